@@ -31,38 +31,45 @@ linters:
             - pkg: github.com/duckdb
               desc: this engine belongs to the sandbox
         # The layers, from the bottom. Each may import only those before it.
+        bqsql:
+          list-mode: lax
+          files:
+            - "**/internal/bqsql/**"
+            - "!$test"
+          allow:
+            - github.com/bqflat/bqflat/internal/bqsql
+          deny:
+            - {pkg: github.com/bqflat/bqflat, desc: bqsql depends on nothing of ours}
         config:
           files:
             - "**/internal/config/**"
-            - "**/internal/compile/schema/**"
-            - "**/internal/compile/sqltext/**"
             - "!$test"
           deny:
-            - {pkg: github.com/bqflat/bqflat/internal/outcome, desc: the config is the lowest layer}
-            - {pkg: github.com/bqflat/bqflat/internal/compile$, desc: the config is the lowest layer}
-            - {pkg: github.com/bqflat/bqflat/internal/compile/sqlgen, desc: the config is the lowest layer}
-            - {pkg: github.com/bqflat/bqflat/internal/catalog, desc: the config is the lowest layer}
+            - {pkg: github.com/bqflat/bqflat/internal/outcome, desc: that is a higher layer}
+            - {pkg: github.com/bqflat/bqflat/internal/compile$, desc: that is a higher layer}
+            - {pkg: github.com/bqflat/bqflat/internal/compile/sqlgen, desc: that is a higher layer}
+            - {pkg: github.com/bqflat/bqflat/internal/manifest, desc: that is a higher layer}
         # These stages do no I/O.
         pure:
           files:
             - "**/internal/config/**"
             - "**/internal/outcome/**"
             - "**/internal/compile/**"
-            - "**/internal/catalog/*.go"
+            - "**/internal/manifest/*.go"
             - "**/internal/migrate/plan/**"
             - "!$test"
           deny:
             - {pkg: cloud.google.com/go/bigquery, desc: a pure stage has no client}
             - {pkg: cloud.google.com/go/pubsub, desc: a pure stage has no client}
             - {pkg: github.com/bqflat/bqflat/internal/warehouse$, desc: a pure stage has no client}
-            - {pkg: github.com/bqflat/bqflat/internal/catalog/discover, desc: a pure stage has no client}
+            - {pkg: github.com/bqflat/bqflat/internal/manifest/discover, desc: a pure stage has no client}
         # What a run is made of knows nothing of runs.
         below-notify:
           files:
             - "**/internal/config/**"
             - "**/internal/outcome/**"
             - "**/internal/compile/**"
-            - "**/internal/catalog/**"
+            - "**/internal/manifest/**"
             - "**/internal/warehouse/**"
             - "!$test"
           deny:
@@ -73,7 +80,7 @@ linters:
             - "**/internal/config/**"
             - "**/internal/outcome/**"
             - "**/internal/compile/**"
-            - "**/internal/catalog/**"
+            - "**/internal/manifest/**"
             - "**/internal/warehouse/**"
             - "**/internal/notify/**"
             - "**/internal/report/**"
@@ -86,7 +93,7 @@ linters:
             - "**/internal/config/**"
             - "**/internal/outcome/**"
             - "**/internal/compile/**"
-            - "**/internal/catalog/**"
+            - "**/internal/manifest/**"
             - "**/internal/warehouse/**"
             - "**/internal/notify/**"
             - "**/internal/run/**"
@@ -99,7 +106,7 @@ linters:
             - "**/internal/config/**"
             - "**/internal/outcome/**"
             - "**/internal/compile/**"
-            - "**/internal/catalog/**"
+            - "**/internal/manifest/**"
             - "**/internal/warehouse/**"
             - "**/internal/notify/**"
             - "**/internal/run/**"

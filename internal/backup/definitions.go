@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
@@ -23,34 +23,34 @@ func (r *restore) moved(o warehouse.Object) (warehouse.Object, error) {
 		return o, nil
 	case !o.HasGoogleSQL() && o.Kind == warehouse.FunctionKind:
 		return o, nil // such a function reads no table
-	case !r.request.InPlace && (!o.HasGoogleSQL() || sqltext.IsDynamic(o.SQL)):
+	case !r.request.InPlace && (!o.HasGoogleSQL() || bqsql.IsDynamic(o.SQL)):
 		return o, errors.New("the tables that it names cannot be seen, so its copy could reach the real ones")
 	case !o.HasGoogleSQL():
 		return o, nil
 	}
-	paths, err := sqltext.Paths(o.SQL, from.Project)
+	paths, err := bqsql.Paths(o.SQL, from.Project)
 	if err != nil {
 		return o, fmt.Errorf("its SQL cannot be read: %w", err)
 	}
 	known := namesOf(r.source.manifest.objects)
-	var edits []sqltext.Edit
+	var edits []bqsql.Edit
 	for _, p := range paths {
 		// Where a table has its dataset's name, orders.total is a column.
 		mayBeColumn := slices.Contains(known, from.Dataset) && !slices.Contains(known, p.Ref.Name)
 		if p.Ref == from.Sibling(p.Ref.Name) && !mayBeColumn {
-			name := sqltext.Name(r.into.Ref(p.Ref.Name).String())
-			edits = append(edits, sqltext.Edit{Start: p.Start, End: p.End, Text: name})
+			name := bqsql.Name(r.into.Ref(p.Ref.Name).String())
+			edits = append(edits, bqsql.Edit{Start: p.Start, End: p.End, Text: name})
 		}
 	}
-	return withSQL(o, sqltext.Apply(o.SQL, edits)), nil
+	return withSQL(o, bqsql.Apply(o.SQL, edits)), nil
 }
 
 // withSQL keeps the marker of a generated procedure true of its new body.
 func withSQL(o warehouse.Object, sql string) warehouse.Object {
 	p := o.Procedure()
-	if role, untouched := catalog.RoleOf(p); untouched {
+	if role, untouched := manifest.RoleOf(p); untouched {
 		p.Body = sql
-		p.Description = catalog.Mark(role, sql)
+		p.Description = manifest.Mark(role, sql)
 		return o.WithProcedure(p)
 	}
 	o.SQL = sql

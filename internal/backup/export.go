@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
@@ -34,8 +34,8 @@ func (s *Store) export(ctx context.Context, t taken) error {
 	if err := cmp.Or(errs...); err != nil {
 		return err
 	}
-	manifest := sqlgen.ExportTable(s.manifestRef(b.ID), sqlgen.ManifestFields, s.manifestFiles(b.ID))
-	if err := s.run(ctx, "", manifest); err != nil {
+	sql := sqlgen.ExportTable(s.manifestRef(b.ID), sqlgen.ManifestFields, s.manifestFiles(b.ID))
+	if err := s.run(ctx, "", sql); err != nil {
 		return err
 	}
 	b.Export = s.config.Backup.Export

@@ -6,14 +6,14 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
-// manifest is what a backup holds.
-type manifest struct {
+// contents is what the manifest of a backup lists.
+type contents struct {
 	dataset warehouse.Dataset
 	objects []warehouse.Object
 }
@@ -22,7 +22,7 @@ type manifest struct {
 const datasetKind = "dataset"
 
 // rows cuts long texts into pieces, because a procedure can be as long as a whole statement may be.
-func (m manifest) rows(dataset string) []sqlgen.ManifestRow {
+func (m contents) rows(dataset string) []sqlgen.ManifestRow {
 	described, _ := json.Marshal(m.dataset) // plain values cannot fail
 	rows := []sqlgen.ManifestRow{{Name: dataset, Kind: datasetKind, Definition: string(described)}}
 	for _, o := range m.objects {
@@ -51,7 +51,7 @@ func cutPiece(text *[]rune) string {
 }
 
 // parseManifest joins the pieces, which come in any order.
-func parseManifest(b Backup, rows []sqlgen.ManifestRow) (manifest, error) {
+func parseManifest(b Backup, rows []sqlgen.ManifestRow) (contents, error) {
 	slices.SortFunc(rows, func(a, b sqlgen.ManifestRow) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Piece, b.Piece))
 	})
@@ -65,7 +65,7 @@ func parseManifest(b Backup, rows []sqlgen.ManifestRow) (manifest, error) {
 		joined[len(joined)-1].Definition += row.Definition
 	}
 
-	var m manifest
+	var m contents
 	for _, row := range joined {
 		var err error
 		if row.Kind == datasetKind {
@@ -97,7 +97,7 @@ func (b Backup) encode() string {
 }
 
 // count records the manifest's objects in the backup.
-func (b *Backup) count(m manifest) {
+func (b *Backup) count(m contents) {
 	for _, o := range m.objects {
 		switch {
 		case o.Kind.IsRoutine():

@@ -3,8 +3,8 @@ package backup
 import (
 	"slices"
 
-	"github.com/bqflat/bqflat/internal/catalog"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
@@ -13,8 +13,8 @@ import (
 func served(objects []warehouse.Object) []string {
 	var merchants []string
 	for _, o := range objects {
-		if o.Kind == warehouse.ProcedureKind && catalog.IsProcedureName(o.Ref.Name) {
-			merchants = append(merchants, catalog.Merchants(o.Procedure())...)
+		if o.Kind == warehouse.ProcedureKind && manifest.IsProcedureName(o.Ref.Name) {
+			merchants = append(merchants, manifest.Merchants(o.Procedure())...)
 		}
 	}
 	return merchants

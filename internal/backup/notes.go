@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/catalog/discover"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 )
 
 // notes say what a restore has left that no ordinary run puts right. replaced is the backup of what it replaced.
@@ -56,10 +56,10 @@ func (r *restore) replacedMasters() []string {
 // the last days, and UltraCart's log has by now lost the deletions that a watermark would look for.
 func (r *restore) usersWriters(ctx context.Context) []string {
 	units, _ := discover.Units(ctx, r.store.bq, r.store.config.Units, r.into) // it still lists the config's
-	tables := slices.DeleteFunc(namesOf(r.tables), catalog.IsRecord)
+	tables := slices.DeleteFunc(namesOf(r.tables), manifest.IsRecord)
 	var theirs config.Units
 	for _, u := range units {
-		if role, _ := catalog.RoleOf(u.Procedure); u.Kind.FillsTables() || role.FillsTable() {
+		if role, _ := manifest.RoleOf(u.Procedure); u.Kind.FillsTables() || role.FillsTable() {
 			tables = slices.DeleteFunc(tables, func(table string) bool { return slices.Contains(u.Tables, table) })
 		} else if u.Kind != config.ViewUnit {
 			theirs = append(theirs, u)
@@ -77,10 +77,10 @@ func (r *restore) usersWriters(ctx context.Context) []string {
 // mayWrite is also true of SQL whose writes cannot be seen.
 func (r *restore) mayWrite(ctx context.Context, u config.Unit, tables []string) bool {
 	p := u.Procedure
-	if role, _ := catalog.RoleOf(p); u.Kind == config.StepUnit || role == catalog.StepRole {
-		p, _ = r.store.bq.Procedure(ctx, r.into.Ref(catalog.StepPrefix+u.Name)) // without it, nothing is seen
+	if role, _ := manifest.RoleOf(p); u.Kind == config.StepUnit || role == manifest.StepRole {
+		p, _ = r.store.bq.Procedure(ctx, r.into.Ref(manifest.StepPrefix+u.Name)) // without it, nothing is seen
 	}
-	script, err := sqltext.ParseScript(p.Body)
+	script, err := bqsql.ParseScript(p.Body)
 	if err != nil || script.Opaque != "" || script.Unparsed != nil {
 		return true
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
@@ -148,7 +148,7 @@ func (r *restore) decide(saved warehouse.Object) {
 	switch {
 	case exists && !r.request.InPlace:
 		r.note(o, Unchanged, "it was restored from this backup before")
-	case exists && catalog.IsRecord(o.Ref.Name):
+	case exists && manifest.IsRecord(o.Ref.Name):
 		r.note(o, Skipped, "bqflat's own records are restored only when they are missing")
 	case err != nil:
 		r.note(o, Skipped, err.Error())

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/config/suggest"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
@@ -19,7 +19,7 @@ import (
 type source struct {
 	store    *Store
 	backup   Backup
-	manifest manifest
+	manifest contents
 	// passedOver is the id of a newer, partial backup that "latest" or a day did not mean, or "".
 	passedOver string
 	// suffix ends the names of its tables in the dataset of the backups: the clones, or what is loaded from files.
@@ -70,8 +70,8 @@ func (src source) state() (warehouse.Object, bool) { return stateIn(src.manifest
 
 func stateIn(objects []warehouse.Object) (warehouse.Object, bool) {
 	for _, o := range objects {
-		if o.Ref.Name == catalog.StateTable && o.Kind.HoldsRows() {
-			return o, catalog.IsState(schema.Table{Fields: o.Fields()})
+		if o.Ref.Name == manifest.StateTable && o.Kind.HoldsRows() {
+			return o, manifest.IsState(schema.Table{Fields: o.Fields()})
 		}
 	}
 	return warehouse.Object{}, false

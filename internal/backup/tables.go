@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/catalog/discover"
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/warehouse"
 	"github.com/bqflat/bqflat/internal/warehouse/linger"
 )
@@ -26,7 +26,7 @@ func (r *restore) liveState() (warehouse.Object, bool) {
 func (r *restore) missingState() (warehouse.Object, bool) {
 	saved, isSaved := r.source.state()
 	_, exists := r.find(saved)
-	isAsked := slices.Contains(namesOf(r.tables), catalog.StateTable)
+	isAsked := slices.Contains(namesOf(r.tables), manifest.StateTable)
 	return saved, r.request.InPlace && len(r.tables) > 0 && isSaved && !exists && !isAsked
 }
 
@@ -89,7 +89,7 @@ func (r *restore) tracked(ctx context.Context) ([]string, error) {
 	type row struct {
 		Table string `bigquery:"table_name"`
 	}
-	rows, err := warehouse.List[row](ctx, r.store.bq, r.source.rowsOf(catalog.StateTable))
+	rows, err := warehouse.List[row](ctx, r.store.bq, r.source.rowsOf(manifest.StateTable))
 	for _, row := range rows {
 		names = append(names, row.Table)
 	}
@@ -100,7 +100,7 @@ func (r *restore) tracked(ctx context.Context) ([]string, error) {
 const trustColumn = "bqflat_updated_at"
 
 func (r *restore) rewind(live, o warehouse.Object) *sqlgen.Rewind {
-	rewind := &sqlgen.Rewind{Table: o.Ref.Name, State: live.Ref, Saved: r.source.rowsOf(catalog.StateTable)}
+	rewind := &sqlgen.Rewind{Table: o.Ref.Name, State: live.Ref, Saved: r.source.rowsOf(manifest.StateTable)}
 	saved, isSaved := r.source.state()
 	for _, f := range saved.Fields() {
 		_, isShared := live.Fields().Find(f.Name)
@@ -130,10 +130,10 @@ func (r *restore) replace(ctx context.Context, script sqlgen.RestoreTable) error
 // restoreWithState is for a dataset without a state table, where no refresh can run. The state comes last. It is of
 // the same moment as the tables, so its rows still count for those that came back, and the next run only catches up.
 func (r *restore) restoreWithState(ctx context.Context) {
-	isState := func(o warehouse.Object) bool { return o.Ref.Name == catalog.StateTable }
+	isState := func(o warehouse.Object) bool { return o.Ref.Name == manifest.StateTable }
 	tables := slices.DeleteFunc(slices.Clone(r.tables), isState)
 	errs := each(len(tables), func(i int) error { return r.replace(ctx, r.script(tables[i])) })
-	trusted := append(namesOf(r.definitions), catalog.LockRow)
+	trusted := append(namesOf(r.definitions), manifest.LockRow)
 	for i, o := range tables {
 		r.record(o, errs[i])
 		if errs[i] == nil {
@@ -189,14 +189,14 @@ func (r *restore) addedColumns(saved, present warehouse.Object) schema.Fields {
 
 // fillerOf names the procedure that now lists a table's columns. For a flat table, that is its source's.
 func (r *restore) fillerOf(table string) (name string, exists bool) {
-	name = catalog.RefreshPrefix + table
+	name = manifest.RefreshPrefix + table
 	refresh, exists := r.find(warehouse.Object{Ref: r.into.Ref(name), Kind: warehouse.ProcedureKind})
 	if !exists {
 		return "", false
 	}
-	paths, _ := sqltext.Paths(refresh.SQL, r.into.Project) // one that cannot be read is not bqflat's
+	paths, _ := bqsql.Paths(refresh.SQL, r.into.Project) // one that cannot be read is not bqflat's
 	for _, p := range paths {
-		if strings.HasPrefix(p.Ref.Name, catalog.SourcePrefix) || strings.HasPrefix(p.Ref.Name, catalog.StepPrefix) {
+		if strings.HasPrefix(p.Ref.Name, manifest.SourcePrefix) || strings.HasPrefix(p.Ref.Name, manifest.StepPrefix) {
 			return p.Ref.Name, true
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/catalog"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
@@ -15,7 +15,7 @@ import (
 // taken is a backup that has been made.
 type taken struct {
 	backup   Backup
-	manifest manifest
+	manifest contents
 	// missed are the tables that could not be copied.
 	missed []missed
 }
@@ -126,7 +126,7 @@ func (s *Store) shortfall(t taken) error {
 // all of those that exist. The state goes with them, because a restore takes its rows from there.
 func (s *Store) Protect(ctx context.Context, cause Cause, names []string) (Backup, error) {
 	t, err := s.take(ctx, outcome.NewID(time.Now()), cause, func(o warehouse.Object) bool {
-		return o.Ref.Name == catalog.StateTable || slices.Contains(names, o.Ref.Name)
+		return o.Ref.Name == manifest.StateTable || slices.Contains(names, o.Ref.Name)
 	})
 	if err != nil {
 		return Backup{}, err
@@ -138,7 +138,7 @@ func (s *Store) Protect(ctx context.Context, cause Cause, names []string) (Backu
 // table has one of its own, so that a failed backup is never taken for a failed refresh.
 func (s *Store) Run(ctx context.Context, id string) ([]outcome.Table, error) {
 	t, err := s.take(ctx, id, ByRun, func(o warehouse.Object) bool {
-		return !catalog.IsStaging(o.Ref.Name) // apply renames it at any moment, and builds it anew each time
+		return !manifest.IsStaging(o.Ref.Name) // apply renames it at any moment, and builds it anew each time
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the backup was not finished: %w", err)

@@ -9,12 +9,12 @@ import (
 	"cloud.google.com/go/civil"
 	"github.com/spf13/cobra"
 
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/catalog/discover"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 	"github.com/bqflat/bqflat/internal/config"
-	"github.com/bqflat/bqflat/internal/config/suggest"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/migrate"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -67,9 +67,9 @@ func (a *app) sqlCommand() *cobra.Command {
 
 // keepSQLOf narrows a plan to the statements that concern name, or all for "".
 func (a *app) keepSQLOf(name string, d *migrate.Dataset) {
-	objects := []string{name, catalog.RefreshPrefix + name}
+	objects := []string{name, manifest.RefreshPrefix + name}
 	if u, found := a.config.Units.Find(name); found {
-		objects = append(objects, catalog.Procedures(u)[0])
+		objects = append(objects, manifest.Procedures(u)[0])
 	}
 	d.Changes = slices.DeleteFunc(d.Changes, func(c plan.Change) bool {
 		return c.SQL == "" || (name != "" && !slices.Contains(objects, c.Name))
@@ -128,7 +128,7 @@ func (a *app) printCompanies(ctx context.Context, merchants []string, step confi
 }
 
 func (c companySQL) String() string {
-	header := "company " + sqltext.Value(c.Company)
+	header := "company " + bqsql.Value(c.Company)
 	for _, v := range c.Variables {
 		header += fmt.Sprintf("\n  {{%s}} = %s", v.Name, v.SQL)
 	}

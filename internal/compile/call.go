@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
 )
 
@@ -28,7 +28,7 @@ func callStatement(target config.Target, step config.Step, parameters []schema.A
 	}
 	if hasArguments {
 		_, arguments, _ := strings.Cut(step.Call.Value, "(")
-		return "CALL " + sqltext.Name(callee.String()) + "(" + arguments, nil
+		return "CALL " + bqsql.Name(callee.String()) + "(" + arguments, nil
 	}
 	var arguments []string
 	for _, p := range parameters {
@@ -42,11 +42,11 @@ func callStatement(target config.Target, step config.Step, parameters []schema.A
 		}
 		arguments = append(arguments, name)
 	}
-	return "CALL " + sqltext.Name(callee.String()) + "(" + strings.Join(arguments, ", ") + ")", nil
+	return "CALL " + bqsql.Name(callee.String()) + "(" + strings.Join(arguments, ", ") + ")", nil
 }
 
 // checkArguments refuses a call that would be installed, and then fail at every run.
-func checkArguments(step config.Step, script *sqltext.Script, parameters []schema.Argument) error {
+func checkArguments(step config.Step, script *bqsql.Script, parameters []schema.Argument) error {
 	arguments, isCall := script.Arguments()
 	if !isCall || parameters == nil {
 		return nil

@@ -8,15 +8,15 @@ import (
 
 	"github.com/sqlc-dev/zetajones/ast"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/config"
-	"github.com/bqflat/bqflat/internal/config/suggest"
 )
 
 // resolveChecks resolves the checks on a table. Its columns are nil if they are not known, as a step's are not.
 func resolveChecks(
-	declared []config.Check, table string, columns schema.Fields, vars sqltext.Vars, ms *config.Mistakes,
+	declared []config.Check, table string, columns schema.Fields, vars bqsql.Vars, ms *config.Mistakes,
 ) []Check {
 	var checks []Check
 	for _, c := range declared {
@@ -64,10 +64,10 @@ func (c *Check) setColumns(declared config.Check, columns schema.Fields) error {
 	return nil
 }
 
-func (c *Check) setQuery(query string, vars sqltext.Vars) error {
-	filled, err := sqltext.Fill(query, vars)
+func (c *Check) setQuery(query string, vars bqsql.Vars) error {
+	filled, err := bqsql.Fill(query, vars)
 	if err == nil {
-		c.Query, err = sqltext.ParseQuery(filled)
+		c.Query, err = bqsql.ParseQuery(filled)
 	}
 	return err
 }
@@ -77,7 +77,7 @@ const rowAlias = "bqflat_row"
 
 // setCondition reads a fail_if. In SQL a table's alias hides a column of the same
 // name, so where the name may mean a column, the table is called something else.
-func (c *Check) setCondition(condition string, columns schema.Fields, vars sqltext.Vars) error {
+func (c *Check) setCondition(condition string, columns schema.Fields, vars bqsql.Vars) error {
 	parsed, err := parseFilled(condition, vars)
 	if err != nil {
 		return err
@@ -85,8 +85,8 @@ func (c *Check) setCondition(condition string, columns schema.Fields, vars sqlte
 	c.FailIf = parsed.Text
 
 	_, isColumn := columns.Find(c.Alias)
-	var edits []sqltext.Edit
-	sqltext.Walk(parsed.Tree, func(node ast.Node) bool {
+	var edits []bqsql.Edit
+	bqsql.Walk(parsed.Tree, func(node ast.Node) bool {
 		switch n := node.(type) {
 		case *ast.FunctionCall:
 			return isColumn || !takesWholeRow(n)
@@ -97,7 +97,7 @@ func (c *Check) setCondition(condition string, columns schema.Fields, vars sqlte
 			switch {
 			case !strings.EqualFold(first.Name, c.Alias):
 			case len(n.Names) > 1:
-				edits = append(edits, sqltext.Edit{Start: first.Pos(), End: first.End(), Text: rowAlias})
+				edits = append(edits, bqsql.Edit{Start: first.Pos(), End: first.End(), Text: rowAlias})
 			case columns == nil:
 				isColumn = true
 			}
@@ -106,7 +106,7 @@ func (c *Check) setCondition(condition string, columns schema.Fields, vars sqlte
 	})
 	if isColumn {
 		c.Alias = rowAlias
-		c.FailIf = sqltext.Apply(parsed.Text, edits)
+		c.FailIf = bqsql.Apply(parsed.Text, edits)
 	}
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
 )
 
@@ -33,7 +33,7 @@ func (r *resolver) columns(table config.Table, rows Scope) ([]Column, usableColu
 	for _, l := range rows.levels[1:] {
 		field := schema.Field{Name: l.alias + PositionSuffix, Type: schema.Int64, Required: true}
 		field.Description = "0-based position in " + l.from
-		column := Column{Field: field, SQL: sqltext.Name(l.position), Pos: table.Name.Pos}
+		column := Column{Field: field, SQL: bqsql.Name(l.position), Pos: table.Name.Pos}
 		all = append(all, candidate{Column: column, automatic: true})
 	}
 

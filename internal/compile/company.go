@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
 )
 
@@ -23,26 +23,26 @@ type Company struct {
 
 // IsShared reports whether the row names the same tables for all the targets.
 func (c Company) IsShared(targets []config.Target) bool {
-	return areAlike(sqltext.Mentioned(c.Sources+" "+c.Targets), targets)
+	return areAlike(bqsql.Mentioned(c.Sources+" "+c.Targets), targets)
 }
 
 // Vars validates the row and adds its variables to the target's.
-func (c Company) Vars(target config.Target) (sqltext.Vars, error) {
+func (c Company) Vars(target config.Target) (bqsql.Vars, error) {
 	if strings.TrimSpace(c.Name) == "" {
 		return nil, errors.New("a row has no company")
 	}
 	vars := maps.Clone(target.Vars)
-	vars["company"] = sqltext.BindValue(c.Name)
-	table := func(text string) (sqltext.Binding, error) {
+	vars["company"] = bqsql.BindValue(c.Name)
+	table := func(text string) (bqsql.Binding, error) {
 		ref, err := target.ParseRef(text, schema.Ref{Project: target.Project})
-		return sqltext.BindName(ref.String()), err
+		return bqsql.BindName(ref.String()), err
 	}
-	clause := func(text string) (sqltext.Binding, error) {
+	clause := func(text string) (bqsql.Binding, error) {
 		if strings.TrimSpace(text) == "" {
-			return sqltext.Binding{}, errors.New("the clause is empty: write TRUE for no filter")
+			return bqsql.Binding{}, errors.New("the clause is empty: write TRUE for no filter")
 		}
-		parsed, err := sqltext.ParseExpression(text)
-		return sqltext.BindClause(parsed), err
+		parsed, err := bqsql.ParseExpression(text)
+		return bqsql.BindClause(parsed), err
 	}
 	return vars, errors.Join(
 		bindAll(vars, "source", "source_tables", c.Sources, table),
@@ -51,7 +51,7 @@ func (c Company) Vars(target config.Target) (sqltext.Vars, error) {
 	)
 }
 
-func bindAll(vars sqltext.Vars, prefix, column, text string, bind func(string) (sqltext.Binding, error)) error {
+func bindAll(vars bqsql.Vars, prefix, column, text string, bind func(string) (bqsql.Binding, error)) error {
 	// A STRING column that holds JSON arrives as a JSON string.
 	var inner string
 	if json.Unmarshal([]byte(text), &inner) == nil {

@@ -5,7 +5,7 @@ package compile
 import (
 	"time"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
 )
 

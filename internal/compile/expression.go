@@ -8,7 +8,7 @@ import (
 
 	"github.com/sqlc-dev/zetajones/ast"
 
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/config"
 )
 
@@ -29,19 +29,19 @@ func (r *resolver) expression(what string, text config.Text, rows Scope, columns
 	for _, problem := range q.problems {
 		r.mistakes.Add(text.Pos, "%s: %s", what, problem)
 	}
-	column.SQL = sqltext.Apply(parsed.Text, q.edits)
+	column.SQL = bqsql.Apply(parsed.Text, q.edits)
 	if q.problems != nil || q.usesFaulty {
 		column.MarkFaulty()
 	}
 	return column
 }
 
-func parseFilled(sql string, vars sqltext.Vars) (sqltext.Expression, error) {
-	filled, err := sqltext.Fill(sql, vars)
+func parseFilled(sql string, vars bqsql.Vars) (bqsql.Expression, error) {
+	filled, err := bqsql.Fill(sql, vars)
 	if err != nil {
-		return sqltext.Expression{}, err
+		return bqsql.Expression{}, err
 	}
-	return sqltext.ParseExpression(filled)
+	return bqsql.ParseExpression(filled)
 }
 
 type qualifier struct {
@@ -50,7 +50,7 @@ type qualifier struct {
 	columns  usableColumns
 	lineage  *lineage
 
-	edits    []sqltext.Edit
+	edits    []bqsql.Edit
 	problems []string
 	// inlined counts the bytes that other columns have added.
 	inlined    int
@@ -132,7 +132,7 @@ func (q *qualifier) hasJoin(from *ast.FromClause) bool {
 
 // checkArray reports whether a path in FROM is an array of this row, and not a table.
 func (q *qualifier) checkArray(n *ast.PathExpression) bool {
-	path := sqltext.Names(n)
+	path := bqsql.Names(n)
 	name := strings.Join(path, ".")
 	at, err := q.rows.find(path)
 	switch {
@@ -151,7 +151,7 @@ func (q *qualifier) checkArray(n *ast.PathExpression) bool {
 // as written, and BigQuery resolves or refuses them.
 func (q *qualifier) enter(query *ast.Query, outer subquery) subquery {
 	in := outer.with()
-	sqltext.Walk(query, func(node ast.Node) bool {
+	bqsql.Walk(query, func(node ast.Node) bool {
 		switch n := node.(type) {
 		case *ast.Alias:
 			in = in.with(n.Identifier.Name)
@@ -170,7 +170,7 @@ func (q *qualifier) enter(query *ast.Query, outer subquery) subquery {
 		table := selection.From.Children()[0].(*ast.TablePathExpression)
 		array := unnested(table)
 		if array != nil && !outer.opaque && !outer.bound[strings.ToLower(array.Names[0].Name)] {
-			if at, err := q.rows.find(sqltext.Names(array)); err == nil {
+			if at, err := q.rows.find(bqsql.Names(array)); err == nil {
 				if len(array.Names) == len(at.fields) {
 					q.qualify(array, at)
 				}
@@ -205,7 +205,7 @@ func isStoredFunction(name string) bool {
 }
 
 func functionName(n *ast.FunctionCall) string {
-	return strings.TrimPrefix(strings.ToUpper(strings.Join(sqltext.Names(n.Function), ".")), "SAFE.")
+	return strings.TrimPrefix(strings.ToUpper(strings.Join(bqsql.Names(n.Function), ".")), "SAFE.")
 }
 
 func (q *qualifier) checkCall(n *ast.FunctionCall) {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/config"
-	"github.com/bqflat/bqflat/internal/config/suggest"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 )
 

@@ -7,10 +7,10 @@ import (
 
 	"github.com/sqlc-dev/zetajones/ast"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/config"
-	"github.com/bqflat/bqflat/internal/config/suggest"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 )
 
@@ -34,7 +34,7 @@ func (r *resolver) layoutRequest(table config.Table) layoutRequest {
 	partition := config.Text{Value: r.source.Partition.Name, Pos: table.Name.Pos}
 	switch r.source.Partition.Type {
 	case schema.Date:
-		partition.Value = sqltext.Name(partition.Value)
+		partition.Value = bqsql.Name(partition.Value)
 		request.partitionBy = cmp.Or(table.PartitionBy, partition)
 	case schema.Int64:
 		cluster = append(cluster, partition)
@@ -111,18 +111,18 @@ const badPartitionBy = "partition_by is %.100q: write a date column, DATE_TRUNC(
 
 // parsePartitionBy reads `column`, DATE(column) and *_TRUNC(column, unit).
 func parsePartitionBy(text string) (column, unit string, ok bool) {
-	if sqltext.IsPlainName(text) {
+	if bqsql.IsPlainName(text) {
 		return text, "DAY", true
 	}
-	parsed, err := sqltext.ParseExpression(text)
+	parsed, err := bqsql.ParseExpression(text)
 	if err != nil {
 		return "", "", false
 	}
 	var words []string
-	sqltext.Walk(parsed.Tree, func(node ast.Node) bool {
+	bqsql.Walk(parsed.Tree, func(node ast.Node) bool {
 		switch n := node.(type) {
 		case *ast.PathExpression:
-			words = append(words, strings.Join(sqltext.Names(n), "."))
+			words = append(words, strings.Join(bqsql.Names(n), "."))
 			return false
 		case *ast.FunctionCall:
 		default:

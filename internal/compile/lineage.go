@@ -6,8 +6,8 @@ import (
 
 	"github.com/sqlc-dev/zetajones/ast"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // origin is a field of the source whose content reaches a value.
@@ -88,7 +88,7 @@ func trace(tree ast.Node, resolve func(path []string) value) *lineage {
 func (l *lineage) value(node ast.Node, in *frame) value {
 	switch n := node.(type) {
 	case *ast.PathExpression:
-		path := sqltext.Names(n)
+		path := bqsql.Names(n)
 		local, found := in.lookup(path)
 		if found {
 			return local

@@ -9,10 +9,10 @@ import (
 
 	"github.com/sqlc-dev/zetajones/ast"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/config"
-	"github.com/bqflat/bqflat/internal/config/suggest"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 )
 
@@ -21,7 +21,7 @@ type Model struct {
 	// Table is what it gives. It has no Columns until SetColumns.
 	Table    Table
 	Declared config.Model
-	Query    sqltext.Select
+	Query    bqsql.Select
 	// Reads are the tables that the query names, one for each of Query.Tables.
 	Reads []schema.Ref
 	// Inputs are the config's tables and models that it reads, itself or through views.
@@ -107,12 +107,12 @@ func (r *modelResolver) mistake(m Model, line int, format string, args ...any) {
 
 func (r *modelResolver) checkColumnNames(m Model) {
 	lines := map[string]int{}
-	for i, column := range sqltext.Output(m.Query.Tree) {
-		name := sqltext.ColumnName(column)
+	for i, column := range bqsql.Output(m.Query.Tree) {
+		name := bqsql.ColumnName(column)
 		line := m.Query.Line(column)
 		first, isRepeated := lines[strings.ToLower(name)]
 		switch {
-		case sqltext.IsStar(column):
+		case bqsql.IsStar(column):
 			continue
 		case name == "":
 			r.mistake(m, line, "column %d has no name: add AS and one", i+1)
@@ -127,7 +127,7 @@ func (r *modelResolver) checkColumnNames(m Model) {
 }
 
 // read adds what one table in the query means for the model.
-func (r *modelResolver) read(m *Model, use sqltext.TableUse) {
+func (r *modelResolver) read(m *Model, use bqsql.TableUse) {
 	ref, _ := schema.ParseRef(use.Name, schema.Ref{Project: r.target.Project}) // a dry run judges an odd one
 	m.Reads = append(m.Reads, ref)
 	unit, isConfigured := r.units.Find(ref.Name)
@@ -155,11 +155,11 @@ func (r *modelResolver) read(m *Model, use sqltext.TableUse) {
 
 // volatileCall says why a query can give other rows from the same tables, or returns "".
 func volatileCall(query ast.Node) (reason string) {
-	sqltext.Walk(query, func(node ast.Node) bool {
+	bqsql.Walk(query, func(node ast.Node) bool {
 		switch n := node.(type) {
 		case *ast.FunctionCall:
 			if name := functionName(n); isStoredFunction(name) {
-				reason = "it calls " + strings.Join(sqltext.Names(n.Function), ".") + ", which can read other tables"
+				reason = "it calls " + strings.Join(bqsql.Names(n.Function), ".") + ", which can read other tables"
 			}
 		case *ast.TVF:
 			if len(n.Name.Names) == 1 && !strings.Contains(n.Name.Names[0].Name, ".") {
@@ -193,7 +193,7 @@ func stepWrites(units config.Units, target config.Target) map[schema.Ref]string 
 }
 
 // SetColumns gives a model the columns that BigQuery found for it, and resolves all that depends on them.
-func (m *Model) SetColumns(found schema.Fields, vars sqltext.Vars) (ms config.Mistakes) {
+func (m *Model) SetColumns(found schema.Fields, vars bqsql.Vars) (ms config.Mistakes) {
 	t := &m.Table
 	name := t.Ref.Name
 	for _, f := range found {
@@ -204,7 +204,7 @@ func (m *Model) SetColumns(found schema.Fields, vars sqltext.Vars) (ms config.Mi
 				"model %s: a * gives a column without a name, which BigQuery calls %s: name it with AS",
 				name, f.Name)
 		}
-		t.Columns = append(t.Columns, Column{Field: f, SQL: sqltext.Name(f.Name), Pos: t.Pos})
+		t.Columns = append(t.Columns, Column{Field: f, SQL: bqsql.Name(f.Name), Pos: t.Pos})
 	}
 	for _, described := range m.Declared.Columns {
 		at := slices.IndexFunc(t.Columns, func(c Column) bool {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/sqlc-dev/zetajones/ast"
 
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/config"
 )
 
@@ -117,11 +117,11 @@ func (p prover) body(node ast.Node, ctes []cte) *refusal {
 
 // position is where a query lists the partition column, or -1 if that is not known.
 func (p prover) position(query ast.Node) int {
-	for i, column := range sqltext.Output(query) {
-		if sqltext.IsStar(column) {
+	for i, column := range bqsql.Output(query) {
+		if bqsql.IsStar(column) {
 			break
 		}
-		if strings.EqualFold(sqltext.ColumnName(column), p.column) {
+		if strings.EqualFold(bqsql.ColumnName(column), p.column) {
 			return i
 		}
 	}
@@ -156,7 +156,7 @@ func (p prover) selection(s *ast.Select, ctes []cte) *refusal {
 
 // expressions checks all that can reach past one group of rows.
 func (p prover) expressions(clause ast.Node, rows relations) (refusal *refusal) {
-	sqltext.Walk(clause, func(node ast.Node) bool {
+	bqsql.Walk(clause, func(node ast.Node) bool {
 		switch n := node.(type) {
 		case *ast.Rollup, *ast.Cube, *ast.GroupingSetList:
 			refusal = refuse(n, "ROLLUP, CUBE and GROUPING SETS add totals over partitions")
@@ -177,7 +177,7 @@ func (p prover) expressions(clause ast.Node, rows relations) (refusal *refusal) 
 }
 
 func readsTable(query ast.Node) (found bool) {
-	sqltext.Walk(query, func(node ast.Node) bool {
+	bqsql.Walk(query, func(node ast.Node) bool {
 		table, isTable := node.(*ast.TablePathExpression)
 		_, isCall := node.(*ast.TVF)
 		found = found || isCall || (isTable && table.Path != nil)
@@ -210,11 +210,11 @@ func (p prover) selects(column *ast.SelectColumn, rows relations) bool {
 	case *ast.DotStarWithModifiers:
 		return isKept(n.Expr) && !p.isNamedIn(n.Modifiers)
 	}
-	return p.is(column.Expr, rows.kept) && strings.EqualFold(sqltext.ColumnName(column), p.column)
+	return p.is(column.Expr, rows.kept) && strings.EqualFold(bqsql.ColumnName(column), p.column)
 }
 
 func (p prover) isNamedIn(node ast.Node) (found bool) {
-	sqltext.Walk(node, func(n ast.Node) bool {
+	bqsql.Walk(node, func(n ast.Node) bool {
 		identifier, isIdentifier := n.(*ast.Identifier)
 		found = found || (isIdentifier && strings.EqualFold(identifier.Name, p.column))
 		return !found

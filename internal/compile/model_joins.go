@@ -7,7 +7,7 @@ import (
 
 	"github.com/sqlc-dev/zetajones/ast"
 
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
 )
 
 // relations are the aliases, in lower case, of what a FROM clause reads by partition.
@@ -34,7 +34,7 @@ func (p prover) from(node ast.Node, ctes []cte) (relations, *refusal) {
 		if n.Path == nil || len(n.PostfixOperators) > 0 {
 			break
 		}
-		name := strings.Join(sqltext.Names(n.Path), ".")
+		name := strings.Join(bqsql.Names(n.Path), ".")
 		rows := only(n.Alias, name[strings.LastIndex(name, ".")+1:])
 		for _, entry := range slices.Backward(ctes) {
 			if strings.EqualFold(entry.name, name) {
@@ -81,7 +81,7 @@ func (p prover) join(j *ast.Join, ctes []cte) (relations, *refusal) {
 
 // hidingAlias finds where a FROM clause gives a row or an element the column's name, which then means that.
 func (p prover) hidingAlias(from *ast.FromClause) (found ast.Node) {
-	sqltext.Walk(from, func(node ast.Node) bool {
+	bqsql.Walk(from, func(node ast.Node) bool {
 		var name string
 		switch n := node.(type) {
 		case *ast.Alias:

@@ -6,7 +6,7 @@ import (
 
 	"github.com/sqlc-dev/zetajones/ast"
 
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/config"
 )
 
@@ -19,7 +19,7 @@ func (r *modelResolver) checkSyntax(m Model) {
 			dates = append(dates, parameter.Name)
 		}
 	}
-	sqltext.Walk(m.Query.Tree, func(node ast.Node) bool {
+	bqsql.Walk(m.Query.Tree, func(node ast.Node) bool {
 		switch n := node.(type) {
 		case *ast.WithClause:
 			if n.Recursive && as != config.AsView {
@@ -27,7 +27,7 @@ func (r *modelResolver) checkSyntax(m Model) {
 					"and a model's SELECT becomes one: give this model `materialized: view`")
 			}
 		case *ast.TVF:
-			if sqltext.ReadsChanges(n) && as == config.AsTable {
+			if bqsql.ReadsChanges(n) && as == config.AsTable {
 				r.mistake(m, m.Query.Line(n), "BigQuery allows APPENDS and CHANGES in no transaction, "+
 					"and a table is rewritten in one: use a step")
 			}

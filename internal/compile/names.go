@@ -6,14 +6,14 @@ import (
 
 	"github.com/sqlc-dev/zetajones/ast"
 
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
-	"github.com/bqflat/bqflat/internal/config/suggest"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 )
 
 // path spells one name of an expression. In order, it means what a subquery
 // defines, a position, a field or row of the source, or another column.
 func (q *qualifier) path(n *ast.PathExpression, in subquery) {
-	path := sqltext.Names(n)
+	path := bqsql.Names(n)
 	q.noteReads(path)
 	first := strings.ToLower(path[0])
 	// These need no parentheses.
@@ -31,7 +31,7 @@ func (q *qualifier) path(n *ast.PathExpression, in subquery) {
 	case asWritten && !isCertain:
 	case position != "":
 		if !asWritten || position != first {
-			q.edit(n.Names[0], sqltext.Name(position))
+			q.edit(n.Names[0], bqsql.Name(position))
 		}
 	case err != nil && isColumn && !q.rows.defines(first, asWritten):
 		q.inline(n, column, around)
@@ -81,7 +81,7 @@ func (q *qualifier) valueOf(path []string) value {
 
 // qualify puts the alias in front of a path that starts at a field.
 func (q *qualifier) qualify(n *ast.PathExpression, at place) {
-	q.edit(n.Names[0], sqltext.Name(at.level.alias)+"."+sqltext.Name(at.fields[0].Name))
+	q.edit(n.Names[0], bqsql.Name(at.level.alias)+"."+bqsql.Name(at.fields[0].Name))
 }
 
 // usableColumns are a table's columns by their names in lower case, for its expressions to use.
@@ -137,7 +137,7 @@ func hiddenName(sql string, around *frame) (hidden string) {
 	if around == nil {
 		return ""
 	}
-	parsed, err := sqltext.ParseExpression(sql)
+	parsed, err := bqsql.ParseExpression(sql)
 	if err != nil {
 		return "" // the dry run will say
 	}
@@ -151,7 +151,7 @@ func hiddenName(sql string, around *frame) (hidden string) {
 }
 
 func (q *qualifier) edit(name *ast.Identifier, text string) {
-	edit := sqltext.Edit{Start: name.Pos(), End: name.End(), Text: text}
+	edit := bqsql.Edit{Start: name.Pos(), End: name.End(), Text: text}
 	if !slices.Contains(q.edits, edit) {
 		q.edits = append(q.edits, edit)
 	}

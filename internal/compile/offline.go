@@ -5,7 +5,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/config"
 )
 
@@ -52,7 +52,7 @@ func (o *offline) table(target config.Target, table config.Table) {
 	resolveChecks(table.Checks, table.Name.Value, nil, target.Vars, &o.mistakes)
 }
 
-func (o *offline) expression(what string, text config.Text, vars sqltext.Vars) {
+func (o *offline) expression(what string, text config.Text, vars bqsql.Vars) {
 	if text.Value == "" {
 		return
 	}
@@ -84,16 +84,16 @@ func (o *offline) step(target config.Target, declared config.Step) {
 }
 
 // anyCompany stands in for a for_each row that has every table and clause that the step mentions.
-func anyCompany(target config.Target, step config.Step) sqltext.Vars {
+func anyCompany(target config.Target, step config.Step) bqsql.Vars {
 	vars := maps.Clone(target.Vars)
-	vars["company"] = sqltext.BindValue("company")
+	vars["company"] = bqsql.BindValue("company")
 	for _, name := range mentioned(step) {
 		prefix, _, _ := strings.Cut(name, ".")
 		switch prefix {
 		case "source", "target":
-			vars[name] = sqltext.BindName("project.dataset.table")
+			vars[name] = bqsql.BindName("project.dataset.table")
 		case "where":
-			vars[name] = sqltext.BindClause(sqltext.Expression{Text: "TRUE"})
+			vars[name] = bqsql.BindClause(bqsql.Expression{Text: "TRUE"})
 		}
 	}
 	return vars

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
-	"github.com/bqflat/bqflat/internal/config/suggest"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 )
 
 // level is the top row, or an element of one array below it.
@@ -124,9 +124,9 @@ func (p place) field() schema.Field {
 }
 
 func (p place) sql() string {
-	parts := []string{sqltext.Name(p.level.alias)}
+	parts := []string{bqsql.Name(p.level.alias)}
 	for _, f := range p.fields {
-		parts = append(parts, sqltext.Name(f.Name))
+		parts = append(parts, bqsql.Name(f.Name))
 	}
 	return strings.Join(parts, ".")
 }

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
 )
 
@@ -21,7 +21,7 @@ var WindowDates = []string{"start_date", "end_date"}
 type Step struct {
 	// Ref is also the table that the step's fail_if checks read.
 	Ref        schema.Ref
-	Script     *sqltext.Script
+	Script     *bqsql.Script
 	WindowDays int
 	Checks     []Check
 	// Upstream is all that it runs after, directly or not.
@@ -39,11 +39,11 @@ type Step struct {
 // ResolveStep fills in and parses a step's SQL. The vars are the target's, or a
 // company's. For a `call` without arguments, parameters are the procedure's.
 func ResolveStep(
-	target config.Target, step config.Step, vars sqltext.Vars, parameters []schema.Argument,
+	target config.Target, step config.Step, vars bqsql.Vars, parameters []schema.Argument,
 ) (Step, error) {
 	vars = maps.Clone(vars)
 	for _, name := range givenVariables(step.WindowDays) {
-		vars[name] = sqltext.Binding{SQL: "bqflat_" + name}
+		vars[name] = bqsql.Binding{SQL: "bqflat_" + name}
 	}
 	var ms config.Mistakes
 	s := Step{Ref: target.Ref(step.Name.Value), WindowDays: step.WindowDays}
@@ -55,10 +55,10 @@ func ResolveStep(
 		sql, err = callStatement(target, step, parameters)
 	}
 	if err == nil {
-		sql, err = sqltext.Fill(sql, vars)
+		sql, err = bqsql.Fill(sql, vars)
 	}
 	if err == nil {
-		s.Script, err = sqltext.ParseScript(sql)
+		s.Script, err = bqsql.ParseScript(sql)
 	}
 	if err == nil {
 		err = s.check(step)
@@ -68,7 +68,7 @@ func ResolveStep(
 	}
 	if err != nil {
 		at := step.Name.Pos
-		if located, ok := errors.AsType[*sqltext.Error](err); ok {
+		if located, ok := errors.AsType[*bqsql.Error](err); ok {
 			at = step.Line(located.Line)
 		}
 		ms.Add(at, "step %s: %v", step.Name.Value, err)
@@ -135,7 +135,7 @@ func mentioned(step config.Step) []string {
 	for _, c := range step.Checks {
 		text += " " + c.FailIf.Value + " " + c.Query.Value
 	}
-	return sqltext.Mentioned(text)
+	return bqsql.Mentioned(text)
 }
 
 // ownVariables are those of a step's procedure that the step has no use for.
@@ -154,9 +154,9 @@ func (s Step) check(declared config.Step) error {
 		line, found := s.Script.Declares(name)
 		switch {
 		case found && slices.Contains(own, name):
-			return &sqltext.Error{Line: line, Message: "bqflat has a variable " + name + ": give yours another name"}
+			return &bqsql.Error{Line: line, Message: "bqflat has a variable " + name + ": give yours another name"}
 		case found:
-			return &sqltext.Error{Line: line, Message: "bqflat declares " + name + " for you: remove this DECLARE"}
+			return &bqsql.Error{Line: line, Message: "bqflat declares " + name + " for you: remove this DECLARE"}
 		}
 	}
 	if declared.Transaction == config.Always && s.Script.Forbidden != "" {
@@ -201,7 +201,7 @@ func (s Step) Note() string {
 }
 
 // branchSkipReason says why a script could write to production from a branch.
-func branchSkipReason(target config.Target, script *sqltext.Script) string {
+func branchSkipReason(target config.Target, script *bqsql.Script) string {
 	if target.Branch == "" {
 		return ""
 	}

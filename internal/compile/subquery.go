@@ -6,7 +6,7 @@ import (
 
 	"github.com/sqlc-dev/zetajones/ast"
 
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
 )
 
 // frame is one name that a subquery puts in scope, in front of those before it.
@@ -175,7 +175,7 @@ func (l *lineage) relation(n *ast.TablePathExpression, in *frame) *frame {
 		item.open = !item.value.exact && !givesPlainValues(array)
 		return item
 	}
-	path := sqltext.Names(n.Path)
+	path := bqsql.Names(n.Path)
 	if n.Alias == nil {
 		item.name = path[len(path)-1]
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/config"
-	"github.com/bqflat/bqflat/internal/config/suggest"
 )
 
 // splitPath reads a dotted path, with or without backticks.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // Limits on a config. docs/config.md gives the reason for each.
@@ -191,5 +191,5 @@ func (s Step) HasCompanies() bool { return s.ForEach.Value != "" && s.Unreadable
 // merchant is an entry of the file, before it becomes a Target.
 type merchant struct {
 	id, warehouse, dataset Text
-	vars                   sqltext.Vars
+	vars                   bqsql.Vars
 }

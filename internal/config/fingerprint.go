@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
 )
 
 // Fingerprint identifies what the file says about a table, without its live
@@ -42,7 +42,7 @@ func (t Target) Fingerprint(s Source, table Table) string {
 
 // filled is SQL as a fingerprint takes it. A mistake in it is reported when it is compiled.
 func (t Target) filled(text Text) string {
-	sql, _ := sqltext.Fill(text.Value, t.Vars)
+	sql, _ := bqsql.Fill(text.Value, t.Vars)
 	return strings.Join(strings.Fields(sql), " ")
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
-	"github.com/bqflat/bqflat/internal/config/suggest"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 )
 
@@ -55,30 +55,30 @@ func (r *reader) merchants(top map[string]ast.Node) []merchant {
 }
 
 // vars reads variables over those inherited. Numbers and booleans keep their type.
-func (r *reader) vars(n ast.Node, inherited sqltext.Vars) sqltext.Vars {
-	vars := sqltext.Vars{}
+func (r *reader) vars(n ast.Node, inherited bqsql.Vars) bqsql.Vars {
+	vars := bqsql.Vars{}
 	maps.Copy(vars, inherited)
 	for _, e := range r.entries(n) {
-		if !sqltext.IsPlainName(e.key.Value) {
+		if !bqsql.IsPlainName(e.key.Value) {
 			r.mistakes.Add(e.key.Pos, "variable name %.100q must be letters, digits and underscores", e.key.Value)
 		}
 		text := r.text(e.value).Value
-		binding := sqltext.BindValue(text)
+		binding := bqsql.BindValue(text)
 		switch v := r.value(e.value).(type) {
 		case nil:
 			r.mistakes.Add(e.key.Pos, `variable %s has no value: write one, or "" for empty text`, e.key.Value)
 		case *ast.StringNode:
-			binding = sqltext.BindValue(v.Value) // spaces inside quotes are meant
+			binding = bqsql.BindValue(v.Value) // spaces inside quotes are meant
 		case *ast.BoolNode:
-			binding = sqltext.BindValue(v.Value)
+			binding = bqsql.BindValue(v.Value)
 		case *ast.IntegerNode, *ast.FloatNode:
-			number, ok := sqltext.ParseNumber(text)
+			number, ok := bqsql.ParseNumber(text)
 			if !ok {
 				r.mistakes.Add(e.key.Pos, "variable %s is %s: write a plain decimal number, "+
 					"or put it in quotes to make it text", e.key.Value, text)
 				break
 			}
-			binding = sqltext.BindValue(number)
+			binding = bqsql.BindValue(number)
 		}
 		vars["vars."+strings.ToLower(e.key.Value)] = binding
 	}
@@ -101,7 +101,7 @@ func (c *Config) addTargets(merchants []merchant, datasetAt Pos, ms *Mistakes) {
 					"write the letters and digits that you log in to UltraCart with", m.id.Value)
 				continue
 			}
-			id := sqltext.BindValue(t.Merchant)
+			id := bqsql.BindValue(t.Merchant)
 			id.InName = strings.ToLower(t.Merchant) // names are case-sensitive, and the id is not
 			t.Vars["merchant"] = id
 		}
@@ -112,7 +112,7 @@ func (c *Config) addTargets(merchants []merchant, datasetAt Pos, ms *Mistakes) {
 		}
 
 		dataset := cmp.Or(m.dataset, Text{c.Dataset, datasetAt})
-		name, err := sqltext.FillName(dataset.Value, t.Vars)
+		name, err := bqsql.FillName(dataset.Value, t.Vars)
 		owner, taken := owners[name]
 		switch {
 		case err != nil:
@@ -131,7 +131,7 @@ func (c *Config) addTargets(merchants []merchant, datasetAt Pos, ms *Mistakes) {
 		if c.Branch != "" {
 			t.Dataset = c.Branch + "_" + name
 		}
-		t.Vars["dataset"] = sqltext.BindName(t.FullDataset())
+		t.Vars["dataset"] = bqsql.BindName(t.FullDataset())
 		for _, s := range c.Sources {
 			_, _, wrong := t.Locate(s)
 			ms.Join(wrong)

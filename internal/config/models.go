@@ -10,8 +10,8 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // MaxModels is how many models a config may have.
@@ -57,24 +57,24 @@ func (m Model) At(line int) Pos {
 }
 
 // Parse fills in a target's variables, and reads the SELECT.
-func (m Model) Parse(target Target) (sqltext.Select, Mistakes) {
+func (m Model) Parse(target Target) (bqsql.Select, Mistakes) {
 	vars := target.Vars
 	if m.Materialized == AsFunction {
 		vars = maps.Clone(vars)
 		for _, name := range FunctionParameters {
-			vars[name] = sqltext.Binding{SQL: name}
+			vars[name] = bqsql.Binding{SQL: name}
 		}
 	}
-	filled, err := sqltext.Fill(m.SQL.Value, vars)
-	var query sqltext.Select
+	filled, err := bqsql.Fill(m.SQL.Value, vars)
+	var query bqsql.Select
 	if err == nil {
-		query, err = sqltext.ParseSelect(filled)
+		query, err = bqsql.ParseSelect(filled)
 	}
 	if err == nil {
 		return query, nil
 	}
 	line := 1
-	if located, ok := errors.AsType[*sqltext.Error](err); ok {
+	if located, ok := errors.AsType[*bqsql.Error](err); ok {
 		line = located.Line
 	}
 	return query, Mistakes{{Pos: m.At(line), Message: fmt.Sprintf("model %s: %v", m.Name.Value, err)}}
@@ -178,7 +178,7 @@ func (c *Config) modelReads(m Model, ms *Mistakes) []Text {
 	for _, use := range query.Tables {
 		ref, err := schema.ParseRef(use.Name, schema.Ref{Project: c.Project})
 		isOwn := func(t Target) bool { return ref == t.Ref(ref.Name) }
-		if err == nil && sqltext.IsPlainName(ref.Name) && slices.ContainsFunc(c.Targets, isOwn) {
+		if err == nil && bqsql.IsPlainName(ref.Name) && slices.ContainsFunc(c.Targets, isOwn) {
 			reads = append(reads, Text{Value: ref.Name, Pos: m.At(use.Line)})
 		}
 	}
@@ -187,7 +187,7 @@ func (c *Config) modelReads(m Model, ms *Mistakes) []Text {
 
 // ModelFingerprint identifies what the config says about a model's rows. It needs no BigQuery.
 func (t Target) ModelFingerprint(m Model) string {
-	sql, _ := sqltext.Fill(m.SQL.Value, t.Vars) // only a function's dates are unknown here
+	sql, _ := bqsql.Fill(m.SQL.Value, t.Vars) // only a function's dates are unknown here
 	parts := []string{
 		cmp.Or(sql, m.SQL.Value), string(m.Materialized), folded(m.Incremental, m.PartitionBy), folded(m.ClusterBy...),
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // Settings say where and how bqflat runs.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
-	"github.com/bqflat/bqflat/internal/config/suggest"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 )
 
@@ -54,7 +54,7 @@ func (r *reader) checkSource(s Source) {
 	name := s.Name.Value
 	_, known := ultracart.Lookup(name)
 	switch {
-	case !sqltext.IsPlainName(name):
+	case !bqsql.IsPlainName(name):
 		r.mistakes.Add(s.Name.Pos, "source name %.100q must be letters, digits and underscores", name)
 	case known && s.Table.Value == "":
 	case s.Table.Value == "" && s.Log.Value == "":
@@ -234,7 +234,7 @@ func (c *Config) checkNames(models []Model, steps []Step, ms *Mistakes) {
 		lower := strings.ToLower(name.Value)
 		first, twice := seen[lower]
 		switch {
-		case !sqltext.IsPlainName(lower) || len(lower) > longest:
+		case !bqsql.IsPlainName(lower) || len(lower) > longest:
 			ms.Add(name.Pos, "%.100q cannot name a table, model or step: use up to %d letters, digits and "+
 				"underscores, and start with a letter", name.Value, longest)
 		case lower == "load_state" || lower == "refresh_runs" || strings.HasPrefix(lower, "bqflat_") || isCopy(lower):

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 )
 
@@ -17,7 +17,7 @@ type Target struct {
 	Project, Dataset    string
 	// Branch is "" in production.
 	Branch string
-	Vars   sqltext.Vars
+	Vars   bqsql.Vars
 }
 
 // Ref names an object in the target's dataset.
@@ -30,7 +30,7 @@ func (t Target) FullDataset() string { return t.Project + "." + t.Dataset }
 
 // ParseRef reads a table's name from the file, with its variables filled in.
 func (t Target) ParseRef(text string, within schema.Ref) (schema.Ref, error) {
-	filled, err := sqltext.FillName(text, t.Vars)
+	filled, err := bqsql.FillName(text, t.Vars)
 	if err != nil {
 		return schema.Ref{}, err
 	}

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
 )
 
 const notUTF8 = "is not UTF-8, so it would be misread: save the file as UTF-8"
@@ -41,7 +41,7 @@ func readText(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if line := sqltext.MisencodedLine(sql); line > 0 {
+	if line := bqsql.MisencodedLine(sql); line > 0 {
 		return "", fmt.Errorf("%s %s", Pos{path, line}, notUTF8)
 	}
 	return unicode.UTF8.NewDecoder().String(sql)
@@ -76,7 +76,7 @@ func commentedOut(sql, typed string) string {
 	// Quotes and backslashes are typed otherwise than they are read.
 	unquoted := strings.NewReplacer(`'`, "", `"`, "", `\`, "")
 	words := func(text string) string { return strings.Join(strings.Fields(unquoted.Replace(text)), " ") }
-	comments := sqltext.LineComments(sql)
+	comments := bqsql.LineComments(sql)
 	for i := range comments {
 		comments[i] = words(comments[i])
 	}

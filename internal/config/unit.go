@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/config/suggest"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 )
 
 // RefreshPrefix starts the name of the procedure that refreshes a table.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/bqflat/bqflat/internal/backup"
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 )
 
@@ -16,7 +16,7 @@ func destroyed(changes []plan.Change) []string {
 	var names []string
 	for _, c := range changes {
 		names = append(names, c.Destroys...)
-		if c.Action == plan.Drop && !catalog.IsStaging(c.Name) {
+		if c.Action == plan.Drop && !manifest.IsStaging(c.Name) {
 			names = append(names, c.Name)
 		}
 	}
@@ -59,7 +59,7 @@ func (a Applier) backUp(ctx context.Context, d *Dataset) (ok bool) {
 		names = slices.Concat(names, []string{c.Name}, c.Tables, c.Destroys)
 	}
 	store := backup.NewStore(a.BQ, a.Config, d.target)
-	b, err := store.Protect(ctx, backup.ByApply, slices.DeleteFunc(names, catalog.IsStaging))
+	b, err := store.Protect(ctx, backup.ByApply, slices.DeleteFunc(names, manifest.IsStaging))
 	d.BytesBilled += store.BytesBilled()
 	if err != nil {
 		problem := *a.problem(err, d.target)

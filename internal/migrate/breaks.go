@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/catalog/lineage"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/lineage"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
 func canBreak(c plan.Change) bool {
-	return len(c.Withdraws) > 0 || (c.Action == plan.Drop && !catalog.IsStaging(c.Name))
+	return len(c.Withdraws) > 0 || (c.Action == plan.Drop && !manifest.IsStaging(c.Name))
 }
 
 // nameBreaks adds to each change the views and routines of other people that it would break. It reads the whole
@@ -61,11 +61,11 @@ func (a Applier) broken(graph lineage.Graph, d *Dataset, c plan.Change) []string
 
 // isOurs reports an object that the plan itself compiles, replaces or drops.
 func (a Applier) isOurs(d *Dataset, o warehouse.Object) bool {
-	if catalog.IsCombined(o.Description()) && o.Ref == a.Config.CombinedTarget().Ref(o.Ref.Name) {
+	if manifest.IsCombined(o.Description()) && o.Ref == a.Config.CombinedTarget().Ref(o.Ref.Name) {
 		return true
 	}
-	role, _ := catalog.RoleOf(o.Procedure())
+	role, _ := manifest.RoleOf(o.Procedure())
 	_, isConfigured := a.Config.Units.Find(o.Ref.Name)
 	isChanged := slices.ContainsFunc(d.Changes, func(c plan.Change) bool { return c.Name == o.Ref.Name })
-	return o.Ref == d.target.Ref(o.Ref.Name) && (role != catalog.HandWritten || isConfigured || isChanged)
+	return o.Ref == d.target.Ref(o.Ref.Name) && (role != manifest.HandWritten || isConfigured || isChanged)
 }

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bqflat/bqflat/internal/catalog"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/notify/logging"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/run/execute"
@@ -161,7 +161,7 @@ func (r *run) skip(d *dataset, u config.Unit, tables []string) []outcome.Table {
 		results[0].Warnings = []outcome.Problem{{Kind: outcome.ConfigAhead, Message: message, Fix: diagnose.ApplyFix}}
 		return results
 	}
-	role, _ := catalog.RoleOf(u.Procedure)
+	role, _ := manifest.RoleOf(u.Procedure)
 	meansAll := len(r.request.Tables) == 0
 	input, blocked := r.blocker(d, u)
 	switch {

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/catalog/discover"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/config"
-	"github.com/bqflat/bqflat/internal/config/suggest"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
@@ -42,7 +42,7 @@ func (d *dataset) match(requested string) (string, bool) {
 	if slices.Contains(valid, name) {
 		return name, true
 	}
-	for _, prefix := range []string{"", catalog.RefreshPrefix} {
+	for _, prefix := range []string{"", manifest.RefreshPrefix} {
 		if i := slices.IndexFunc(valid, func(v string) bool { return strings.EqualFold(prefix+v, name) }); i >= 0 {
 			return valid[i], true
 		}

@@ -7,7 +7,7 @@ import (
 
 	api "google.golang.org/api/bigquery/v2"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // Dataset is a dataset's own metadata.

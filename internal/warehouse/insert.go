@@ -8,8 +8,8 @@ import (
 
 	"cloud.google.com/go/bigquery"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // Insert adds one row to a table by a job, which reads nothing. Unlike Append,
@@ -25,11 +25,11 @@ func Insert[T any](ctx context.Context, c *Client, ref schema.Ref, row T) error 
 	}
 	var names, literals []string
 	for _, column := range fieldsOf(columns) {
-		names = append(names, sqltext.Name(column.Name))
+		names = append(names, bqsql.Name(column.Name))
 		literals = append(literals, literal(column, values[column.Name]))
 	}
 	sql := fmt.Sprintf("INSERT INTO %s (%s)\nVALUES (%s)",
-		sqltext.Name(ref.String()), strings.Join(names, ", "), strings.Join(literals, ", "))
+		bqsql.Name(ref.String()), strings.Join(names, ", "), strings.Join(literals, ", "))
 	_, err = c.Run(ctx, Job{SQL: sql, Table: ref.Name, Mode: "record"})
 	return err
 }
@@ -48,7 +48,7 @@ func literal(f schema.Field, value bigquery.Value) string {
 	case f.Type == schema.Struct:
 		fields, _ := value.(map[string]bigquery.Value)
 		for _, field := range f.Fields {
-			parts = append(parts, literal(field, fields[field.Name])+" AS "+sqltext.Name(field.Name))
+			parts = append(parts, literal(field, fields[field.Name])+" AS "+bqsql.Name(field.Name))
 		}
 		return "STRUCT(" + strings.Join(parts, ", ") + ")"
 	}
@@ -63,5 +63,5 @@ func scalarText(value bigquery.Value) string {
 		return "NULL"
 	}
 	_ = json.Unmarshal(encoded, &text) // a number or a boolean stays as it is
-	return sqltext.Value(text)
+	return bqsql.Value(text)
 }

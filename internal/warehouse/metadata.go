@@ -7,7 +7,7 @@ import (
 
 	"cloud.google.com/go/bigquery"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 func (c *Client) dataset(ref schema.Ref) *bigquery.Dataset {

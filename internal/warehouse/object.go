@@ -10,7 +10,7 @@ import (
 	"cloud.google.com/go/bigquery"
 	api "google.golang.org/api/bigquery/v2"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // Kind is a kind of object, as a DROP statement names it, in lower case.

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	api "google.golang.org/api/bigquery/v2"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // Nothing in this file runs a job. It uses the REST client, because the client

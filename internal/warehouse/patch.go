@@ -8,7 +8,7 @@ import (
 	"cloud.google.com/go/bigquery"
 	api "google.golang.org/api/bigquery/v2"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // SetMetadata sets descriptions and labels of a table or a view, in one change, and leaves the rest as they are.

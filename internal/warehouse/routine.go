@@ -6,8 +6,8 @@ import (
 
 	api "google.golang.org/api/bigquery/v2"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 func routineObject(ref schema.Ref, r *api.Routine) Object {
@@ -65,7 +65,7 @@ func wholeType(t *api.StandardSqlDataType) schema.Type {
 		for _, f := range t.StructType.Fields {
 			member := string(wholeType(f.Type))
 			if f.Name != "" {
-				member = sqltext.Name(f.Name) + " " + member
+				member = bqsql.Name(f.Name) + " " + member
 			}
 			members = append(members, member)
 		}

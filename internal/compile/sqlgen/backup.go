@@ -4,12 +4,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 func timestamp(t time.Time) string {
-	return "TIMESTAMP " + sqltext.Value(t.UTC().Format("2006-01-02 15:04:05.999999")+"+00")
+	return "TIMESTAMP " + bqsql.Value(t.UTC().Format("2006-01-02 15:04:05.999999")+"+00")
 }
 
 // NowRow is the result of Now.

@@ -1,8 +1,8 @@
 package sqlgen
 
 import (
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 )
 
 // check is a compile.Check and the table that it is on.

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // MaxViewCharacters is BigQuery's limit on a view's query.
@@ -35,7 +35,7 @@ func CombinedView(c compile.Combined) schema.Table {
 			if own, has := m.Fields.Find(f.Name); !has {
 				column.Value = "NULL"
 			} else if own.Type != f.Type {
-				column.Value = sqltext.Name(own.Name)
+				column.Value = bqsql.Name(own.Name)
 			}
 			member.Columns = append(member.Columns, column)
 		}
@@ -49,7 +49,7 @@ func CombinedView(c compile.Combined) schema.Table {
 		Query:  query,
 		Fields: slices.Concat(schema.Fields{compile.MerchantColumn}, c.Fields),
 		Description: strings.TrimSpace(
-			string(about[:min(len(about), longestKept)]) + "\n\n" + catalog.Mark(catalog.CombinedRole, query)),
+			string(about[:min(len(about), longestKept)]) + "\n\n" + manifest.Mark(manifest.CombinedRole, query)),
 	}
 }
 

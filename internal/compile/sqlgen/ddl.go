@@ -1,10 +1,10 @@
 package sqlgen
 
 import (
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 type withFields struct {
@@ -24,17 +24,17 @@ func CreateDataset(target config.Target, location string) string {
 
 // CreateState makes StateTable.
 func CreateState(target config.Target) string {
-	return render("create state", withFields{target.Ref(catalog.StateTable), catalog.StateFields})
+	return render("create state", withFields{target.Ref(manifest.StateTable), manifest.StateFields})
 }
 
 // VoidState leaves exactly one row for each name, owed a full load.
 func VoidState(target config.Target, names []string) string {
-	return render("void state", withNames{target.Ref(catalog.StateTable), names})
+	return render("void state", withNames{target.Ref(manifest.StateTable), names})
 }
 
 // ForgetState removes the rows of tables that have been dropped.
 func ForgetState(target config.Target, names []string) string {
-	return render("forget state", withNames{target.Ref(catalog.StateTable), names})
+	return render("forget state", withNames{target.Ref(manifest.StateTable), names})
 }
 
 // RedefineState lets a table's state row count under a new definition, which must give the same rows.
@@ -42,7 +42,7 @@ func RedefineState(table schema.Ref, from, to string) string {
 	return render("redefine state", struct {
 		State          schema.Ref
 		Name, From, To string
-	}{table.Sibling(catalog.StateTable), table.Name, from, to})
+	}{table.Sibling(manifest.StateTable), table.Name, from, to})
 }
 
 // CreateTable makes an empty table.

@@ -3,11 +3,11 @@ package sqlgen
 import (
 	"slices"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // TryRead is a query whose dry run shows whether a table's rows may be read.
@@ -57,7 +57,7 @@ func Unique(s compile.Source) []string {
 	columns := row.Key()
 	switch {
 	case !s.Detect.ReadsLog:
-		return append(columns, sqltext.Name(s.Cursor.Name))
+		return append(columns, bqsql.Name(s.Cursor.Name))
 	case s.Partition.Type == schema.Int64 && !slices.Contains(columns, row.Partition()):
 		return append(columns, row.Partition())
 	}
@@ -82,5 +82,5 @@ func ResetWatermark(target config.Target, table string) string {
 	return render("reset watermark", struct {
 		State schema.Ref
 		Table string
-	}{target.Ref(catalog.StateTable), table})
+	}{target.Ref(manifest.StateTable), table})
 }

@@ -3,7 +3,7 @@ package sqlgen
 import (
 	"cloud.google.com/go/civil"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // OneRun reads a run from a history table. It began on one of the days from first to last, in UTC.

@@ -1,9 +1,9 @@
 package sqlgen
 
 import (
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 )
 
 // keptRows is the rows that a master table has and its staging table lacks.
@@ -21,7 +21,7 @@ func keptRowsOf(s compile.Source, t compile.Table, have schema.Fields) keptRows 
 		if !found {
 			continue
 		}
-		value := sqltext.Name(want.Name)
+		value := bqsql.Name(want.Name)
 		if TypeOf(f) != TypeOf(want) {
 			value = "CAST(" + value + " AS " + TypeOf(want) + ") AS " + value
 		}

@@ -3,11 +3,11 @@ package sqlgen
 import (
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // model is a compile.Model as the templates see it.
@@ -28,21 +28,21 @@ func modelOf(m compile.Model) model {
 	return model{Model: m, Flat: tableOf(inputs, m.Table), SQL: m.Query.Text, Ref: m.Table.Ref}
 }
 
-func (m model) LockRow() string    { return catalog.LockRow }
-func (m model) After() string      { return catalog.AfterComment(m.Upstream) }
+func (m model) LockRow() string    { return manifest.LockRow }
+func (m model) After() string      { return manifest.AfterComment(m.Upstream) }
 func (m model) Definition() string { return ModelDefinition(m.Model) }
-func (m model) Owner() string      { return catalog.ViewOwner(m.Declared.Materialized) }
+func (m model) Owner() string      { return manifest.ViewOwner(m.Declared.Materialized) }
 
 // Changed is the model with each input cut down to the partitions that have changed.
 func (m model) Changed() model {
-	var edits []sqltext.Edit
+	var edits []bqsql.Edit
 	for i, use := range m.Query.Tables {
 		edits = append(edits, use.Replace(render("changed input", struct {
 			Ref schema.Ref
 			Row row
 		}{m.Reads[i], m.Flat.Source.Row()})))
 	}
-	m.SQL = sqltext.Apply(m.Query.Text, edits)
+	m.SQL = bqsql.Apply(m.Query.Text, edits)
 	return m
 }
 
@@ -59,17 +59,17 @@ func ModelDefinition(m compile.Model) string {
 func ModelProcedures(m compile.Model) []schema.Procedure {
 	view := modelOf(m)
 	name := view.Ref.Name
-	refresh := view.Ref.Sibling(catalog.RefreshPrefix + name)
-	compare := view.Ref.Sibling(catalog.ComparePrefix + name)
+	refresh := view.Ref.Sibling(manifest.RefreshPrefix + name)
+	compare := view.Ref.Sibling(manifest.ComparePrefix + name)
 	return []schema.Procedure{
-		procedure(refresh, catalog.ModelRole, refreshArguments, render("refresh model", view)),
-		procedure(compare, catalog.WorkerRole, nil, render("verify model", view)),
+		procedure(refresh, manifest.ModelRole, refreshArguments, render("refresh model", view)),
+		procedure(compare, manifest.WorkerRole, nil, render("verify model", view)),
 	}
 }
 
 // CallCompare verifies a model.
 func CallCompare(target config.Target, name string) Call {
-	return Call{Ref: target.Ref(catalog.ComparePrefix + name)}
+	return Call{Ref: target.Ref(manifest.ComparePrefix + name)}
 }
 
 // CreateView makes a model's view or table function, and records it in the state.
@@ -79,7 +79,7 @@ func CreateView(m compile.Model) string { return render("install view", modelOf(
 // function, from the staging tables of those inputs that are staged.
 func StageModel(m compile.Model, staged []schema.Ref) string {
 	view := modelOf(m)
-	view.Ref = catalog.Staging(m.Table.Ref)
+	view.Ref = manifest.Staging(m.Table.Ref)
 	view.SQL = readStaged(m.Query.Text, view.Ref.Project, staged)
 	if m.IsTable() {
 		return render("insert model", view)
@@ -99,8 +99,8 @@ func DropView(ref schema.Ref, as config.Materialization) string {
 type Planned map[schema.Ref]schema.Fields
 
 // standIns are the edits that put an empty query of the right types in the place of each planned table.
-func (p Planned) standIns(uses []sqltext.TableUse, project string) []sqltext.Edit {
-	var edits []sqltext.Edit
+func (p Planned) standIns(uses []bqsql.TableUse, project string) []bqsql.Edit {
+	var edits []bqsql.Edit
 	for _, use := range uses {
 		ref, _ := schema.ParseRef(use.Name, schema.Ref{Project: project})
 		if fields, isPlanned := p[ref]; isPlanned && !use.ReadsHistory {
@@ -116,14 +116,14 @@ func (p Planned) InOrder(m compile.Model) (compile.Model, error) {
 	if !m.Query.DependsOnColumnOrder() {
 		return m, nil
 	}
-	var edits []sqltext.Edit
+	var edits []bqsql.Edit
 	for i, use := range m.Query.Tables {
 		if fields, isPlanned := p[m.Reads[i]]; isPlanned && !use.ReadsHistory {
 			edits = append(edits, use.Through(render("columns in order", fields))...)
 		}
 	}
 	var err error
-	m.Query, err = sqltext.ParseSelect(sqltext.Apply(m.Query.Text, edits))
+	m.Query, err = bqsql.ParseSelect(bqsql.Apply(m.Query.Text, edits))
 	return m, err
 }
 
@@ -135,7 +135,7 @@ func (p Planned) TryModel(m compile.Model) string {
 			edits = append(edits, parameter.Replace(render("any date", parameter)))
 		}
 	}
-	return sqltext.Apply(m.Query.Text, edits)
+	return bqsql.Apply(m.Query.Text, edits)
 }
 
 // TryColumns is a query that compiles only if each of the names is of exactly one of a model's columns.
@@ -149,9 +149,9 @@ func (p Planned) TryColumns(m compile.Model, names []string) string {
 // TryQuery is SQL that has been parsed before, as it would read the planned
 // tables. It reports false if it reads none of them.
 func (p Planned) TryQuery(sql, project string) (string, bool) {
-	uses, _ := sqltext.Tables(sql)
+	uses, _ := bqsql.Tables(sql)
 	edits := p.standIns(uses, project)
-	return sqltext.Apply(sql, edits), edits != nil
+	return bqsql.Apply(sql, edits), edits != nil
 }
 
 // TryCheck is a query whose dry run shows whether a check on a planned table compiles.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // A conversion returns the SQL for a value of a plain type, or the value itself if it needs none.
@@ -46,7 +46,7 @@ func fromParquet(value string, kind schema.Type) string {
 // fields converts each field of a row or struct, and names it again. changed is false if none needed it.
 func (c conversion) fields(row string, fields schema.Fields, depth int) (items []string, changed bool) {
 	for _, f := range fields {
-		name := sqltext.Name(f.Name)
+		name := bqsql.Name(f.Name)
 		value := row + "." + name
 		converted := c.value(value, f, depth)
 		changed = changed || converted != value

@@ -6,11 +6,11 @@ import (
 
 	"cloud.google.com/go/civil"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // MaxSQLBytes is the longest statement that bqflat sends. BigQuery takes 1 MB,
@@ -37,18 +37,18 @@ var (
 	}
 )
 
-func procedure(ref schema.Ref, role catalog.Role, arguments []schema.Argument, body string) schema.Procedure {
-	return schema.Procedure{Ref: ref, Arguments: arguments, Description: catalog.Mark(role, body), Body: body}
+func procedure(ref schema.Ref, role manifest.Role, arguments []schema.Argument, body string) schema.Procedure {
+	return schema.Procedure{Ref: ref, Arguments: arguments, Description: manifest.Mark(role, body), Body: body}
 }
 
 // SourceProcedures are the procedure that refreshes a source's tables, the one
 // that verifies them, and refresh_<table> for each.
 func SourceProcedures(s compile.Source) []schema.Procedure {
 	view := sourceOf(s)
-	worker := view.State().Sibling(catalog.SourcePrefix + s.Name)
+	worker := view.State().Sibling(manifest.SourcePrefix + s.Name)
 	procedures := []schema.Procedure{
-		procedure(worker, catalog.WorkerRole, sourceArguments, view.render("refresh")),
-		procedure(worker.Sibling(catalog.VerifyPrefix+s.Name), catalog.WorkerRole, verifyArguments,
+		procedure(worker, manifest.WorkerRole, sourceArguments, view.render("refresh")),
+		procedure(worker.Sibling(manifest.VerifyPrefix+s.Name), manifest.WorkerRole, verifyArguments,
 			view.render("verify")),
 	}
 	for _, t := range s.Tables {
@@ -56,15 +56,15 @@ func SourceProcedures(s compile.Source) []schema.Procedure {
 			Procedure schema.Ref
 			Table     string
 		}{worker, t.Ref.Name})
-		ref := worker.Sibling(catalog.RefreshPrefix + t.Ref.Name)
-		procedures = append(procedures, procedure(ref, catalog.TableRole, refreshArguments, body))
+		ref := worker.Sibling(manifest.RefreshPrefix + t.Ref.Name)
+		procedures = append(procedures, procedure(ref, manifest.TableRole, refreshArguments, body))
 	}
 	return procedures
 }
 
 // Retired takes the place of a procedure whose table, step or source has left the config.
 func Retired(old schema.Procedure) schema.Procedure {
-	return procedure(old.Ref, catalog.RetiredRole, old.Arguments, render("retired", old.Ref.Name))
+	return procedure(old.Ref, manifest.RetiredRole, old.Arguments, render("retired", old.Ref.Name))
 }
 
 type step struct {
@@ -72,19 +72,19 @@ type step struct {
 	Abort string
 }
 
-func (s step) State() schema.Ref { return s.Ref.Sibling(catalog.StateTable) }
-func (s step) LockRow() string   { return catalog.LockRow }
+func (s step) State() schema.Ref { return s.Ref.Sibling(manifest.StateTable) }
+func (s step) LockRow() string   { return manifest.LockRow }
 func (s step) Checks() []check   { return checksOn(s.Ref, s.Step.Checks) }
 
 // StepProcedures are the procedure that holds a step's SQL, and refresh_<step>.
 func StepProcedures(s compile.Step) (worker, refresh schema.Procedure) {
 	body := render("step", step{s, compile.AbortVariable})
-	worker = procedure(s.Ref.Sibling(catalog.StepPrefix+s.Ref.Name), catalog.WorkerRole, stepArguments, body)
+	worker = procedure(s.Ref.Sibling(manifest.StepPrefix+s.Ref.Name), manifest.WorkerRole, stepArguments, body)
 	body = render("refresh step", struct {
 		Worker schema.Ref
 		After  string
-	}{worker.Ref, catalog.AfterComment(s.Upstream)})
-	refresh = procedure(s.Ref.Sibling(catalog.RefreshPrefix+s.Ref.Name), catalog.StepRole, refreshArguments, body)
+	}{worker.Ref, manifest.AfterComment(s.Upstream)})
+	refresh = procedure(s.Ref.Sibling(manifest.RefreshPrefix+s.Ref.Name), manifest.StepRole, refreshArguments, body)
 	return worker, refresh
 }
 
@@ -108,25 +108,25 @@ type Call struct {
 
 // CallRefresh runs refresh_<name>, whoever wrote it.
 func CallRefresh(target config.Target, name string, full bool) Call {
-	return Call{target.Ref(catalog.RefreshPrefix + name), []string{sqltext.Value(full)}}
+	return Call{target.Ref(manifest.RefreshPrefix + name), []string{bqsql.Value(full)}}
 }
 
 // CallSource refreshes tables of one source, and rewrites the redo partitions too.
 func CallSource(target config.Target, source string, tables []string, full bool, redo []string) Call {
-	values := []string{sqltext.Value(tables), sqltext.Value(full), sqltext.Value(redo)}
-	return Call{target.Ref(catalog.SourcePrefix + source), values}
+	values := []string{bqsql.Value(tables), bqsql.Value(full), bqsql.Value(redo)}
+	return Call{target.Ref(manifest.SourcePrefix + source), values}
 }
 
 // CallVerify compares tables of one source with it.
 func CallVerify(target config.Target, source string, tables []string, since civil.Date, countsOnly bool) Call {
-	values := []string{sqltext.Value(tables), sqltext.Value(since), sqltext.Value(countsOnly)}
-	return Call{target.Ref(catalog.VerifyPrefix + source), values}
+	values := []string{bqsql.Value(tables), bqsql.Value(since), bqsql.Value(countsOnly)}
+	return Call{target.Ref(manifest.VerifyPrefix + source), values}
 }
 
 // CallStep runs a step. Zero dates leave the window at its default.
 func CallStep(target config.Target, name string, full bool, from, to civil.Date) Call {
-	values := []string{sqltext.Value(full), sqltext.Value(from), sqltext.Value(to)}
-	return Call{target.Ref(catalog.StepPrefix + name), values}
+	values := []string{bqsql.Value(full), bqsql.Value(from), bqsql.Value(to)}
+	return Call{target.Ref(manifest.StepPrefix + name), values}
 }
 
 // SQL is the CALL statement.

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"text/template"
 
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 	"github.com/bqflat/bqflat/internal/config"
 )
 
@@ -30,11 +30,11 @@ func init() {
 
 func parse(d config.Detector) *template.Template {
 	set := template.New("").Funcs(template.FuncMap{
-		"name":        sqltext.Name,
+		"name":        bqsql.Name,
 		"names":       func(names []string) string { return strings.Join(quoteAll(names), ", ") },
 		"ref":         quoteRef,
-		"text":        sqltext.Value[string],
-		"texts":       sqltext.Value[[]string],
+		"text":        bqsql.Value[string],
+		"texts":       bqsql.Value[[]string],
 		"type":        TypeOf,
 		"join":        strings.Join,
 		"wrap":        wrap,
@@ -70,12 +70,12 @@ func indent(text string, by int) string {
 	return strings.Join(lines, "\n")
 }
 
-func quoteRef(ref schema.Ref) string { return sqltext.Name(ref.String()) }
+func quoteRef(ref schema.Ref) string { return bqsql.Name(ref.String()) }
 
 func quoteAll(names []string) []string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
-		quoted[i] = sqltext.Name(name)
+		quoted[i] = bqsql.Name(name)
 	}
 	return quoted
 }
@@ -120,7 +120,7 @@ func definitions(fields schema.Fields) []string {
 			kind += " NOT NULL"
 		}
 		if runes := []rune(f.Description); len(runes) > 0 {
-			description := sqltext.Value(string(runes[:min(len(runes), maxDescription)]))
+			description := bqsql.Value(string(runes[:min(len(runes), maxDescription)]))
 			kind = fmt.Sprintf("%-*s  OPTIONS (description = %s)", typeWidth, kind, description)
 		}
 		lines[i] = fmt.Sprintf("%-*s  %s", width, names[i], kind)
@@ -129,7 +129,7 @@ func definitions(fields schema.Fields) []string {
 }
 
 func needsAlias(c compile.Column) bool {
-	name := sqltext.Name(c.Name)
+	name := bqsql.Name(c.Name)
 	return c.Computed || (c.SQL != name && !strings.HasSuffix(c.SQL, "."+name))
 }
 
@@ -139,7 +139,7 @@ func TypeOf(f schema.Field) string {
 	if f.Type == schema.Struct {
 		var fields []string
 		for _, child := range f.Fields {
-			fields = append(fields, sqltext.Name(child.Name)+" "+TypeOf(child))
+			fields = append(fields, bqsql.Name(child.Name)+" "+TypeOf(child))
 		}
 		kind += "<" + strings.Join(fields, ", ") + ">"
 	}

@@ -5,11 +5,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
@@ -45,15 +45,15 @@ func (s source) FlatTables() []table {
 	return tables
 }
 
-func (s source) State() schema.Ref   { return s.Tables[0].Ref.Sibling(catalog.StateTable) }
-func (s source) LockRow() string     { return catalog.LockRow }
+func (s source) State() schema.Ref   { return s.Tables[0].Ref.Sibling(manifest.StateTable) }
+func (s source) LockRow() string     { return manifest.LockRow }
 func (s source) MaxPartitions() int  { return MaxPartitions }
 func (s source) Buckets() int        { return Buckets }
 func (s source) MaxDifferences() int { return MaxDifferences }
 func (s source) MaxListed() int      { return outcome.MaxListed }
 
-func (s source) Owner() string         { return catalog.Owner(s.View) }
-func (s source) StagingSuffix() string { return catalog.StagingSuffix }
+func (s source) Owner() string         { return manifest.Owner(s.View) }
+func (s source) StagingSuffix() string { return manifest.StagingSuffix }
 
 // Guarded lists the tables that the guard protects.
 func (s source) Guarded() []string {
@@ -131,7 +131,7 @@ func (r row) Named(f schema.Field) string {
 	if r.IsFlat || path[len(path)-1] == f.Name {
 		return r.Column(f)
 	}
-	return r.Column(f) + " AS " + sqltext.Name(f.Name)
+	return r.Column(f) + " AS " + bqsql.Name(f.Name)
 }
 
 // Key spells the fields of the key.

@@ -3,10 +3,10 @@ package sqlgen
 import (
 	"slices"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // Staging says that a source's tables are loaded into their staging tables.
@@ -33,7 +33,7 @@ func LoadStaging(s compile.Source, staging Staging) string {
 	view := source{Source: s, IsStaged: true, Staging: staging}
 	return render("inline", inline{
 		Procedure: schema.Procedure{Arguments: sourceArguments, Body: view.render("refresh")},
-		Values:    []string{sqltext.Value(names), sqltext.Value(staging.AllowLoss), sqltext.Value([]string{All})},
+		Values:    []string{bqsql.Value(names), bqsql.Value(staging.AllowLoss), bqsql.Value([]string{All})},
 	})
 }
 
@@ -53,7 +53,7 @@ func DropStaging(staging schema.Ref) string {
 	return render("drop staging", struct {
 		Table schema.Ref
 		State withNames
-	}{staging, withNames{staging.Sibling(catalog.StateTable), []string{staging.Name}}})
+	}{staging, withNames{staging.Sibling(manifest.StateTable), []string{staging.Name}}})
 }
 
 // Trial is a script that tries all of a table's checks, on its staging table if it
@@ -61,7 +61,7 @@ func DropStaging(staging schema.Ref) string {
 func Trial(t compile.Table, staged []schema.Ref, mustHaveRows bool) string {
 	from := t.Ref
 	if slices.Contains(staged, t.Ref) {
-		from = catalog.Staging(t.Ref)
+		from = manifest.Staging(t.Ref)
 	}
 	checks := checksOn(t.Ref, t.Checks)
 	for i := range checks {
@@ -80,13 +80,13 @@ func Trial(t compile.Table, staged []schema.Ref, mustHaveRows bool) string {
 
 // readStaged makes a query read the staging tables of those that are staged.
 func readStaged(query, project string, staged []schema.Ref) string {
-	uses, _ := sqltext.Tables(query) // it has been parsed before
-	var edits []sqltext.Edit
+	uses, _ := bqsql.Tables(query) // it has been parsed before
+	var edits []bqsql.Edit
 	for _, use := range uses {
 		ref, err := schema.ParseRef(use.Name, schema.Ref{Project: project})
 		if err == nil && slices.Contains(staged, ref) && !use.ReadsHistory {
-			edits = append(edits, use.Rename(catalog.Staging(ref).String()))
+			edits = append(edits, use.Rename(manifest.Staging(ref).String()))
 		}
 	}
-	return sqltext.Apply(query, edits)
+	return bqsql.Apply(query, edits)
 }

@@ -5,7 +5,7 @@ import (
 
 	"cloud.google.com/go/civil"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // RecentRuns reads a history table from the start of a day in UTC, newest first.

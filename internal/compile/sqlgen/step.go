@@ -1,15 +1,15 @@
 package sqlgen
 
 import (
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 )
 
 func (s step) Statements() string {
-	hooks := sqltext.Hooks{OnReturn: "LEAVE bqflat_step", Variable: s.Abort, OnSet: render("leave on abort", s.Abort)}
+	hooks := bqsql.Hooks{OnReturn: "LEAVE bqflat_step", Variable: s.Abort, OnSet: render("leave on abort", s.Abort)}
 	if s.Script.BeginsTransaction() {
-		hooks.OnBegin = render("note transaction", sqltext.Value(true))
-		hooks.OnEnd = render("note transaction", sqltext.Value(false))
+		hooks.OnBegin = render("note transaction", bqsql.Value(true))
+		hooks.OnEnd = render("note transaction", bqsql.Value(false))
 	}
 	return s.Script.Embed(hooks)
 }

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // table is a compile.Table as the templates see it.
@@ -21,12 +21,12 @@ func tableOf(s compile.Source, t compile.Table) table { return table{Table: t, S
 
 func (t table) render(name string) string { return renderFor(t.Source.Detect, name, t) }
 
-func (t table) Staging() schema.Ref { return catalog.Staging(t.Ref) }
+func (t table) Staging() schema.Ref { return manifest.Staging(t.Ref) }
 func (t table) Definition() string  { return Definition(t.Source.Source, t.Table) }
-func (t table) State() schema.Ref   { return t.Ref.Sibling(catalog.StateTable) }
+func (t table) State() schema.Ref   { return t.Ref.Sibling(manifest.StateTable) }
 
 func (t table) FullDescription() string {
-	return cmp.Or(t.Description, catalog.DefaultDescription(t.From))
+	return cmp.Or(t.Description, manifest.DefaultDescription(t.From))
 }
 
 // Into is the table that the rows are written to.

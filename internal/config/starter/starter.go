@@ -9,8 +9,8 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/config"
-	"github.com/bqflat/bqflat/internal/config/suggest"
 )
 
 // Default is the template of a plain `init`.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/deploy"
 )
 
@@ -108,8 +108,8 @@ func (s *session) binding(verb string, g deploy.Grant) Command {
 var accessSQL string
 
 var statements = template.Must(template.New("").Funcs(template.FuncMap{
-	"name":  sqltext.Name,
-	"value": sqltext.Value[string],
+	"name":  bqsql.Name,
+	"value": bqsql.Value[string],
 }).Parse(accessSQL))
 
 // query runs a statement about the grant's dataset. gcloud has no command for

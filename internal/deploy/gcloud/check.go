@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/config/suggest"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/deploy"
 )
 

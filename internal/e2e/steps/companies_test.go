@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/e2e/rig"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
@@ -14,7 +14,7 @@ const scores = "SELECT * FROM crm.all_scores ORDER BY company, customer"
 func addCompany(r *rig.Rig, company, table, clause string) {
 	r.T.Helper()
 	r.SQL(fmt.Sprintf(`INSERT INTO config.processes VALUES ('customer_scores', %s, JSON %s, JSON %s, JSON '{"Target": "crm.all_scores"}')`,
-		sqltext.Value(company), sqltext.Value(fmt.Sprintf(`{"Scores": %q}`, table)), sqltext.Value(clause)))
+		bqsql.Value(company), bqsql.Value(fmt.Sprintf(`{"Scores": %q}`, table)), bqsql.Value(clause)))
 }
 
 func TestAStepRunsOnceForEachCompanyInOrder(t *testing.T) {

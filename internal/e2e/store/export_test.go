@@ -126,7 +126,7 @@ func TestDBTSources(t *testing.T) {
 	})
 }
 
-type manifest struct {
+type dbtManifest struct {
 	Nodes   map[string]struct{ Name string }
 	Sources map[string]struct {
 		Description string
@@ -135,7 +135,7 @@ type manifest struct {
 }
 
 // parseWithDBT runs `dbt parse`, with warnings as errors, through an adapter that has no database.
-func parseWithDBT(t *testing.T, sources string) (m manifest) {
+func parseWithDBT(t *testing.T, sources string) (m dbtManifest) {
 	t.Helper()
 	dbt, err := exec.LookPath("dbt")
 	if err != nil {

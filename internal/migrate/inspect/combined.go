@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/catalog/discover"
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
@@ -33,7 +33,7 @@ func Holdings(
 ) (plan.Holdings, error) {
 	e, err := listDataset(ctx, bq, target)
 	isReachable := strings.EqualFold(e.Dataset.Location, c.Location)
-	if err != nil || !isReachable || !slices.Contains(e.Names, catalog.StateTable) {
+	if err != nil || !isReachable || !slices.Contains(e.Names, manifest.StateTable) {
 		return nil, err
 	}
 	state, err := discover.State(ctx, bq, target)
@@ -61,11 +61,11 @@ func Holdings(
 
 // isAnotherMerchants reports whether a dataset's tables were loaded from another merchant than the config says.
 // Its own plan refuses that, but --merchant can leave that plan out.
-func isAnotherMerchants(c *config.Config, target config.Target, state catalog.State) bool {
+func isAnotherMerchants(c *config.Config, target config.Target, state manifest.State) bool {
 	for _, u := range c.Units.Of(config.SourceUnit) {
 		view, _, _ := target.Locate(u.Source)
-		isOthers := func(row catalog.StateRow) bool {
-			return slices.Contains(u.Tables, row.Table) && catalog.IsOtherMerchant(row.Owner, view)
+		isOthers := func(row manifest.StateRow) bool {
+			return slices.Contains(u.Tables, row.Table) && manifest.IsOtherMerchant(row.Owner, view)
 		}
 		if slices.ContainsFunc(state, isOthers) {
 			return true

@@ -13,12 +13,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bqflat/bqflat/internal/catalog/discover"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
@@ -144,7 +144,7 @@ func (r *resolver) refuseHidingFields(declared config.Source, procedures []schem
 	for _, f := range fields {
 		r.refuseHidingFields(declared, procedures, f.Fields)
 		declares := func(p schema.Procedure) bool {
-			script, err := sqltext.ParseScript(p.Body)
+			script, err := bqsql.ParseScript(p.Body)
 			if err != nil {
 				return false
 			}

@@ -8,10 +8,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bqflat/bqflat/internal/backup"
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/catalog/discover"
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
@@ -33,26 +33,26 @@ func Existing(
 		return e, err
 	}
 
-	wanted := append(c.Units.Names(), catalog.StateTable)
+	wanted := append(c.Units.Names(), manifest.StateTable)
 	var mu sync.Mutex
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallel)
 	for _, name := range e.Names {
-		original, _ := catalog.ScratchOf(name)
+		original, _ := manifest.ScratchOf(name)
 		if slices.Contains(wanted, name) || slices.Contains(wanted, original) {
 			group.Go(func() error { return fetch(groupCtx, &mu, e.Tables, target.Ref(name), bq.Table) })
 		}
 	}
 	for _, name := range routines {
 		unit, _ := c.Units.Find(name)
-		if catalog.IsProcedureName(name) || unit.Model.Materialized == config.AsFunction {
+		if manifest.IsProcedureName(name) || unit.Model.Materialized == config.AsFunction {
 			group.Go(func() error { return fetch(groupCtx, &mu, e.Procedures, target.Ref(name), bq.Procedure) })
 		}
 	}
 	if err := group.Wait(); err != nil {
 		return e, err
 	}
-	if catalog.IsState(e.Tables[catalog.StateTable]) {
+	if manifest.IsState(e.Tables[manifest.StateTable]) {
 		e.State, err = discover.State(ctx, bq, target)
 	}
 	return e, err

@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/routine"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/routine"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
@@ -122,7 +122,7 @@ func (r *resolver) warnOfOrder() {
 		}
 	}
 	for _, step := range r.desired.Steps {
-		uses, _ := sqltext.Tables(step.Script.Text()) // one that cannot be parsed reads nothing that is known
+		uses, _ := bqsql.Tables(step.Script.Text()) // one that cannot be parsed reads nothing that is known
 		for _, use := range uses {
 			ref, _ := schema.ParseRef(use.Name, schema.Ref{Project: step.Ref.Project})
 			if _, isConfigured := units.Find(ref.Name); isConfigured && ref == step.Ref.Sibling(ref.Name) {

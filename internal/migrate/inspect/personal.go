@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 

@@ -3,7 +3,7 @@ package plan
 import (
 	"fmt"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 

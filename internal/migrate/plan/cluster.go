@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // needsOtherCluster reports whether only a rebuild can give a table its clustering. Taking it off needs none.
@@ -51,7 +51,7 @@ func (p *planner) loadedDefinition(s compile.Source, t compile.Table, effect eff
 			p.phases.fills = append(p.phases.fills, Change{
 				Action: Alter,
 				Kind:   TableObject,
-				Name:   catalog.StateTable,
+				Name:   manifest.StateTable,
 				Detail: t.Ref.Name + " stays loaded",
 				SQL:    sqlgen.RedefineState(t.Ref, earlier, definition),
 			})

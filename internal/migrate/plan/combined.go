@@ -5,19 +5,19 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // Holdings are the tables and views that bqflat has in one merchant's dataset, by name.
 type Holdings map[string]schema.Table
 
 func dropsRelation(c Change) bool {
-	return c.Action == Drop && (c.Kind == TableObject || c.Kind == ViewObject) && !catalog.IsStaging(c.Name)
+	return c.Action == Drop && (c.Kind == TableObject || c.Kind == ViewObject) && !manifest.IsStaging(c.Name)
 }
 
 // Shrinks reports whether a plan takes away a table, a view or a column.
@@ -77,11 +77,11 @@ func CombinedNames(c *config.Config, existing Existing) []string {
 
 // isOwnCombined tells this config's views from those of people, and of another config that shares the dataset.
 func isOwnCombined(c *config.Config, view schema.Table) bool {
-	if !catalog.IsCombined(view.Description) {
+	if !manifest.IsCombined(view.Description) {
 		return false
 	}
-	query, _ := sqltext.ParseSelect(view.Query)
-	return slices.ContainsFunc(query.Tables, func(use sqltext.TableUse) bool {
+	query, _ := bqsql.ParseSelect(view.Query)
+	return slices.ContainsFunc(query.Tables, func(use bqsql.TableUse) bool {
 		ref, _ := schema.ParseRef(use.Name, schema.Ref{Project: c.Project})
 		return slices.ContainsFunc(c.Targets, func(t config.Target) bool { return ref == t.Ref(ref.Name) })
 	})
@@ -102,7 +102,7 @@ func Combine(c *config.Config, existing Existing, holdings []Holdings, names []s
 				continue
 			}
 			member := compile.Member{Merchant: t.Merchant, Ref: t.Ref(name), Fields: have.Fields}
-			if !catalog.IsDefaultDescription(have.Description) {
+			if !manifest.IsDefaultDescription(have.Description) {
 				member.Description = have.Description
 			}
 			members = append(members, member)
@@ -161,6 +161,6 @@ func (p *planner) combined(c compile.Combined) {
 
 func isSameView(have, want schema.Table) bool {
 	sameColumn := func(a, b schema.Field) bool { return a.Type == b.Type && a.Description == b.Description }
-	return have.Description == want.Description && catalog.SameSQL(have.Query, want.Query) &&
+	return have.Description == want.Description && manifest.SameSQL(have.Query, want.Query) &&
 		slices.EqualFunc(have.Fields, want.Fields, sameColumn)
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // leftovers deals with what bqflat once made and the config no longer has. Its
@@ -18,11 +18,11 @@ func (p *planner) leftovers() {
 	var procedures []Change
 	for _, name := range slices.Sorted(maps.Keys(p.existing.Procedures)) {
 		have := p.existing.Procedures[name]
-		role, untouched := catalog.RoleOf(have)
-		if p.kept[name] || role == catalog.HandWritten {
+		role, untouched := manifest.RoleOf(have)
+		if p.kept[name] || role == manifest.HandWritten {
 			continue
 		}
-		table, isRefresh := strings.CutPrefix(name, catalog.RefreshPrefix)
+		table, isRefresh := strings.CutPrefix(name, manifest.RefreshPrefix)
 		if isRefresh && p.wasLoaded(table) && !slices.Contains(configured, table) {
 			forgotten = append(forgotten, table)
 			if slices.Contains(p.existing.Names, table) {
@@ -63,7 +63,7 @@ func (p *planner) leftovers() {
 		p.phases.drops = append(p.phases.drops, Change{
 			Action: Reset,
 			Kind:   TableObject,
-			Name:   catalog.StateTable,
+			Name:   manifest.StateTable,
 			Detail: "forget " + list(forgotten),
 			SQL:    sqlgen.ForgetState(p.desired.Target, forgotten),
 		})
@@ -85,8 +85,8 @@ func (p *planner) dropTable(name string) Change {
 // wasLoaded reports whether bqflat has loaded a table. A step's own SQL may keep
 // a state row too, but not with a definition.
 func (p *planner) wasLoaded(table string) bool {
-	hasDefinition := func(row catalog.StateRow) bool {
-		_, isView := catalog.ViewKind(row.Owner)
+	hasDefinition := func(row manifest.StateRow) bool {
+		_, isView := manifest.ViewKind(row.Owner)
 		return row.Definition != "" && !isView
 	}
 	return slices.ContainsFunc(p.existing.State.Rows(table), hasDefinition)
@@ -96,12 +96,12 @@ func (p *planner) wasLoaded(table string) bool {
 // own table is there holds nothing that is needed, so it is dropped unasked.
 func (p *planner) scratchTables(configured []string) (copies []string) {
 	for _, name := range slices.Concat(p.existing.Names, p.oldCopies) {
-		table, isScratch := catalog.ScratchOf(name)
+		table, isScratch := manifest.ScratchOf(name)
 		switch {
 		case !isScratch || p.kept[name] || slices.Contains(configured, name):
-		case catalog.IsStaging(name) && p.existing.Tables[name].IsView:
+		case manifest.IsStaging(name) && p.existing.Tables[name].IsView:
 			p.phases.drops = append(p.phases.drops, dropView(p.desired.Target.Ref(name), config.AsView))
-		case catalog.IsStaging(name) && slices.Contains(p.existing.Names, table):
+		case manifest.IsStaging(name) && slices.Contains(p.existing.Names, table):
 			p.phases.drops = append(p.phases.drops, dropStaging(p.desired.Target.Ref(name)))
 		default:
 			copies = append(copies, name)

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 func masterLabel(labels schema.Labels) string {
@@ -62,7 +62,7 @@ func (p *planner) keepRows(s compile.Source, t compile.Table) {
 		return func(c Change) bool { return c.Name == name && slices.Contains(actions, c.Action) }
 	}
 	if slices.ContainsFunc(p.phases.setup, isOwn(Swap)) { // an interrupted rebuild is finished first
-		have, exists = p.existing.Tables[catalog.Staging(t.Ref).Name]
+		have, exists = p.existing.Tables[manifest.Staging(t.Ref).Name]
 	}
 	if t.MasterKey == nil || !exists || masterLoss(t, have) != "" {
 		return
@@ -70,7 +70,7 @@ func (p *planner) keepRows(s compile.Source, t compile.Table) {
 	p.phases.builds = append(p.phases.builds, Change{
 		Action: Fill,
 		Kind:   TableObject,
-		Name:   catalog.Staging(t.Ref).Name,
+		Name:   manifest.Staging(t.Ref).Name,
 		Detail: "with the rows that only " + name + " has",
 		Bytes:  2*max(have.Bytes, minimumBilled) + 2*minimumBilled,
 		SQL:    sqlgen.KeepRows(s, t, have.Fields),
@@ -97,7 +97,7 @@ func (p *planner) refuseToStartAgain(t compile.Table) {
 		remedy = "Restore it, or rename " + slices.Max(copies) + " back to it"
 	case slices.Contains(p.existing.Restorable, name):
 		remedy = "Bring it back with `bqflat restore " + name + " --backup latest --in-place`"
-	case slices.ContainsFunc(p.existing.State.Rows(name), func(row catalog.StateRow) bool { return row.Rows > 0 }):
+	case slices.ContainsFunc(p.existing.State.Rows(name), func(row manifest.StateRow) bool { return row.Rows > 0 }):
 		remedy = "No backup was found, but BigQuery's time travel can bring a table back for some days. Use that"
 	default:
 		return

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // describe sets the descriptions and labels that the config gives and the table lacks. It removes none.
@@ -46,7 +46,7 @@ func (p *planner) describe(t compile.Table, have schema.Table) {
 // keepingMetadata gives a table that is to replace another the descriptions and
 // labels of that one, wherever the config gives none.
 func keepingMetadata(t compile.Table, have schema.Table) compile.Table {
-	if t.Description == "" && !catalog.IsDefaultDescription(have.Description) {
+	if t.Description == "" && !manifest.IsDefaultDescription(have.Description) {
 		t.Description = have.Description
 	}
 	if t.KeepsCluster && hasColumns(t, have.Cluster) {

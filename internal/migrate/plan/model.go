@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // Broken is a model, or a table's check, that would not compile against the tables as they will be.
@@ -45,7 +45,7 @@ func (p *planner) tableModel(m compile.Model) {
 		p.note("The model %s is rewritten on every run, because %s.", name, m.Volatile)
 	}
 	effect := p.table(t)
-	owed := p.isOwedLoad(t, effect, sqlgen.ModelDefinition(m), catalog.ModelRole)
+	owed := p.isOwedLoad(t, effect, sqlgen.ModelDefinition(m), manifest.ModelRole)
 	bytes := p.modelBytes(m)
 	tried := (owed && p.needsTrial(t, effect)) || p.readsStaged(m)
 	if tried {
@@ -53,7 +53,7 @@ func (p *planner) tableModel(m compile.Model) {
 		p.phases.builds = append(p.phases.builds, Change{
 			Action: Stage,
 			Kind:   TableObject,
-			Name:   catalog.Staging(t.Ref).Name,
+			Name:   manifest.Staging(t.Ref).Name,
 			Detail: "fill it from " + t.From,
 			Bytes:  bytes,
 			SQL:    sqlgen.StageModel(m, p.staged),

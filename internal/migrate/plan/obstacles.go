@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // block stops the plan for a reason that no change of bqflat's can remove.
@@ -24,7 +24,7 @@ func (p *planner) block(kind Object, name, reason string) {
 
 // obstacle says why a table that exists cannot be kept equal to its definition.
 func (p *planner) obstacle(ref schema.Ref, have schema.Table) string {
-	_, hasProcedure := p.existing.Procedures[catalog.RefreshPrefix+ref.Name]
+	_, hasProcedure := p.existing.Procedures[manifest.RefreshPrefix+ref.Name]
 	switch {
 	case have.IsView:
 		return "a view or an external table has this name. Rename one of the two"
@@ -87,7 +87,7 @@ func (p *planner) refuseOtherSource(s compile.Source, t compile.Table) {
 	}
 	if owner := p.otherOwner(name, s.View); owner != "" {
 		p.block(TableObject, name, fmt.Sprintf("it holds the rows of %s, and this config would replace them "+
-			"with those of %s. %s", catalog.DescribeOwner(owner), catalog.DescribeOwner(catalog.Owner(s.View)),
+			"with those of %s. %s", manifest.DescribeOwner(owner), manifest.DescribeOwner(manifest.Owner(s.View)),
 			otherOwnerFix))
 	}
 }
@@ -98,16 +98,16 @@ func (p *planner) otherOwner(table string, view schema.Ref) string {
 	for _, row := range p.existing.State.Rows(table) {
 		switch row.Owner {
 		case "":
-		case catalog.Owner(view):
+		case manifest.Owner(view):
 			return ""
 		default:
 			return row.Owner
 		}
 	}
-	refresh := p.existing.Procedures[catalog.RefreshPrefix+table]
+	refresh := p.existing.Procedures[manifest.RefreshPrefix+table]
 	for name, worker := range p.existing.Procedures {
-		if strings.HasPrefix(name, catalog.SourcePrefix) && strings.Contains(refresh.Body, "."+name+"`") {
-			return catalog.OtherOwner(worker, view)
+		if strings.HasPrefix(name, manifest.SourcePrefix) && strings.Contains(refresh.Body, "."+name+"`") {
+			return manifest.OtherOwner(worker, view)
 		}
 	}
 	return ""
@@ -125,9 +125,9 @@ func (p *planner) refuseOtherMerchant() {
 	names := p.desired.Config.Units.Names()
 	for name, procedure := range p.existing.Procedures {
 		// A hand-written procedure is left alone, unless the config takes its name.
-		isTaken := slices.Contains(names, strings.TrimPrefix(name, catalog.RefreshPrefix))
-		if isTaken || strings.HasPrefix(name, catalog.SourcePrefix) {
-			served = append(served, catalog.Merchants(procedure)...)
+		isTaken := slices.Contains(names, strings.TrimPrefix(name, manifest.RefreshPrefix))
+		if isTaken || strings.HasPrefix(name, manifest.SourcePrefix) {
+			served = append(served, manifest.Merchants(procedure)...)
 		}
 	}
 	isServed := func(merchant string) bool { return slices.Contains(served, merchant) }

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
@@ -61,7 +61,7 @@ type Existing struct {
 	Names  []string
 	// Procedures holds those whose names bqflat could have chosen.
 	Procedures map[string]schema.Procedure
-	State      catalog.State
+	State      manifest.State
 	// Restorable lists the config's master tables that are missing, and that a backup has.
 	Restorable []string
 }
@@ -181,24 +181,24 @@ func (p *planner) dataset() {
 }
 
 func (p *planner) stateTable() {
-	state, exists := p.existing.Tables[catalog.StateTable]
-	missing := catalog.StateFields.Without(state.Fields)
-	change := Change{Action: Alter, Kind: TableObject, Name: catalog.StateTable}
+	state, exists := p.existing.Tables[manifest.StateTable]
+	missing := manifest.StateFields.Without(state.Fields)
+	change := Change{Action: Alter, Kind: TableObject, Name: manifest.StateTable}
 	switch {
 	case !exists:
 		change.Action = Create
 		change.SQL = sqlgen.CreateState(p.desired.Target)
-	case !catalog.IsState(state):
+	case !manifest.IsState(state):
 		change.Blocked = "it is not the load_state of UltraCart's tutorial. Rename it, or use another dataset"
 	case len(missing) > 0:
 		change.Detail = "add " + list(missing.Names())
-		change.SQL = sqlgen.AddColumns(p.desired.Target.Ref(catalog.StateTable), missing)
+		change.SQL = sqlgen.AddColumns(p.desired.Target.Ref(manifest.StateTable), missing)
 	}
 	if change.SQL != "" || change.Blocked != "" {
 		p.phases.setup = append(p.phases.setup, change)
 	}
-	if len(p.existing.State.Rows(catalog.LockRow)) == 0 {
-		p.phases.setup = append(p.phases.setup, p.reset([]string{catalog.LockRow}))
+	if len(p.existing.State.Rows(manifest.LockRow)) == 0 {
+		p.phases.setup = append(p.phases.setup, p.reset([]string{manifest.LockRow}))
 	}
 }
 
@@ -214,7 +214,7 @@ func (p *planner) reset(names []string) Change {
 	return Change{
 		Action: Reset,
 		Kind:   TableObject,
-		Name:   catalog.StateTable,
+		Name:   manifest.StateTable,
 		Detail: "one row each for " + list(names),
 		SQL:    sqlgen.VoidState(p.desired.Target, names),
 	}

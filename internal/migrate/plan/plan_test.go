@@ -8,11 +8,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // desire resolves one table `t` of uc_orders, with these keys.
@@ -35,12 +35,12 @@ func desire(t *testing.T, keys string) Desired {
 func applied(d Desired) Existing {
 	source, table, at := d.Sources[0], d.Sources[0].Tables[0], time.UnixMilli(5)
 	e := Existing{
-		Dataset: schema.Dataset{Location: "US"}, Names: []string{catalog.StateTable, "t"}, Procedures: map[string]schema.Procedure{},
+		Dataset: schema.Dataset{Location: "US"}, Names: []string{manifest.StateTable, "t"}, Procedures: map[string]schema.Procedure{},
 		Tables: map[string]schema.Table{
-			catalog.StateTable: {Fields: catalog.StateFields},
-			"t":                {Fields: table.Fields(), Partitioning: table.Partitioning, Cluster: table.Cluster, Rows: 9, Created: at},
+			manifest.StateTable: {Fields: manifest.StateFields},
+			"t":                 {Fields: table.Fields(), Partitioning: table.Partitioning, Cluster: table.Cluster, Rows: 9, Created: at},
 		},
-		State: catalog.State{{Table: catalog.LockRow}, {
+		State: manifest.State{{Table: manifest.LockRow}, {
 			Table: "t", UpdatedAt: at, Ours: true, Definition: sqlgen.Definition(source, table),
 		}},
 	}
@@ -124,7 +124,7 @@ func TestADatasetThatHasDriftedIsPutRight(t *testing.T) {
 		}, ""},
 		{"a former step that kept a table and a state row", func(e *Existing) {
 			e.Procedures["refresh_sales"] = sqlgen.Retired(schema.Procedure{Ref: d.Target.Ref("refresh_sales")})
-			e.Names, e.State = append(e.Names, "sales"), append(e.State, catalog.StateRow{Table: "sales"})
+			e.Names, e.State = append(e.Names, "sales"), append(e.State, manifest.StateRow{Table: "sales"})
 		}, "drop procedures"},
 	} {
 		e := applied(d)

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // install creates or replaces a procedure, and first saves one that is not as
@@ -17,7 +17,7 @@ func (p *planner) install(want schema.Procedure, change Change) {
 	name := want.Ref.Name
 	p.kept[name] = true
 	have, exists := p.existing.Procedures[name]
-	_, untouched := catalog.RoleOf(have)
+	_, untouched := manifest.RoleOf(have)
 	switch {
 	case !exists:
 		change.Action = Create
@@ -26,7 +26,7 @@ func (p *planner) install(want schema.Procedure, change Change) {
 	case !untouched:
 		p.phases.installs = append(p.phases.installs, save(have))
 	}
-	if role, _ := catalog.RoleOf(have); role == catalog.ModelRole || strings.HasPrefix(name, catalog.SourcePrefix) {
+	if role, _ := manifest.RoleOf(have); role == manifest.ModelRole || strings.HasPrefix(name, manifest.SourcePrefix) {
 		change.Redefines = redefinitions(have, want)
 	}
 	change.Kind = ProcedureObject
@@ -49,7 +49,7 @@ func save(have schema.Procedure) Change {
 // keep leaves the procedures of a step or a model that cannot be installed as they are.
 func (p *planner) keep(name string) {
 	unit, _ := p.desired.Config.Units.Find(name)
-	for _, procedure := range catalog.Procedures(unit) {
+	for _, procedure := range manifest.Procedures(unit) {
 		p.kept[procedure] = true
 	}
 }

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 	"github.com/bqflat/bqflat/internal/config"
 )
 
@@ -14,7 +14,7 @@ import (
 // compiles, and would give the same rows for ever. A model is blocked, and so is a check on what
 // is about to be dropped. Any other check, and a step, get a warning.
 func (p *planner) refuseReaders(left []string) {
-	reason := func(use sqltext.TableUse) string {
+	reason := func(use bqsql.TableUse) string {
 		ref, _ := schema.ParseRef(use.Name, schema.Ref{Project: p.desired.Target.Project})
 		writes := func(step compile.Step) bool { return slices.Contains(step.Writes(), ref) }
 		isTakenOver := !p.options.DropTables && slices.ContainsFunc(p.desired.Steps, writes)
@@ -33,7 +33,7 @@ func (p *planner) refuseReaders(left []string) {
 	}
 	for _, t := range p.desired.Tables() {
 		for _, check := range t.Checks {
-			uses, _ := sqltext.Tables(check.Query)
+			uses, _ := bqsql.Tables(check.Query)
 			for _, use := range uses {
 				why := reason(use)
 				message := fmt.Sprintf("%s: the check %q %s", check.Pos, check.Name, why)
@@ -49,7 +49,7 @@ func (p *planner) refuseReaders(left []string) {
 	}
 	for _, step := range p.desired.Steps {
 		unit, _ := p.desired.Config.Units.Find(step.Ref.Name)
-		uses, _ := sqltext.Tables(step.Script.Text()) // one that cannot be parsed reads nothing that is known
+		uses, _ := bqsql.Tables(step.Script.Text()) // one that cannot be parsed reads nothing that is known
 		for _, use := range uses {
 			if why := reason(use); why != "" {
 				at := config.Pos{File: unit.Step.Path, Line: use.Line}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/compile/routine"
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/routine"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // Redefinition is a column that keeps its name and changes its meaning, or a table's filter.

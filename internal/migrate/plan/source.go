@@ -3,10 +3,10 @@ package plan
 import (
 	"slices"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/warehouse/price"
 )
 
@@ -23,8 +23,8 @@ func (p *planner) source(s compile.Source) {
 		if effect == created || effect == rebuilt {
 			p.warnOfLayout(s, t)
 		}
-		if !p.isOwedLoad(t, effect, p.loadedDefinition(s, t, effect), catalog.TableRole) {
-			p.tryNewChecks(t, catalog.SourcePrefix+s.Name)
+		if !p.isOwedLoad(t, effect, p.loadedDefinition(s, t, effect), manifest.TableRole) {
+			p.tryNewChecks(t, manifest.SourcePrefix+s.Name)
 			continue
 		}
 		owed = append(owed, t.Ref.Name)
@@ -106,7 +106,7 @@ func (p *planner) loadStaging(s compile.Source) {
 	for _, t := range s.Tables {
 		name := t.Ref.Name
 		names = append(names, name)
-		stagingNames = append(stagingNames, catalog.Staging(t.Ref).Name)
+		stagingNames = append(stagingNames, manifest.Staging(t.Ref).Name)
 		have := p.existing.Tables[name]
 		if have.Rows == 0 {
 			continue
@@ -124,12 +124,12 @@ func (p *planner) loadStaging(s compile.Source) {
 
 // isOwedLoad reports whether a table has to be loaded in full. If its state row
 // would say otherwise, that is voided.
-func (p *planner) isOwedLoad(t compile.Table, effect effect, definition string, role catalog.Role) bool {
+func (p *planner) isOwedLoad(t compile.Table, effect effect, definition string, role manifest.Role) bool {
 	name := t.Ref.Name
 	rows := p.existing.State.Rows(name)
 	valid := len(rows) == 1 && rows[0].IsValid(definition)
 	// If a step has had the name meanwhile, or nothing has, anything may have written the table.
-	installed, _ := catalog.RoleOf(p.existing.Procedures[catalog.RefreshPrefix+name])
+	installed, _ := manifest.RoleOf(p.existing.Procedures[manifest.RefreshPrefix+name])
 	owed := !valid || effect != same || installed != role
 	// A row that is already invalid under the new definition is left alone, so
 	// that runs of the old procedure stay incremental meanwhile.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // effect is what a plan does to a table's structure.
@@ -64,7 +64,7 @@ func (p *planner) table(t compile.Table) effect {
 
 func (p *planner) create(t compile.Table) {
 	name := t.Ref.Name
-	staging := catalog.Staging(t.Ref)
+	staging := manifest.Staging(t.Ref)
 	change := Change{Kind: TableObject, Name: name, Downstream: p.downstream(name)}
 	built, found := p.existing.Tables[staging.Name]
 	if found && fits(t, built) && len(p.oldCopiesOf(name)) > 0 {
@@ -138,14 +138,14 @@ func (p *planner) dropRisks(name string, removed schema.Fields, newCopies ...str
 
 func (p *planner) oldCopiesOf(name string) []string {
 	return slices.DeleteFunc(slices.Clone(p.existing.Names), func(other string) bool {
-		table, isScratch := catalog.ScratchOf(other)
-		return !isScratch || table != name || catalog.IsStaging(other)
+		table, isScratch := manifest.ScratchOf(other)
+		return !isScratch || table != name || manifest.IsStaging(other)
 	})
 }
 
 func (p *planner) rebuild(t compile.Table, have schema.Table, reasons []string) {
 	name := t.Ref.Name
-	old := catalog.OldCopy(t.Ref, have.Created)
+	old := manifest.OldCopy(t.Ref, have.Created)
 	removed := have.Fields.Without(t.Fields())
 	change := Change{
 		Action:     Rebuild,

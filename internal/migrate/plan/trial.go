@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // trial is a table whose checks apply tries before it changes anything.
@@ -26,7 +26,7 @@ func (p *planner) needsTrial(t compile.Table, effect effect) bool {
 // stage gives a table a staging table, unless its rebuild has, and has it tried.
 // With keepRows, a table that has rows may not be left without any.
 func (p *planner) stage(t compile.Table, effect effect, keepRows bool) {
-	staging := catalog.Staging(t.Ref)
+	staging := manifest.Staging(t.Ref)
 	p.kept[staging.Name] = true
 	p.staged = append(p.staged, t.Ref)
 	drop := dropStaging(staging)
@@ -57,7 +57,7 @@ func (p *planner) fill(t compile.Table) {
 		Action: Fill,
 		Kind:   TableObject,
 		Name:   name,
-		Detail: "from " + catalog.Staging(t.Ref).Name,
+		Detail: "from " + manifest.Staging(t.Ref).Name,
 		Bytes:  p.loadBytes(name) + 2*minimumBilled,
 		SQL:    sqlgen.Fill(t),
 	}

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/bqsql/routine"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/routine"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // view plans a model that is kept as a view or a table function.
@@ -21,7 +21,7 @@ func (p *planner) view(m compile.Model) {
 	have, exists := p.existingView(ref.Name, as)
 	rows := p.existing.State.Rows(ref.Name)
 	// Taking over one that has this very SQL loses nothing, as when load_state has been dropped.
-	hasSQL := exists && catalog.SameSQL(have.Query, m.Query.Text[m.Query.Tree.Pos():])
+	hasSQL := exists && manifest.SameSQL(have.Query, m.Query.Text[m.Query.Tree.Pos():])
 	if exists && len(rows) == 0 && !hasSQL {
 		p.block(objectOf(as), ref.Name, "something that bqflat did not make has this name, or load_state has lost "+
 			"its record of it. Drop it, or rename one of the two")
@@ -96,7 +96,7 @@ func (p *planner) installView(m compile.Model, have schema.Table, exists bool) {
 
 // stageView makes a copy that reads the staging tables, for the trials of whatever reads it.
 func (p *planner) stageView(m compile.Model) {
-	staging := catalog.Staging(m.Table.Ref)
+	staging := manifest.Staging(m.Table.Ref)
 	kind := objectOf(m.Declared.Materialized)
 	p.phases.builds = append(p.phases.builds, Change{
 		Action: Stage,
@@ -123,7 +123,7 @@ func (p *planner) freeName(ref schema.Ref, as config.Materialization) {
 	if len(rows) == 0 {
 		return
 	}
-	was, wasView := catalog.ViewKind(rows[0].Owner)
+	was, wasView := manifest.ViewKind(rows[0].Owner)
 	switch {
 	case wasView && was != as:
 		p.phases.installs = append(p.phases.installs, dropView(ref, was))
@@ -145,7 +145,7 @@ func (p *planner) freeName(ref schema.Ref, as config.Materialization) {
 func (p *planner) leftoverViews(configured []string) []Change {
 	var drops []Change
 	for _, row := range p.existing.State {
-		if as, isView := catalog.ViewKind(row.Owner); isView && !slices.Contains(configured, row.Table) {
+		if as, isView := manifest.ViewKind(row.Owner); isView && !slices.Contains(configured, row.Table) {
 			drops = append(drops, dropView(p.desired.Target.Ref(row.Table), as))
 		}
 	}

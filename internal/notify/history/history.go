@@ -7,13 +7,13 @@ import (
 	"cloud.google.com/go/bigquery"
 	"cloud.google.com/go/civil"
 
-	"github.com/bqflat/bqflat/internal/catalog"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 // Table is partitioned by the day of started_at.
-const Table = catalog.HistoryTable
+const Table = manifest.HistoryTable
 
 // Run is a row of Table: what one run did in one dataset. Dashboards read these
 // columns, so they may be added to but never renamed or removed.

@@ -5,16 +5,16 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
 // Table holds no rows: the state is in its descriptions. Metadata is free to read
 // and write, has an ETag, and needs no job, so it still works when the failure
 // is that no job can run.
-const Table = catalog.AlertTable
+const Table = manifest.AlertTable
 
 // Stored is a dataset's state as it was read.
 type Stored struct {

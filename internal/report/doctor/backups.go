@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/bqflat/bqflat/internal/backup"
-	"github.com/bqflat/bqflat/internal/catalog"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 )
 
@@ -25,7 +25,7 @@ func (e *exam) dailyBackup(ctx context.Context, existing plan.Existing) {
 	}
 	due := rows[0].Now.Add(-backup.Overdue)
 	latest, found := all.Latest()
-	state, isApplied := existing.Tables[catalog.StateTable]
+	state, isApplied := existing.Tables[manifest.StateTable]
 	switch {
 	case found && latest.AsOf.Before(due):
 		e.find(NoBackup, backup.OverdueFix,

@@ -9,10 +9,10 @@ import (
 
 	"cloud.google.com/go/civil"
 
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
@@ -161,13 +161,13 @@ func sizes(partition string, flat, source int64) string {
 // must be one in use, because all that are out of a table's range share a partition.
 func probe(s compile.Source, profile sqlgen.ProfileRow) (value string, ok bool) {
 	if s.Partition.Type == schema.Date {
-		return sqltext.Value(civil.Date{Year: 1970, Month: time.January, Day: 4}), true
+		return bqsql.Value(civil.Date{Year: 1970, Month: time.January, Day: 4}), true
 	}
 	if s.Partition.Type != schema.Int64 || len(profile.Smallest) == 0 || profile.Smallest[0].Rows*4 > profile.Rows {
 		return "", false
 	}
-	number, ok := sqltext.ParseNumber(profile.Smallest[0].Partition)
-	return sqltext.Value(number), ok
+	number, ok := bqsql.ParseNumber(profile.Smallest[0].Partition)
+	return bqsql.Value(number), ok
 }
 
 // pruning compares the dry runs of each table's SELECT, whole and for one partition.
@@ -181,7 +181,7 @@ func (e *exam) pruning(ctx context.Context, s compile.Source, profile sqlgen.Pro
 	}
 	tables, amount := s.Tables, "Each run that finds a change reads"
 	if len(tables) == 0 { // what a hand-written procedure reads is not known
-		tables = []compile.Table{{Columns: []compile.Column{{Field: s.Partition, SQL: sqltext.Name(s.Partition.Name)}}}}
+		tables = []compile.Table{{Columns: []compile.Column{{Field: s.Partition, SQL: bqsql.Name(s.Partition.Name)}}}}
 		amount = "From the partition column alone, each run that finds a change reads"
 	}
 	var whole, filtered, billed int64

@@ -8,10 +8,10 @@ import (
 
 	"cloud.google.com/go/civil"
 
-	"github.com/bqflat/bqflat/internal/catalog"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/migrate/inspect"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -101,7 +101,7 @@ func (e *exam) resolve(ctx context.Context, existing plan.Existing) (desired pla
 func (e *exam) compare(desired plan.Desired, existing plan.Existing, unresolved config.Units) []plan.Change {
 	var unknown []string
 	for _, u := range unresolved {
-		unknown = append(unknown, catalog.Procedures(u)...)
+		unknown = append(unknown, manifest.Procedures(u)...)
 	}
 	changes := slices.DeleteFunc(plan.Make(desired, existing, plan.Options{}).Changes, func(c plan.Change) bool {
 		if servesLoad(c) {
@@ -151,9 +151,9 @@ func servesLoad(c plan.Change) bool {
 	case c.Blocked != "" || c.Action == plan.Rebuild:
 		return false
 	case c.Action == plan.Reset:
-		return !strings.Contains(c.Detail, catalog.LockRow)
+		return !strings.Contains(c.Detail, manifest.LockRow)
 	}
-	return c.Trial || c.Action == plan.Fill || catalog.IsStaging(c.Name)
+	return c.Trial || c.Action == plan.Fill || manifest.IsStaging(c.Name)
 }
 
 // installed checks a source's tables against it, or, if its procedure is out of
@@ -162,13 +162,13 @@ func (e *exam) installed(ctx context.Context, source compile.Source, existing pl
 	changing := func(name string) bool {
 		return slices.ContainsFunc(changes, func(c plan.Change) bool { return c.Name == name && c.Action != plan.Load })
 	}
-	if worker, exists := existing.Procedures[catalog.SourcePrefix+source.Name]; exists && changing(worker.Ref.Name) {
+	if worker, exists := existing.Procedures[manifest.SourcePrefix+source.Name]; exists && changing(worker.Ref.Name) {
 		e.compile(ctx, worker.Ref.Name, worker, diagnose.ApplyFix, nil)
 	}
 	e.clustering(source, existing)
 	var tables []string
 	for _, t := range source.Tables {
-		counts := func(row catalog.StateRow) bool {
+		counts := func(row manifest.StateRow) bool {
 			return row.Table == t.Ref.Name && row.IsValid(sqlgen.Definition(source, t))
 		}
 		if !changing(t.Ref.Name) && slices.ContainsFunc(existing.State, counts) {
@@ -176,7 +176,7 @@ func (e *exam) installed(ctx context.Context, source compile.Source, existing pl
 		}
 	}
 	// Only a procedure that is as bqflat wrote it is known to change nothing.
-	if tables != nil && !changing(catalog.VerifyPrefix+source.Name) {
+	if tables != nil && !changing(manifest.VerifyPrefix+source.Name) {
 		e.rowCounts(ctx, source, tables)
 	}
 }
@@ -220,10 +220,10 @@ func (e *exam) rowCounts(ctx context.Context, source compile.Source, tables []st
 	}
 }
 
-func (e *exam) watermarks(state catalog.State) {
+func (e *exam) watermarks(state manifest.State) {
 	const skew = 5 * time.Minute // between this machine's clock and BigQuery's
 	for _, row := range state {
-		if row.Table == catalog.LockRow || time.Until(row.Watermark.In(time.UTC)) <= skew {
+		if row.Table == manifest.LockRow || time.Until(row.Watermark.In(time.UTC)) <= skew {
 			continue
 		}
 		fix := "Run the table with mode=full, and then this, " +

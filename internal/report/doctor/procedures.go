@@ -8,14 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/catalog/discover"
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/routine"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/routine"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
@@ -79,7 +79,7 @@ func (e *exam) standalone(ctx context.Context, existing plan.Existing) {
 	var generated []string
 	for _, u := range procedures {
 		p := u.Procedure
-		if _, untouched := catalog.RoleOf(p); untouched {
+		if _, untouched := manifest.RoleOf(p); untouched {
 			generated = append(generated, p.Ref.Name)
 		} else {
 			e.handWritten(ctx, p, existing, queryable)
@@ -90,7 +90,7 @@ func (e *exam) standalone(ctx context.Context, existing plan.Existing) {
 	}
 	e.note("Without the config that they came from, %s could not be compared with it: pass --config.", some(generated))
 	for _, name := range slices.Sorted(maps.Keys(existing.Procedures)) {
-		if p := existing.Procedures[name]; strings.HasPrefix(name, catalog.SourcePrefix) {
+		if p := existing.Procedures[name]; strings.HasPrefix(name, manifest.SourcePrefix) {
 			e.handWritten(ctx, p, existing, queryable)
 		}
 	}
@@ -101,13 +101,13 @@ func (e *exam) unrunnable(existing plan.Existing, runnable config.Units) {
 	units := slices.Concat(e.Config.Units, runnable)
 	for _, name := range slices.Sorted(maps.Keys(existing.Procedures)) {
 		p := existing.Procedures[name]
-		table, isRefresh := strings.CutPrefix(name, catalog.RefreshPrefix)
-		role, _ := catalog.RoleOf(p)
+		table, isRefresh := strings.CutPrefix(name, manifest.RefreshPrefix)
+		role, _ := manifest.RoleOf(p)
 		isCalled := func(u config.Unit) bool {
 			callee, _, err := compile.Callee(e.target, u.Step)
 			return slices.Contains(u.Tables, table) || (err == nil && callee == p.Ref)
 		}
-		if isRefresh && role == catalog.HandWritten && !slices.ContainsFunc(units, isCalled) {
+		if isRefresh && role == manifest.HandWritten && !slices.ContainsFunc(units, isCalled) {
 			e.note("%s is never run, because it does not take one BOOL. Make it %[1]s(full_reload BOOL), "+
 				"or `call` it from a step.", name)
 		}
@@ -149,8 +149,8 @@ func (e *exam) handWritten(
 		e.compile(ctx, p.Ref.Name, p, fix, nil)
 	}
 
-	table := strings.TrimPrefix(p.Ref.Name, catalog.RefreshPrefix)
-	hasRow := slices.ContainsFunc(existing.State, func(row catalog.StateRow) bool { return row.Table == table })
+	table := strings.TrimPrefix(p.Ref.Name, manifest.RefreshPrefix)
+	hasRow := slices.ContainsFunc(existing.State, func(row manifest.StateRow) bool { return row.Table == table })
 	if !hasRow && strings.Contains(p.Body, table+" has never been loaded") {
 		e.find(outcome.NeverLoaded, fmt.Sprintf("Load it once with `bqflat run %s --mode full`.", table),
 			"%s has no row in load_state, so %s will refuse to run.", table, p.Ref.Name)
@@ -186,7 +186,7 @@ func (e *exam) steps(ctx context.Context, resolved []compile.Step, inputsExist b
 		}
 	}
 	for _, step := range steps {
-		p := schema.Procedure{Arguments: step.Declarations(), Body: step.Script.Embed(sqltext.Hooks{})}
+		p := schema.Procedure{Arguments: step.Declarations(), Body: step.Script.Embed(bqsql.Hooks{})}
 		e.compile(ctx, step.name, p, "Correct the step's file, then run `bqflat apply`.", written)
 	}
 }

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/catalog/discover"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/migrate/inspect"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -93,7 +93,7 @@ func asLog(view schema.Fields) schema.Fields {
 // wasApplied reports whether a source's tables were installed as the config has
 // them now. Then a mistake in them comes from the source, and not from an edit.
 func (e *exam) wasApplied(declared config.Source, existing plan.Existing) bool {
-	body := existing.Procedures[catalog.SourcePrefix+declared.Name.Value].Body
+	body := existing.Procedures[manifest.SourcePrefix+declared.Name.Value].Body
 	return !slices.ContainsFunc(declared.Tables, func(t config.Table) bool {
 		return !strings.Contains(body, e.target.Fingerprint(declared, t))
 	})

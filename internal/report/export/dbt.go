@@ -9,7 +9,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
+	"github.com/bqflat/bqflat/internal/bqsql"
 )
 
 // DBTFile is a dbt sources.yml.
@@ -100,7 +100,7 @@ func dbtTableOf(source string, t Table) dbtTable {
 			Name:        dbtText(c.Name),
 			Type:        c.Type,
 			Description: dbtDescription(c.Description),
-			Quote:       sqltext.Name(c.Name) != c.Name,
+			Quote:       bqsql.Name(c.Name) != c.Name,
 		}
 		if c.NotNull {
 			column.Tests = append(column.Tests, "not_null")
@@ -133,7 +133,7 @@ func dbtTableOf(source string, t Table) dbtTable {
 func oneValue(columns []string) string {
 	quoted := make([]string, len(columns))
 	for i, column := range columns {
-		quoted[i] = sqltext.Name(column)
+		quoted[i] = bqsql.Name(column)
 	}
 	if len(quoted) == 1 {
 		return quoted[0]

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bqflat/bqflat/internal/compile/routine"
+	"github.com/bqflat/bqflat/internal/bqsql/routine"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/catalog/lineage"
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/lineage"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
@@ -160,9 +160,9 @@ func (inv *Inventory) judge(e *Entry, chain []warehouse.Object, reads reads, c *
 // isKept reports an object that runs use or fill, or that bqflat drops by itself.
 func isKept(o warehouse.Object, c *config.Config) bool {
 	if o.Kind == warehouse.ProcedureKind {
-		role, _ := catalog.RoleOf(o.Procedure())
-		isRun := strings.HasPrefix(o.Ref.Name, catalog.RefreshPrefix) && role == catalog.HandWritten
-		return isRun || (role != catalog.HandWritten && role != catalog.RetiredRole)
+		role, _ := manifest.RoleOf(o.Procedure())
+		isRun := strings.HasPrefix(o.Ref.Name, manifest.RefreshPrefix) && role == manifest.HandWritten
+		return isRun || (role != manifest.HandWritten && role != manifest.RetiredRole)
 	}
 	_, isConfigured := c.Units.Find(o.Ref.Name)
 	if isConfigured && o.Ref == c.CombinedTarget().Ref(o.Ref.Name) {
@@ -173,5 +173,5 @@ func isKept(o warehouse.Object, c *config.Config) bool {
 			return true
 		}
 	}
-	return catalog.IsRecord(o.Ref.Name)
+	return manifest.IsRecord(o.Ref.Name)
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/catalog/lineage"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest/lineage"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 

@@ -12,13 +12,13 @@ import (
 	"cloud.google.com/go/civil"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/catalog/discover"
-	"github.com/bqflat/bqflat/internal/compile/routine"
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/routine"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/notify/history"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
@@ -55,13 +55,13 @@ func (r *datasetReader) overview(ctx context.Context) {
 		var err error
 		r.facts.State, err = discover.State(ctx, r.bq, r.target)
 		if !warehouse.IsNotFound(err) {
-			r.facts.NoState = r.failed(catalog.StateTable, err)
+			r.facts.NoState = r.failed(manifest.StateTable, err)
 		}
 	})
 	wg.Wait()
 	for _, row := range r.facts.State {
 		isListed := slices.ContainsFunc(r.facts.Tables, func(t TableFacts) bool { return t.Name == row.Table })
-		if r.unitsKnown && row.Definition != "" && !isListed && !catalog.IsScratch(row.Table) {
+		if r.unitsKnown && row.Definition != "" && !isListed && !manifest.IsScratch(row.Table) {
 			r.facts.Tables = append(r.facts.Tables, TableFacts{Name: row.Table, Retired: true})
 		}
 	}
@@ -123,7 +123,7 @@ func (r *datasetReader) tables(ctx context.Context) {
 		r.failed("the list of procedures", err)
 	}
 	for _, u := range units {
-		role, _ := catalog.RoleOf(u.Procedure)
+		role, _ := manifest.RoleOf(u.Procedure)
 		for _, name := range u.Tables {
 			r.facts.Tables = append(r.facts.Tables, TableFacts{
 				Name:      name,

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/bqflat/bqflat/internal/backup"
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/notify/history"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/version"
@@ -26,7 +26,7 @@ type Facts struct {
 	// WantsBackups is true when the config schedules them.
 	WantsBackups bool
 	Tables       []TableFacts
-	State        catalog.State
+	State        manifest.State
 	// Runs are the newest first, each once.
 	Runs []history.Run
 	// NoState and NoHistory mark those two as unread, rather than empty.

@@ -8,7 +8,7 @@ import (
 
 	"cloud.google.com/go/bigquery"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/notify/history"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
@@ -82,7 +82,7 @@ func TestABackupNeitherFailsTheTablesNorEndsTheirFailure(t *testing.T) {
 func TestALoadOutsideTheHistoryEndsAnEarlierFailure(t *testing.T) {
 	f := Facts{Tables: []TableFacts{{Name: "t"}}, Runs: runs(t, "2h incremental failed:schema_changed")}
 	for age, want := range map[time.Duration]State{time.Hour: OK, 150 * time.Minute: Failing} {
-		f.State = catalog.State{{Table: "t", Watermark: catalog.Epoch, UpdatedAt: now.Add(-age)}}
+		f.State = manifest.State{{Table: "t", Watermark: manifest.Epoch, UpdatedAt: now.Add(-age)}}
 		if got := f.Judge(now).State; got != want {
 			t.Errorf("loaded %s ago: got %s, want %s", age, got, want)
 		}
@@ -101,7 +101,7 @@ func TestARunThatReachedNoTableShowsOnEach(t *testing.T) {
 }
 
 func TestEveryStateHasACauseAndANextStep(t *testing.T) {
-	loaded := catalog.State{{Table: "t", Watermark: catalog.Epoch, UpdatedAt: now.Add(-time.Hour), Ours: true}}
+	loaded := manifest.State{{Table: "t", Watermark: manifest.Epoch, UpdatedAt: now.Add(-time.Hour), Ours: true}}
 	byHand := runs(t, "9h incremental refreshed")
 	byHand[0].Trigger = "cli"
 	skipped := runs(t, "1h incremental skipped")
@@ -142,7 +142,7 @@ func TestEveryStateHasACauseAndANextStep(t *testing.T) {
 }
 
 func TestAChecksWarningShowsForADayOrUntilAFullLoad(t *testing.T) {
-	loaded := catalog.State{{Table: "t", Watermark: catalog.Epoch, UpdatedAt: now.Add(-time.Hour), Ours: true}}
+	loaded := manifest.State{{Table: "t", Watermark: manifest.Epoch, UpdatedAt: now.Add(-time.Hour), Ours: true}}
 	for want, histories := range map[State][][]string{
 		Warning: {{"1h incremental refreshed"}, {"9h incremental refreshed", "1h incremental refreshed"}},
 		OK: {{"25h incremental refreshed", "1h incremental unchanged"},
@@ -202,8 +202,8 @@ func TestADailyBackupThatHasStoppedIsAWarning(t *testing.T) {
 
 func TestAModelIsStaleOnceARunHasLeftItBehindItsInput(t *testing.T) {
 	built := now.Add(-2 * time.Hour)
-	row := func(name string, at time.Time, inputs ...catalog.Input) catalog.StateRow {
-		return catalog.StateRow{Table: name, Ours: true, UpdatedAt: at, WrittenAt: at, Inputs: inputs}
+	row := func(name string, at time.Time, inputs ...manifest.Input) manifest.StateRow {
+		return manifest.StateRow{Table: name, Ours: true, UpdatedAt: at, WrittenAt: at, Inputs: inputs}
 	}
 	for name, c := range map[string]struct {
 		written time.Duration
@@ -218,10 +218,10 @@ func TestAModelIsStaleOnceARunHasLeftItBehindItsInput(t *testing.T) {
 		f := Facts{
 			Tables: []TableFacts{{Name: "daily", Generated: true}, {Name: "monthly", Generated: true}},
 			Runs:   runs(t, c.run),
-			State: catalog.State{
+			State: manifest.State{
 				row("orders", now.Add(-c.written)),
-				row("daily", built, catalog.Input{Table: "orders", WrittenAt: built}),
-				row("monthly", built, catalog.Input{Table: "daily", WrittenAt: built}),
+				row("daily", built, manifest.Input{Table: "orders", WrittenAt: built}),
+				row("monthly", built, manifest.Input{Table: "daily", WrittenAt: built}),
 			},
 		}
 		for _, got := range f.Judge(now).Tables {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/e2e/browser"
 	"github.com/bqflat/bqflat/internal/outcome"

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/config"
-	"github.com/bqflat/bqflat/internal/config/suggest"
 	"github.com/bqflat/bqflat/internal/notify/history"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/report/links"

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/catalog"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/notify/history"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
@@ -148,7 +148,7 @@ func (tr track) warnings() (warnings []outcome.Problem, runID string) {
 
 func (f Facts) table(facts TableFacts, now time.Time) Table {
 	t := Table{Table: facts.Name, Rows: facts.Rows}
-	if watermark := f.watermark(t.Table); watermark.After(catalog.Epoch.In(time.UTC)) {
+	if watermark := f.watermark(t.Table); watermark.After(manifest.Epoch.In(time.UTC)) {
 		t.Watermark = watermark
 	}
 	storedAt, needsLoad := f.stored(facts)

@@ -3,15 +3,15 @@ package execute
 import (
 	"context"
 
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/catalog/discover"
-	"github.com/bqflat/bqflat/internal/compile/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 )
 
 // Cache keeps what one run has read of a dataset's metadata, until it starts
 // another job there. The zero value is empty. It is for one goroutine at a time.
 type Cache struct {
-	rows   catalog.State
+	rows   manifest.State
 	tables map[string]schema.Table
 	// toRewrite lists the models that FindEdits chose. No job changes that.
 	toRewrite []string
@@ -23,7 +23,7 @@ func (c *Cache) forget() {
 	}
 }
 
-func (c *Cache) state(ctx context.Context, e Executor) (catalog.State, error) {
+func (c *Cache) state(ctx context.Context, e Executor) (manifest.State, error) {
 	var err error
 	if c.rows == nil {
 		c.rows, err = discover.State(ctx, e.BQ, e.Target)

@@ -3,8 +3,8 @@ package execute
 import (
 	"context"
 
-	"github.com/bqflat/bqflat/internal/catalog/discover"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 

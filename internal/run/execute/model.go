@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bqflat/bqflat/internal/catalog"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
@@ -20,7 +20,7 @@ func (e Executor) model(ctx context.Context, m config.Model) []outcome.Table {
 	fingerprint := e.Target.ModelFingerprint(m)
 	traits := e.traits()
 	if traits.Refreshes {
-		need := e.needOf(ctx, t, func(built catalog.StateRow) bool { return built.Config == fingerprint })
+		need := e.needOf(ctx, t, func(built manifest.StateRow) bool { return built.Config == fingerprint })
 		if need == catchUp && m.Incremental.Value == "" {
 			need = rewrite
 		}
@@ -77,7 +77,7 @@ const (
 // Listing a table's rows and reading its metadata are free. Metadata also shows
 // what the state cannot: an input that someone else has written. isCurrent
 // says whether a state row is of the model as it is now defined.
-func (e Executor) needOf(ctx context.Context, t *outcome.Table, isCurrent func(catalog.StateRow) bool) need {
+func (e Executor) needOf(ctx context.Context, t *outcome.Table, isCurrent func(manifest.StateRow) bool) need {
 	if e.traits().Reloads {
 		return rewrite
 	}
@@ -123,10 +123,10 @@ func (e Executor) needOf(ctx context.Context, t *outcome.Table, isCurrent func(c
 // It must come before the inputs are refreshed, which hides that write.
 func (e Executor) FindEdits(ctx context.Context, units config.Units) {
 	defer e.Cache.forget()
-	anyDefinition := func(catalog.StateRow) bool { return true }
+	anyDefinition := func(manifest.StateRow) bool { return true }
 	for _, u := range units {
-		role, _ := catalog.RoleOf(u.Procedure)
-		mayBeIncremental := u.Model.Incremental.Value != "" || role == catalog.ModelRole
+		role, _ := manifest.RoleOf(u.Procedure)
+		mayBeIncremental := u.Model.Incremental.Value != "" || role == manifest.ModelRole
 		if !mayBeIncremental || !e.traits().Refreshes {
 			continue
 		}
@@ -141,7 +141,7 @@ func (e Executor) view(ctx context.Context, m config.Model) []outcome.Table {
 	tables := e.entries(m.Name.Value)
 	t := &tables[0]
 	stored, err := e.storedSQL(ctx, m)
-	var state catalog.State
+	var state manifest.State
 	if err == nil {
 		state, err = e.Cache.state(ctx, e)
 	}
@@ -184,5 +184,5 @@ func (e Executor) storedSQL(ctx context.Context, m config.Model) (string, error)
 // wasEdited reports whether stored SQL is not a model's. Where apply has added lists of columns, only a plan can tell.
 func (e Executor) wasEdited(m config.Model, stored string) bool {
 	query, mistakes := m.Parse(e.Target)
-	return mistakes == nil && !query.DependsOnColumnOrder() && !catalog.SameSQL(stored, query.Text[query.Tree.Pos():])
+	return mistakes == nil && !query.DependsOnColumnOrder() && !manifest.SameSQL(stored, query.Text[query.Tree.Pos():])
 }

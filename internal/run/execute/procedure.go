@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/catalog"
-	"github.com/bqflat/bqflat/internal/catalog/discover"
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/compile/sqltext"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
@@ -18,15 +18,15 @@ import (
 func (e Executor) procedure(ctx context.Context, u config.Unit) outcome.Table {
 	tables := e.entries(u.Name)
 	t := &tables[0]
-	role, untouched := catalog.RoleOf(u.Procedure)
+	role, untouched := manifest.RoleOf(u.Procedure)
 	if e.Target.Branch != "" && !untouched {
 		skip(t, "what a hand-written procedure writes cannot be seen, and a branch never writes to production")
 		return *t
 	}
 
 	reloads := e.traits().Reloads
-	if role == catalog.ModelRole && untouched {
-		need := e.needOf(ctx, t, func(built catalog.StateRow) bool {
+	if role == manifest.ModelRole && untouched {
+		need := e.needOf(ctx, t, func(built manifest.StateRow) bool {
 			return built.Config != "" && strings.Contains(u.Procedure.Body, built.Definition)
 		})
 		if need == nothing {
@@ -35,7 +35,7 @@ func (e Executor) procedure(ctx context.Context, u config.Unit) outcome.Table {
 		}
 		reloads = need == rewrite
 	}
-	result, err := e.call(ctx, tables, sqlgen.CallRefresh(e.Target, u.Name, reloads), role != catalog.StepRole)
+	result, err := e.call(ctx, tables, sqlgen.CallRefresh(e.Target, u.Name, reloads), role != manifest.StepRole)
 	var rows []sqlgen.RefreshRow
 	if untouched {
 		rows, err = summary[sqlgen.RefreshRow](ctx, result, err)
@@ -128,8 +128,8 @@ func writesData(statement warehouse.Statement) bool {
 	if statement.Type == "SELECT" || controlsTransaction(statement) {
 		return false
 	}
-	script, err := sqltext.ParseScript(statement.SQL)
-	isData := func(name string) bool { return !strings.HasSuffix(name, "."+catalog.StateTable) }
+	script, err := bqsql.ParseScript(statement.SQL)
+	isData := func(name string) bool { return !strings.HasSuffix(name, "."+manifest.StateTable) }
 	return err != nil || script.Opaque != "" || slices.ContainsFunc(script.Writes, isData)
 }
 

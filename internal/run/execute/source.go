@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/catalog"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
@@ -93,7 +93,7 @@ func (e Executor) refresh(ctx context.Context, source config.Source, tables []ou
 			e.fail(tables, err, generatedSQL)
 			return false
 		}
-		if row.Reloaded && row.Inserted == 0 && row.Watermark == catalog.Epoch {
+		if row.Reloaded && row.Inserted == 0 && row.Watermark == manifest.Epoch {
 			warn(t, e.emptySource(source))
 		}
 	}
@@ -131,16 +131,16 @@ func (e Executor) checkConfig(ctx context.Context, t *outcome.Table, source conf
 	if configured == applied {
 		return nil
 	}
-	worker, err := e.BQ.Procedure(ctx, e.Target.Ref(catalog.SourcePrefix+source.Name.Value))
+	worker, err := e.BQ.Procedure(ctx, e.Target.Ref(manifest.SourcePrefix+source.Name.Value))
 	if err != nil {
 		return err
 	}
 	view, _, _ := e.Target.Locate(source)
-	if owner := catalog.OtherOwner(worker, view); owner != "" {
+	if owner := manifest.OtherOwner(worker, view); owner != "" {
 		return &outcome.Problem{
 			Kind: outcome.WrongSource,
 			Message: fmt.Sprintf("%s holds the rows of %s, and this config is for %s.",
-				e.Target.Dataset, catalog.DescribeOwner(owner), catalog.DescribeOwner(catalog.Owner(view))),
+				e.Target.Dataset, manifest.DescribeOwner(owner), manifest.DescribeOwner(manifest.Owner(view))),
 			Fix: "Check `merchant` and `dataset`: each config needs a dataset of its own. " +
 				"To change a table's source, run `bqflat apply --allow-loss`, and deploy that config.",
 		}

@@ -9,7 +9,7 @@ import (
 
 	"cloud.google.com/go/civil"
 
-	"github.com/bqflat/bqflat/internal/config/suggest"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 

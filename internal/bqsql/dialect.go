@@ -1,0 +1,131 @@
+package bqsql
+
+import (
+	"strings"
+
+	"github.com/sqlc-dev/zetajones/lexer"
+)
+
+// parsable rewrites, for the parser's eyes only, the forms that BigQuery accepts
+// and the parser does not. Every byte keeps its offset, so positions in the tree
+// are positions in the user's text, and that text is what runs.
+func parsable(sql string) string {
+	tokens, err := lexer.Lex(sql)
+	if err != nil {
+		return sql // the parser will report it
+	}
+	m := masker{tokens, []byte(sql)}
+	m.qualify()
+	m.labels()
+	for i := range tokens {
+		switch {
+		case m.is(i, "MERGE"):
+			m.mergeAlias(i)
+		case m.is(i, "CALL"):
+			m.dashedCall(i)
+		case m.is(i, "CASE") || (m.is(i, "WHEN") && m.is(i-1, ";")):
+			m.caseStatement(i)
+		}
+	}
+	return string(m.text)
+}
+
+type masker struct {
+	tokens lexed
+	text   []byte
+}
+
+func (m masker) is(i int, words ...string) bool { return m.tokens.is(i, words...) }
+
+// mask overwrites the tokens from first to last with a shorter text.
+func (m masker) mask(first, last int, with string) {
+	span := m.text[m.tokens[first].Pos:m.tokens[last].End]
+	copy(span, with+strings.Repeat(" ", len(span)))
+}
+
+// next finds the first of the words after token i, outside any CASE expression,
+// or else the end of the statement.
+func (m masker) next(i int, words ...string) int {
+	for depth := 0; i < len(m.tokens)-1; {
+		i++
+		switch {
+		case m.is(i, ";"), depth == 0 && m.is(i, words...):
+			return i
+		case m.is(i, "CASE"):
+			depth++
+		case m.is(i, "END"):
+			depth--
+		}
+	}
+	return i
+}
+
+// qualify shows a QUALIFY that comes straight after FROM as a WHERE.
+func (m masker) qualify() {
+	afterFrom := []bool{false} // for each open parenthesis
+	for i := range m.tokens {
+		top := len(afterFrom) - 1
+		switch {
+		case m.is(i, "("):
+			afterFrom = append(afterFrom, false)
+		case m.is(i, ")") && top > 0:
+			afterFrom = afterFrom[:top]
+		case m.is(i, "FROM") && !m.is(i-1, "DISTINCT"):
+			afterFrom[top] = true
+		case m.is(i, "WHERE", "GROUP", "HAVING", "SELECT", ";"):
+			afterFrom[top] = false
+		case m.is(i, "QUALIFY") && afterFrom[top] && !m.is(i-1, "."):
+			m.mask(i, i, "WHERE")
+		}
+	}
+}
+
+// labels hides the labels of blocks and loops.
+func (m masker) labels() {
+	blocks := []string{"BEGIN", "LOOP", "WHILE", "REPEAT", "FOR"}
+	var labels []string
+	for i, t := range m.tokens {
+		switch {
+		case m.is(i+1, ":") && m.is(i+2, blocks...):
+			labels = append(labels, t.Image)
+			m.mask(i, i+1, "")
+		case !m.is(i, labels...):
+		case m.is(i-1, "LEAVE", "BREAK", "CONTINUE", "ITERATE", "END"), m.is(i-2, "END") && m.is(i-1, blocks...):
+			m.mask(i, i, "")
+		}
+	}
+}
+
+// mergeAlias hides the alias in MERGE … USING table AS alias.
+func (m masker) mergeAlias(merge int) {
+	using := m.next(merge, "USING")
+	on := m.next(using, "ON")
+	switch {
+	case !m.is(on, "ON") || m.is(using+1, "("):
+	case m.is(on-2, "AS"):
+		m.mask(on-2, on-1, "")
+	case on-2 > using && !m.is(on-2, ".", "-"):
+		m.mask(on-1, on-1, "")
+	}
+}
+
+// dashedCall hides the dashes in CALL my-project.dataset.procedure().
+func (m masker) dashedCall(call int) {
+	if open := m.next(call, "("); m.is(call+2, "-") && m.is(open, "(") {
+		m.mask(call+1, open-1, "p")
+	}
+}
+
+// caseStatement shows a CASE statement as an IF with all of its statements.
+func (m masker) caseStatement(i int) {
+	then := m.next(i, "THEN")
+	switch {
+	case m.is(i-1, "END"):
+		m.mask(i, i, "IF")
+	case !m.is(then, "THEN"):
+	case m.is(i, "WHEN"):
+		m.mask(i, then, "")
+	case m.is(m.next(i, "END"), ";"): // an expression would have ended first
+		m.mask(i, then-1, "IF x")
+	}
+}

@@ -1,0 +1,80 @@
+package routine
+
+import (
+	"strings"
+
+	"github.com/sqlc-dev/zetajones/ast"
+
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+)
+
+// Load is how a generated procedure fills a table, as SQL on one line each.
+type Load struct {
+	Columns []LoadedColumn
+	Where   string
+}
+
+// LoadedColumn is a column and the expression that gives it.
+type LoadedColumn struct{ Name, SQL string }
+
+// Loads finds the full load of each table that a generated procedure writes, by the table's name.
+func Loads(p schema.Procedure) map[string]Load {
+	loads := map[string]Load{}
+	tree, err := bqsql.ScriptTree(p.Body)
+	if err != nil {
+		return loads
+	}
+	bqsql.Walk(tree, func(node ast.Node) bool {
+		insert, isInsert := node.(*ast.InsertStatement)
+		if !isInsert || insert.Query == nil {
+			return true
+		}
+		target := strings.Trim(textOf(p.Body, insert.Target), "`")
+		name := target[strings.LastIndex(target, ".")+1:]
+		if _, isKnown := loads[name]; isKnown {
+			return false // the full load comes first
+		}
+		loads[name] = loadOf(p.Body, ownQuery(insert.Query))
+		return false
+	})
+	return loads
+}
+
+// LoadOf reads a SELECT as a Load. One that cannot be parsed has no columns.
+func LoadOf(sql string) Load {
+	query, err := bqsql.ParseSelect(sql)
+	if err != nil {
+		return Load{}
+	}
+	return loadOf(sql, query.Tree)
+}
+
+func loadOf(sql string, query *ast.Query) Load {
+	var load Load
+	for _, column := range bqsql.Output(query) {
+		load.Columns = append(load.Columns,
+			LoadedColumn{Name: bqsql.ColumnName(column), SQL: textOf(sql, column.Expr)})
+	}
+	if selection, isSelect := query.QueryExpr.(*ast.Select); isSelect && selection.Where != nil {
+		load.Where = textOf(sql, selection.Where.Children()[0])
+	}
+	return load
+}
+
+func textOf(sql string, n ast.Node) string {
+	return strings.Join(strings.Fields(sql[n.Pos():n.End()]), " ")
+}
+
+// ownQuery takes a model's own SELECT out of the one that bqflat puts around it.
+func ownQuery(query *ast.Query) *ast.Query {
+	selection, isSelect := query.QueryExpr.(*ast.Select)
+	if !isSelect || selection.From == nil {
+		return query
+	}
+	inner, isSubquery := selection.From.TableExpression.(*ast.TableSubquery)
+	if isSubquery && inner.Alias != nil && inner.Alias.Identifier.Name == "bqflat_model" {
+		return inner.Query
+	}
+	return query
+}

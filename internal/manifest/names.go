@@ -1,0 +1,74 @@
+// Package manifest describes what bqflat owns in a dataset: the names of its
+// objects, the markers on them, and the rows of its state table. It does no I/O.
+package manifest
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/config"
+)
+
+// The prefixes of procedures' names. Only the first is for people to call.
+const (
+	RefreshPrefix = config.RefreshPrefix
+	SourcePrefix  = "bqflat_refresh_"
+	VerifyPrefix  = "bqflat_verify_"
+	ComparePrefix = "bqflat_compare_"
+	StepPrefix    = "bqflat_step_"
+)
+
+// IsProcedureName reports whether bqflat could have chosen a routine's name.
+func IsProcedureName(name string) bool {
+	return strings.HasPrefix(name, RefreshPrefix) || strings.HasPrefix(name, "bqflat_")
+}
+
+// Procedures names the procedures that apply installs for a unit. The first does the work.
+func Procedures(u config.Unit) []string {
+	var names []string
+	switch u.Kind {
+	case config.SourceUnit:
+		names = []string{SourcePrefix + u.Name, VerifyPrefix + u.Name}
+	case config.ModelUnit:
+		return []string{RefreshPrefix + u.Name, ComparePrefix + u.Name}
+	case config.ViewUnit:
+		return []string{u.Name} // a table function is a routine too
+	case config.StepUnit:
+		names = []string{StepPrefix + u.Name}
+	}
+	for _, table := range u.Tables {
+		names = append(names, RefreshPrefix+table)
+	}
+	return names
+}
+
+// StagingSuffix ends the name of a staging table.
+const StagingSuffix = "__bqflat_new"
+
+// Staging is where apply loads a table before it changes the table itself.
+func Staging(ref schema.Ref) schema.Ref { return ref.Sibling(ref.Name + StagingSuffix) }
+
+// IsStaging reports whether a name is one that Staging gives.
+func IsStaging(name string) bool { return strings.HasSuffix(name, StagingSuffix) }
+
+// OldCopy is where a swap leaves the table that was created at the given time.
+func OldCopy(ref schema.Ref, created time.Time) schema.Ref {
+	return ref.Sibling(fmt.Sprintf("%s__bqflat_old_%d", ref.Name, created.UnixMilli()))
+}
+
+var scratchName = regexp.MustCompile(`^(.+)__bqflat_(new|old_\d+)$`)
+
+// ScratchOf returns the table whose Staging or OldCopy has this name, if it is such a name.
+func ScratchOf(name string) (table string, isScratch bool) {
+	m := scratchName.FindStringSubmatch(name)
+	if m == nil {
+		return "", false
+	}
+	return m[1], true
+}
+
+// IsScratch reports whether a name is one that Staging or OldCopy gives.
+func IsScratch(name string) bool { return scratchName.MatchString(name) }

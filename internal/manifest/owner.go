@@ -1,0 +1,71 @@
+package manifest
+
+import (
+	"strings"
+
+	"github.com/bqflat/bqflat/internal/bqsql/routine"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/config/ultracart"
+)
+
+// Owner identifies whose rows a source has. All tiers of one of UltraCart's
+// views have the same. It is stored in StateTable, so it may never change.
+func Owner(view schema.Ref) string {
+	if _, isUltraCart := ultracart.MerchantOf(view.Project); isUltraCart {
+		return view.Project + "." + view.Name
+	}
+	return view.String()
+}
+
+// DescribeOwner names an owner for people.
+func DescribeOwner(owner string) string {
+	project, view, _ := strings.Cut(owner, ".")
+	if merchant, isUltraCart := ultracart.MerchantOf(project); isUltraCart {
+		return merchant + "'s " + view
+	}
+	return owner
+}
+
+// IsOtherMerchant reports whether an owner is in a merchant's warehouse, and that is not the view's.
+func IsOtherMerchant(owner string, view schema.Ref) bool {
+	project, _, _ := strings.Cut(owner, ".")
+	_, isUltraCart := ultracart.MerchantOf(project)
+	return isUltraCart && project != view.Project
+}
+
+// OtherOwner returns the owner of the source that a generated procedure copies
+// from, if that is not view's. It returns "" if it is, or if the text does not tell.
+func OtherOwner(worker schema.Procedure, view schema.Ref) string {
+	// A check may read anything, so only the statements that fill the tables count.
+	body, _ := routine.Parse(worker)
+	if len(body.Copies) == 0 || Owner(body.Copies[0]) == Owner(view) {
+		return ""
+	}
+	return Owner(body.Copies[0])
+}
+
+// Merchants lists the merchants whose warehouses a procedure reads.
+func Merchants(p schema.Procedure) []string {
+	body, _ := routine.Parse(p)
+	var merchants []string
+	for _, ref := range body.Reads {
+		if merchant, isUltraCart := ultracart.MerchantOf(ref.Project); isUltraCart {
+			merchants = append(merchants, merchant)
+		}
+	}
+	return merchants
+}
+
+// ViewOwner stands in the place of an owner in the state row of a view or a function, and marks it as bqflat's.
+func ViewOwner(as config.Materialization) string { return "(" + string(as) + ")" }
+
+// ViewKind returns what a state row's owner says that its object is, if that is a view or a function.
+func ViewKind(owner string) (as config.Materialization, isView bool) {
+	for _, as := range []config.Materialization{config.AsView, config.AsFunction} {
+		if owner == ViewOwner(as) {
+			return as, true
+		}
+	}
+	return "", false
+}
