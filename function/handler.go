@@ -17,12 +17,14 @@ import (
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
-// Handler serves POST / (a run), GET / (the status), the pages of runs and tables, and GET /health.
+// Handler serves POST / (a run), the pages, and GET /health.
 type Handler struct {
 	config   *config.Config
 	mistakes config.Mistakes
 	clients  *run.Clients
 	runner   *run.Runner
+	mux      *http.ServeMux
+	forms    formRuns
 
 	// stopping ends at Shutdown, which then waits until it can take busy.
 	stopping context.Context
@@ -36,6 +38,7 @@ func NewHandler(c *config.Config, mistakes config.Mistakes, env config.Lookup, l
 	clients := run.NewClients(c.Settings, env, log)
 	h := &Handler{config: c, mistakes: mistakes, clients: clients, runner: run.New(c, mistakes, clients, log)}
 	h.stopping, h.stop = context.WithCancel(context.Background())
+	h.mux = h.routes()
 	return h
 }
 
@@ -48,42 +51,66 @@ func (h *Handler) Shutdown() {
 	h.clients.Close()
 }
 
-func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	origin := request.OriginOf(r)
-	isRead := r.Method == http.MethodGet || r.Method == http.MethodHead
-	asksForRun := origin.Unattended() || slices.ContainsFunc([]string{"table", "mode"}, r.URL.Query().Has)
-	page := h.pageAt(r.URL.Path)
-	isForm := r.URL.Path == runsPath && !isRead
-	switch {
-	case isRead && r.URL.Path == "/health":
+// routes maps each address to its handler. The patterns without a method refuse what the others leave.
+func (h *Handler) routes() *http.ServeMux {
+	mux := http.NewServeMux()
+	for pattern, page := range h.pages() {
+		mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
+			if request.OriginOf(r).Unattended() || slices.ContainsFunc([]string{"table", "mode"}, r.URL.Query().Has) {
+				h.refuseRoute(w, r) // it means a run, and a page's 200 would pass for one
+			} else {
+				h.servePage(w, r, page)
+			}
+		})
+	}
+	mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, http.StatusOK, struct {
 			Status outcome.Status `json:"status"`
 		}{outcome.OK})
-	case isRead && !asksForRun && page != nil:
-		if err := page(w, r); err != nil {
-			h.showError(w, r, err)
-		}
-	case r.URL.Path != "/" && r.URL.Path != "" && !isForm:
-		h.refuse(w, r, http.StatusNotFound, fmt.Sprintf("there is nothing at %.100q", r.URL.Path))
-	case r.Method != http.MethodPost:
-		w.Header().Set("Allow", "GET, HEAD, POST")
-		h.refuse(w, r, http.StatusMethodNotAllowed, r.Method+" does not start a run")
-	case crossOrigin.Check(r) != nil:
-		h.refuse(w, r, http.StatusForbidden, "a page on another site may not start a run")
-	default:
-		h.work(r, func(ctx context.Context) {
-			o := h.run(ctx, r, origin)
-			if isForm && isBrowser(r) {
-				showOutcome(w, r, o)
-				return
-			}
-			reply(w, o.HTTPStatus(), o.Trim(maxReply))
-		})
-	}
+	})
+	mux.HandleFunc("POST /{$}", h.serveRunRequest)
+	mux.HandleFunc("POST /runs/{$}", h.serveRunRequest)
+	mux.HandleFunc("/", h.refuseRoute)
+	return mux
 }
 
-func (h *Handler) run(ctx context.Context, r *http.Request, origin request.Origin) outcome.Outcome {
-	req, problem := request.Parse(r)
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "" { // http.StripPrefix leaves it so, and the mux would redirect the POST
+		r = r.Clone(r.Context())
+		r.URL.Path = "/"
+	}
+	h.mux.ServeHTTP(w, r)
+}
+
+func (h *Handler) refuseRoute(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path != "/" {
+		h.refuse(w, r, http.StatusNotFound, fmt.Sprintf("there is nothing at %.100q", r.URL.Path))
+		return
+	}
+	w.Header().Set("Allow", "GET, HEAD, POST")
+	h.refuse(w, r, http.StatusMethodNotAllowed, r.Method+" does not start a run")
+}
+
+func (h *Handler) serveRunRequest(w http.ResponseWriter, r *http.Request) {
+	if crossOrigin.Check(r) != nil {
+		h.refuse(w, r, http.StatusForbidden, "a page on another site may not start a run")
+		return
+	}
+	h.work(r, func(ctx context.Context) {
+		if r.URL.Path != "/" && isBrowser(r) {
+			h.serveForm(ctx, w, r)
+			return
+		}
+		req, problem := request.Parse(r)
+		o := h.run(ctx, req, request.OriginOf(r), problem)
+		reply(w, o.HTTPStatus(), o.Trim(maxReply))
+	})
+}
+
+// run carries out a request, or reports the problem that kept it from being read.
+func (h *Handler) run(
+	ctx context.Context, req request.Request, origin request.Origin, problem *outcome.Problem,
+) outcome.Outcome {
 	if problem != nil {
 		return h.runner.Refuse(ctx, req, origin, problem)
 	}

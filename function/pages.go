@@ -4,8 +4,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,28 +13,22 @@ import (
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
-// The pages are at / and under these.
-const (
-	runsPath   = "/runs/"
-	tablesPath = "/tables/"
-)
+// page answers a GET, or returns the error to show in its place.
+type page func(http.ResponseWriter, *http.Request) error
 
-// pageAt returns what serves a path's page, or nil.
-func (h *Handler) pageAt(path string) func(http.ResponseWriter, *http.Request) error {
-	switch {
-	case path == "/" || path == "":
-		return h.serveStatus
-	case isItem(path, runsPath):
-		return h.serveRun
-	case isItem(path, tablesPath):
-		return h.serveTable
+// pages lists every page by its http.ServeMux pattern, without the method. No page changes anything.
+func (h *Handler) pages() map[string]page {
+	return map[string]page{
+		"/{$}":           h.serveStatus,
+		"/runs/{id}":     h.serveRun,
+		"/tables/{name}": h.serveTable,
 	}
-	return nil
 }
 
-func isItem(path, folder string) bool {
-	name, isInside := strings.CutPrefix(path, folder)
-	return isInside && name != "" && !strings.Contains(name, "/")
+func (h *Handler) servePage(w http.ResponseWriter, r *http.Request, serve page) {
+	if err := serve(w, r); err != nil {
+		h.showError(w, r, err)
+	}
 }
 
 // serveStatus answers 200 whatever state the tables are in. Any other code means
@@ -52,13 +44,17 @@ func (h *Handler) serveStatus(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (h *Handler) serveRun(w http.ResponseWriter, r *http.Request) error {
+	var record status.RunRecord
 	reader, targets, err := h.reader(r)
-	if err != nil {
-		return err
+	if err == nil {
+		record, err = reader.Run(r.Context(), targets, r.PathValue("id"))
 	}
-	record, err := reader.Run(r.Context(), targets, strings.TrimPrefix(r.URL.Path, runsPath))
 	if err != nil {
-		return err
+		o, isKept := h.forms.find(r.PathValue("id"))
+		if !isKept {
+			return err
+		}
+		record = status.RunRecord{Outcome: o}
 	}
 	record.Outcome = record.Trim(maxReply)
 	show(w, r, http.StatusOK, record, record.WritePage)
@@ -71,7 +67,7 @@ func (h *Handler) serveTable(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	report, err := reader.Table(r.Context(), targets[0], strings.TrimPrefix(r.URL.Path, tablesPath))
+	report, err := reader.Table(r.Context(), targets[0], r.PathValue("name"))
 	if err != nil {
 		return err
 	}
@@ -127,23 +123,4 @@ func showProblem(w http.ResponseWriter, r *http.Request, code int, problem *outc
 	show(w, r, code, value, func(w io.Writer) error {
 		return status.WriteProblemPage(w, r.URL.EscapedPath(), *problem)
 	})
-}
-
-// showOutcome answers a form that started a run. A success goes on to the run's page,
-// so that reloading starts no other. A failure is shown here, as it may be in no history.
-func showOutcome(w http.ResponseWriter, r *http.Request, o outcome.Outcome) {
-	if o.Status != outcome.OK {
-		record := status.RunRecord{Outcome: o}
-		show(w, r, o.HTTPStatus(), record, record.WritePage)
-		return
-	}
-	merchants := url.Values{}
-	for _, t := range o.Tables {
-		if t.Merchant != "" && !slices.Contains(merchants["merchant"], t.Merchant) {
-			merchants.Add("merchant", t.Merchant)
-		}
-	}
-	// http.Redirect would make it absolute, and lose a proxy's prefix.
-	w.Header().Set("Location", (&url.URL{Path: o.RunID, RawQuery: merchants.Encode()}).String())
-	w.WriteHeader(http.StatusSeeOther)
 }

@@ -36,10 +36,14 @@ func (a *app) serveCommand() *cobra.Command {
 		if !strings.Contains(address, ":") {
 			address = host + ":" + address
 		}
-		host, port, err := net.SplitHostPort(address)
-		if err != nil {
+		if _, _, err := net.SplitHostPort(address); err != nil {
 			return usage("Write --listen HOST:PORT.", "%v", err)
 		}
+		bound, err := resolveListener(address)
+		if err != nil {
+			return usage("Choose another --listen.", "%v", err)
+		}
+		host, port, _ := net.SplitHostPort(bound.String())
 		if strings.Contains(host, ":") {
 			host = "[" + host + "]"
 		}
@@ -64,12 +68,16 @@ func (a *app) serveCommand() *cobra.Command {
 		routes := http.NewServeMux()
 		routes.Handle("/", handler)
 		routes.Handle("/alert", subscriber)
-		if err := funcframework.RegisterHTTPFunctionContext(ctx, "/", routes.ServeHTTP); err != nil {
+		var site http.Handler = routes
+		if bound.IP.IsLoopback() {
+			site = function.RefuseOtherHosts(a.config.URL, routes)
+		}
+		if err := funcframework.RegisterHTTPFunctionContext(ctx, "/", site.ServeHTTP); err != nil {
 			return err
 		}
 		failed := make(chan error, 1)
 		go func() { failed <- funcframework.StartHostPort(host, port) }()
-		a.log.InfoContext(ctx, "listening", "address", address)
+		a.log.InfoContext(ctx, "listening", "address", bound.String())
 		select {
 		case <-ctx.Done():
 			return nil
@@ -78,4 +86,19 @@ func (a *app) serveCommand() *cobra.Command {
 		}
 	}
 	return cmd
+}
+
+// resolveListener finds the address that listening will take, with a free port for port 0.
+// The Functions Framework accepts no listener, and does not report its address.
+func resolveListener(address string) (*net.TCPAddr, error) {
+	asked, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.ListenTCP("tcp", asked)
+	if err != nil {
+		return nil, err
+	}
+	asked.Port = listener.Addr().(*net.TCPAddr).Port
+	return asked, listener.Close()
 }

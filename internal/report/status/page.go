@@ -1,6 +1,7 @@
 package status
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
@@ -30,6 +31,7 @@ var pages = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"style":     func() template.CSS { return template.CSS(pageCSS) },
 		"version":   func() string { return version.Version },
+		"formID":    rand.Text,
 		"bytes":     outcome.FormatBytes,
 		"dollars":   price.Format,
 		"number":    number,
