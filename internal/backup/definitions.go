@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/warehouse"
@@ -15,13 +16,13 @@ import (
 // moved returns an object as it is to be in the dataset that is restored into. Where that is not the one it came
 // from, its SQL is made to name the new one: a view must show the restored rows, and a procedure must not write to
 // the real tables. The error says why it cannot be moved.
-func (r *restore) moved(o warehouse.Object) (warehouse.Object, error) {
+func (r *restore) moved(o schema.Object) (schema.Object, error) {
 	from := o.Ref
 	o.Ref = r.into.Ref(from.Name)
 	switch {
 	case o.Ref == from || o.SQL == "":
 		return o, nil
-	case !o.HasGoogleSQL() && o.Kind == warehouse.FunctionKind:
+	case !o.HasGoogleSQL() && o.Kind == schema.FunctionKind:
 		return o, nil // such a function reads no table
 	case !r.request.InPlace && (!o.HasGoogleSQL() || bqsql.IsDynamic(o.SQL)):
 		return o, errors.New("the tables that it names cannot be seen, so its copy could reach the real ones")
@@ -46,12 +47,9 @@ func (r *restore) moved(o warehouse.Object) (warehouse.Object, error) {
 }
 
 // withSQL keeps the marker of a generated procedure true of its new body.
-func withSQL(o warehouse.Object, sql string) warehouse.Object {
-	p := o.Procedure()
-	if role, untouched := manifest.RoleOf(p); untouched {
-		p.Body = sql
-		p.Description = manifest.Mark(role, sql)
-		return o.WithProcedure(p)
+func withSQL(o schema.Object, sql string) schema.Object {
+	if role, untouched := manifest.RoleOf(o); untouched {
+		o.Description = manifest.Mark(role, sql)
 	}
 	o.SQL = sql
 	return o
@@ -64,7 +62,7 @@ func (r *restore) restoreDefinitions(ctx context.Context) {
 	for len(waiting) > 0 {
 		errs := each(len(waiting), func(i int) error { return r.save(ctx, waiting[i]) })
 		isStuck := !slices.Contains(errs, nil)
-		var again []warehouse.Object
+		var again []schema.Object
 		for i, o := range waiting {
 			if errs[i] == nil || isStuck {
 				r.record(o, errs[i])
@@ -76,7 +74,7 @@ func (r *restore) restoreDefinitions(ctx context.Context) {
 	}
 }
 
-func (r *restore) save(ctx context.Context, o warehouse.Object) error {
+func (r *restore) save(ctx context.Context, o schema.Object) error {
 	present, exists := r.find(o)
 	if exists && !present.CanBeReplacedBy(o) {
 		if err := r.store.run(ctx, o.Ref.Name, sqlgen.DropObject(string(present.Kind), present.Ref)); err != nil {

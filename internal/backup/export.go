@@ -29,7 +29,7 @@ func (s *Store) export(ctx context.Context, t taken) error {
 			return nil
 		}
 		name := o.Ref.Name
-		return s.run(ctx, name, sqlgen.ExportTable(s.cloneRef(b.ID, name), o.Fields(), s.tableFiles(b.ID, name)))
+		return s.run(ctx, name, sqlgen.ExportTable(s.cloneRef(b.ID, name), o.Fields, s.tableFiles(b.ID, name)))
 	})
 	if err := cmp.Or(errs...); err != nil {
 		return err
@@ -89,7 +89,7 @@ func (s *Store) discard(ctx context.Context, ref schema.Ref) {
 }
 
 // load makes of a table's files what its clone was: the same columns, layout and rows.
-func (s *Store) load(ctx context.Context, b Backup, o warehouse.Object, to schema.Ref) error {
+func (s *Store) load(ctx context.Context, b Backup, o schema.Object, to schema.Ref) error {
 	expires := time.Now().Add(scratchLife)
 	if err := s.bq.CreateEmpty(ctx, to, o, expires); err != nil || o.Rows == 0 {
 		return err
@@ -103,5 +103,5 @@ func (s *Store) load(ctx context.Context, b Backup, o warehouse.Object, to schem
 		return err
 	}
 	defer s.discard(ctx, loose)
-	return s.run(ctx, o.Ref.Name, sqlgen.MoveLoadedRows(loose, to, o.Fields()))
+	return s.run(ctx, o.Ref.Name, sqlgen.MoveLoadedRows(loose, to, o.Fields))
 }

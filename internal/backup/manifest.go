@@ -15,7 +15,7 @@ import (
 // contents is what the manifest of a backup lists.
 type contents struct {
 	dataset warehouse.Dataset
-	objects []warehouse.Object
+	objects []schema.Object
 }
 
 // datasetKind is the kind of the manifest's row for the dataset itself.
@@ -27,7 +27,7 @@ func (m contents) rows(dataset string) []sqlgen.ManifestRow {
 	rows := []sqlgen.ManifestRow{{Name: dataset, Kind: datasetKind, Definition: string(described)}}
 	for _, o := range m.objects {
 		sql := []rune(o.SQL)
-		definition := []rune(o.Definition())
+		definition := []rune(o.Definition)
 		for piece := int64(0); len(sql)+len(definition) > 0; piece++ {
 			rows = append(rows, sqlgen.ManifestRow{
 				Name:       o.Ref.Name,
@@ -72,8 +72,9 @@ func parseManifest(b Backup, rows []sqlgen.ManifestRow) (contents, error) {
 			err = json.Unmarshal([]byte(row.Definition), &m.dataset)
 		} else {
 			ref := schema.Ref{Project: b.Project, Dataset: b.Dataset, Name: row.Name}
-			o := warehouse.Object{Ref: ref, Kind: warehouse.Kind(row.Kind), SQL: row.SQL, Rows: row.Rows}
-			o, err = o.WithDefinition(row.Definition)
+			o := schema.Object{Ref: ref, Kind: schema.Kind(row.Kind), SQL: row.SQL, Rows: row.Rows}
+			o.Definition = row.Definition
+			o, err = warehouse.ParseObject(o)
 			m.objects = append(m.objects, o)
 		}
 		if err != nil {

@@ -3,18 +3,18 @@ package backup
 import (
 	"slices"
 
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
-	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
 // served lists the merchants whose warehouses a dataset's refresh procedures read.
-func served(objects []warehouse.Object) []string {
+func served(objects []schema.Object) []string {
 	var merchants []string
 	for _, o := range objects {
-		if o.Kind == warehouse.ProcedureKind && manifest.IsProcedureName(o.Ref.Name) {
-			merchants = append(merchants, manifest.Merchants(o.Procedure())...)
+		if o.Kind == schema.ProcedureKind && manifest.IsProcedureName(o.Ref.Name) {
+			merchants = append(merchants, manifest.Merchants(o)...)
 		}
 	}
 	return merchants
@@ -22,7 +22,7 @@ func served(objects []warehouse.Object) []string {
 
 // merchantOf says whose data a dataset holds. The config may not: there may be none, or an apply may be about to
 // give the dataset to another merchant.
-func (s *Store) merchantOf(objects []warehouse.Object) string {
+func (s *Store) merchantOf(objects []schema.Object) string {
 	merchants := served(objects)
 	if merchants == nil || slices.Contains(merchants, s.target.Merchant) {
 		return s.target.Merchant

@@ -45,7 +45,7 @@ func (r *restore) replacedMasters() []string {
 		if !exists {
 			continue
 		}
-		if _, isMaster := present.Options().Labels.Find(compile.MasterLabel); isMaster {
+		if _, isMaster := present.Labels.Find(compile.MasterLabel); isMaster {
 			names = append(names, o.Ref.Name)
 		}
 	}
@@ -80,7 +80,7 @@ func (r *restore) mayWrite(ctx context.Context, u config.Unit, tables []string) 
 	if role, _ := manifest.RoleOf(p); u.Kind == config.StepUnit || role == manifest.StepRole {
 		p, _ = r.store.bq.Procedure(ctx, r.into.Ref(manifest.StepPrefix+u.Name)) // without it, nothing is seen
 	}
-	script, err := bqsql.ParseScript(p.Body)
+	script, err := bqsql.ParseScript(p.SQL)
 	if err != nil || script.Opaque != "" || script.Unparsed != nil {
 		return true
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -38,7 +39,7 @@ const (
 // Item is the result for one object.
 type Item struct {
 	Name   string           `json:"name"`
-	Kind   warehouse.Kind   `json:"kind"`
+	Kind   schema.Kind      `json:"kind"`
 	Status Verdict          `json:"status"`
 	Reason string           `json:"reason,omitempty"`
 	Error  *outcome.Problem `json:"error,omitempty"`
@@ -69,9 +70,9 @@ type restore struct {
 	source  source
 	into    config.Target
 	// existing is what into held at the start.
-	existing []warehouse.Object
+	existing []schema.Object
 	// tables and definitions are to be written. The rest of what was asked for is in items already.
-	tables, definitions []warehouse.Object
+	tables, definitions []schema.Object
 	items               []Item
 }
 
@@ -142,7 +143,7 @@ func (r *restore) prepare(ctx context.Context) (err error) {
 	return r.checkMerchant()
 }
 
-func (r *restore) decide(saved warehouse.Object) {
+func (r *restore) decide(saved schema.Object) {
 	o, err := r.moved(saved)
 	present, exists := r.find(o)
 	switch {
@@ -157,7 +158,7 @@ func (r *restore) decide(saved warehouse.Object) {
 			"it has rows in its streaming buffer, which cannot be backed up, and so it was not replaced"))
 	case o.Kind.HoldsRows():
 		r.tables = append(r.tables, o)
-	case exists && present.Kind == o.Kind && present.SQL == o.SQL && present.Definition() == o.Definition():
+	case exists && present.Kind == o.Kind && present.SQL == o.SQL && present.Definition == o.Definition:
 		r.note(o, Unchanged, "")
 	default:
 		r.definitions = append(r.definitions, o)
@@ -165,20 +166,20 @@ func (r *restore) decide(saved warehouse.Object) {
 }
 
 // find returns the object that now has another's name.
-func (r *restore) find(o warehouse.Object) (warehouse.Object, bool) {
+func (r *restore) find(o schema.Object) (schema.Object, bool) {
 	for _, present := range r.existing {
 		if present.Ref.Name == o.Ref.Name && present.Kind.IsRoutine() == o.Kind.IsRoutine() {
 			return present, true
 		}
 	}
-	return warehouse.Object{}, false
+	return schema.Object{}, false
 }
 
-func (r *restore) note(o warehouse.Object, status Verdict, reason string) {
+func (r *restore) note(o schema.Object, status Verdict, reason string) {
 	r.items = append(r.items, Item{Name: o.Ref.Name, Kind: o.Kind, Status: status, Reason: reason})
 }
 
-func (r *restore) record(o warehouse.Object, err error) {
+func (r *restore) record(o schema.Object, err error) {
 	item := Item{Name: o.Ref.Name, Kind: o.Kind, Status: Restored, Error: r.store.problem(err)}
 	if err != nil {
 		item.Status = Failed
@@ -193,7 +194,7 @@ func (r *restore) record(o warehouse.Object, err error) {
 const backupLabel = "bqflat_backup"
 
 // checkBeside lets a restore go on with its own work, and never lets it mix two backups or replace anything.
-func (r *restore) checkBeside(ctx context.Context, picked []warehouse.Object) error {
+func (r *restore) checkBeside(ctx context.Context, picked []schema.Object) error {
 	dataset, err := r.store.bq.Dataset(ctx, r.into.Ref(""))
 	if err != nil {
 		return err

@@ -66,19 +66,19 @@ func (s *Store) open(ctx context.Context, wanted string, fromExport bool) (sourc
 func (src source) rowsOf(table string) schema.Ref { return src.store.cloneRef(src.suffix, table) }
 
 // state returns the backup's state table, if it has one.
-func (src source) state() (warehouse.Object, bool) { return stateIn(src.manifest.objects) }
+func (src source) state() (schema.Object, bool) { return stateIn(src.manifest.objects) }
 
-func stateIn(objects []warehouse.Object) (warehouse.Object, bool) {
+func stateIn(objects []schema.Object) (schema.Object, bool) {
 	for _, o := range objects {
 		if o.Ref.Name == manifest.StateTable && o.Kind.HoldsRows() {
-			return o, manifest.IsState(schema.Table{Fields: o.Fields()})
+			return o, manifest.IsState(o)
 		}
 	}
-	return warehouse.Object{}, false
+	return schema.Object{}, false
 }
 
 // pick returns the objects that the names mean, or all when there are none.
-func (src source) pick(ctx context.Context, names []string) ([]warehouse.Object, error) {
+func (src source) pick(ctx context.Context, names []string) ([]schema.Object, error) {
 	if len(names) == 0 {
 		return src.manifest.objects, nil
 	}
@@ -100,7 +100,7 @@ func (src source) pick(ctx context.Context, names []string) ([]warehouse.Object,
 		}
 		picked = append(picked, valid[at])
 	}
-	isOther := func(o warehouse.Object) bool { return !slices.Contains(picked, o.Ref.Name) }
+	isOther := func(o schema.Object) bool { return !slices.Contains(picked, o.Ref.Name) }
 	return slices.DeleteFunc(slices.Clone(src.manifest.objects), isOther), nil
 }
 
@@ -114,7 +114,7 @@ func (src source) elsewhere(ctx context.Context, table string) string {
 	return "For that table, use --backup " + b.ID + ". Or choose from this one. "
 }
 
-func namesOf(objects []warehouse.Object) []string {
+func namesOf(objects []schema.Object) []string {
 	var names []string
 	for _, o := range objects {
 		names = append(names, o.Ref.Name)
@@ -123,7 +123,7 @@ func namesOf(objects []warehouse.Object) []string {
 }
 
 // fetch makes sure that the rows of the tables are all there, before anything is replaced by them.
-func (src source) fetch(ctx context.Context, tables []warehouse.Object) error {
+func (src source) fetch(ctx context.Context, tables []schema.Object) error {
 	return cmp.Or(each(len(tables), func(i int) error {
 		o := tables[i]
 		ref := src.rowsOf(o.Ref.Name)
@@ -132,7 +132,7 @@ func (src source) fetch(ctx context.Context, tables []warehouse.Object) error {
 				return err
 			}
 		}
-		copied, err := src.store.bq.TableObject(ctx, ref)
+		copied, err := src.store.bq.Table(ctx, ref)
 		switch {
 		case warehouse.IsNotFound(err):
 			return damaged(src.backup, "its copy of %s is gone", o.Ref.Name)
@@ -144,7 +144,7 @@ func (src source) fetch(ctx context.Context, tables []warehouse.Object) error {
 }
 
 // release drops what fetch loaded.
-func (src source) release(ctx context.Context, tables []warehouse.Object) {
+func (src source) release(ctx context.Context, tables []schema.Object) {
 	if src.isExport {
 		each(len(tables), func(i int) error {
 			src.store.discard(ctx, src.rowsOf(tables[i].Ref.Name))

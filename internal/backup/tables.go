@@ -16,14 +16,14 @@ import (
 )
 
 // liveState returns the state table that runs are using, if the restore is in place and there is one.
-func (r *restore) liveState() (warehouse.Object, bool) {
+func (r *restore) liveState() (schema.Object, bool) {
 	state, exists := stateIn(r.existing)
 	return state, exists && r.request.InPlace
 }
 
 // missingState returns the backup's state, if tables would come back without any. Only their rows there show
 // apply that they are its own.
-func (r *restore) missingState() (warehouse.Object, bool) {
+func (r *restore) missingState() (schema.Object, bool) {
 	saved, isSaved := r.source.state()
 	_, exists := r.find(saved)
 	isAsked := slices.Contains(namesOf(r.tables), manifest.StateTable)
@@ -31,7 +31,7 @@ func (r *restore) missingState() (warehouse.Object, bool) {
 }
 
 // neededRows lists the backup's tables that the restore reads.
-func (r *restore) neededRows() []warehouse.Object {
+func (r *restore) neededRows() []schema.Object {
 	saved, isSaved := r.source.state()
 	if _, isLive := r.liveState(); isLive && isSaved {
 		return append(slices.Clone(r.tables), saved)
@@ -59,8 +59,8 @@ func (r *restore) restoreTables(ctx context.Context) error {
 	}
 	// The state row of a view or a function is what marks it as a model. It goes first, because running the restore
 	// again leaves an object alone once it is as the backup has it.
-	r.definitions = slices.DeleteFunc(r.definitions, func(o warehouse.Object) bool {
-		isModel := o.Kind == warehouse.ViewKind || o.Kind == warehouse.TableFunctionKind
+	r.definitions = slices.DeleteFunc(r.definitions, func(o schema.Object) bool {
+		isModel := o.Kind == schema.ViewKind || o.Kind == schema.TableFunctionKind
 		if !isModel || !slices.Contains(tracked, o.Ref.Name) {
 			return false
 		}
@@ -99,11 +99,11 @@ func (r *restore) tracked(ctx context.Context) ([]string, error) {
 // trustColumn is NULL in a state row that does not count as loaded.
 const trustColumn = "bqflat_updated_at"
 
-func (r *restore) rewind(live, o warehouse.Object) *sqlgen.Rewind {
+func (r *restore) rewind(live, o schema.Object) *sqlgen.Rewind {
 	rewind := &sqlgen.Rewind{Table: o.Ref.Name, State: live.Ref, Saved: r.source.rowsOf(manifest.StateTable)}
 	saved, isSaved := r.source.state()
-	for _, f := range saved.Fields() {
-		_, isShared := live.Fields().Find(f.Name)
+	for _, f := range saved.Fields {
+		_, isShared := live.Fields.Find(f.Name)
 		owesLoad := f.Name == trustColumn && o.Kind.HoldsRows()
 		if isSaved && isShared && !owesLoad {
 			rewind.Columns = append(rewind.Columns, f.Name)
@@ -130,7 +130,7 @@ func (r *restore) replace(ctx context.Context, script sqlgen.RestoreTable) error
 // restoreWithState is for a dataset without a state table, where no refresh can run. The state comes last. It is of
 // the same moment as the tables, so its rows still count for those that came back, and the next run only catches up.
 func (r *restore) restoreWithState(ctx context.Context) {
-	isState := func(o warehouse.Object) bool { return o.Ref.Name == manifest.StateTable }
+	isState := func(o schema.Object) bool { return o.Ref.Name == manifest.StateTable }
 	tables := slices.DeleteFunc(slices.Clone(r.tables), isState)
 	errs := each(len(tables), func(i int) error { return r.replace(ctx, r.script(tables[i])) })
 	trusted := append(namesOf(r.definitions), manifest.LockRow)
@@ -143,18 +143,18 @@ func (r *restore) restoreWithState(ctx context.Context) {
 	if at := slices.IndexFunc(r.tables, isState); at >= 0 {
 		state := r.tables[at]
 		script := r.script(state)
-		if _, hasTrust := state.Fields().Find(trustColumn); hasTrust && r.request.InPlace {
+		if _, hasTrust := state.Fields.Find(trustColumn); hasTrust && r.request.InPlace {
 			script.Then = sqlgen.TrustOnly(state.Ref, trusted)
 		}
 		r.record(state, r.replace(ctx, script))
 	}
 }
 
-func (r *restore) script(o warehouse.Object) sqlgen.RestoreTable {
+func (r *restore) script(o schema.Object) sqlgen.RestoreTable {
 	script := sqlgen.RestoreTable{
 		From:    r.source.rowsOf(o.Ref.Name),
 		To:      o.Ref,
-		Options: o.Options(),
+		Options: o,
 		Replace: r.request.InPlace,
 	}
 	present, exists := r.find(o)
@@ -171,7 +171,7 @@ func (r *restore) script(o warehouse.Object) sqlgen.RestoreTable {
 }
 
 // addedColumns lists the columns that a table has gained since the backup, if the procedure that fills them stays.
-func (r *restore) addedColumns(saved, present warehouse.Object) schema.Fields {
+func (r *restore) addedColumns(saved, present schema.Object) schema.Fields {
 	procedure, isRefreshed := r.fillerOf(saved.Ref.Name)
 	isRestoredToo := slices.ContainsFunc(r.items, func(item Item) bool { return item.Name == procedure }) ||
 		slices.Contains(namesOf(r.definitions), procedure)
@@ -179,8 +179,8 @@ func (r *restore) addedColumns(saved, present warehouse.Object) schema.Fields {
 		return nil
 	}
 	var added schema.Fields
-	for _, f := range present.Fields() {
-		if _, had := saved.Fields().Find(f.Name); !had {
+	for _, f := range present.Fields {
+		if _, had := saved.Fields.Find(f.Name); !had {
 			added = append(added, f)
 		}
 	}
@@ -190,7 +190,7 @@ func (r *restore) addedColumns(saved, present warehouse.Object) schema.Fields {
 // fillerOf names the procedure that now lists a table's columns. For a flat table, that is its source's.
 func (r *restore) fillerOf(table string) (name string, exists bool) {
 	name = manifest.RefreshPrefix + table
-	refresh, exists := r.find(warehouse.Object{Ref: r.into.Ref(name), Kind: warehouse.ProcedureKind})
+	refresh, exists := r.find(schema.Object{Ref: r.into.Ref(name), Kind: schema.ProcedureKind})
 	if !exists {
 		return "", false
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -26,7 +27,7 @@ type missed struct {
 }
 
 // take backs up the objects that it wants. A table that cannot be copied leaves the backup partial.
-func (s *Store) take(ctx context.Context, id string, cause Cause, wants func(warehouse.Object) bool) (taken, error) {
+func (s *Store) take(ctx context.Context, id string, cause Cause, wants func(schema.Object) bool) (taken, error) {
 	var t taken
 	var err error
 	t.manifest.dataset, err = s.bq.Dataset(ctx, s.target.Ref(""))
@@ -38,7 +39,7 @@ func (s *Store) take(ctx context.Context, id string, cause Cause, wants func(war
 		return t, err
 	}
 	merchant := s.merchantOf(objects)
-	objects = slices.DeleteFunc(objects, func(o warehouse.Object) bool { return !wants(o) })
+	objects = slices.DeleteFunc(objects, func(o schema.Object) bool { return !wants(o) })
 	if err := s.ensureBackups(ctx, t.manifest.dataset); err != nil {
 		return t, err
 	}
@@ -83,17 +84,17 @@ func (s *Store) begin(ctx context.Context, id string, cause Cause, merchant stri
 	return b, s.run(ctx, "", sqlgen.CreateManifest(s.manifestRef(id), b.encode(), b.Expires))
 }
 
-func (s *Store) clone(ctx context.Context, b Backup, o *warehouse.Object) error {
+func (s *Store) clone(ctx context.Context, b Backup, o *schema.Object) error {
 	if !o.Kind.HoldsRows() {
 		return nil
 	}
 	to := s.cloneRef(b.ID, o.Ref.Name)
-	if err := s.run(ctx, o.Ref.Name, sqlgen.CloneTable(o.Ref, to, o.Options(), b.AsOf, b.Expires)); err != nil {
+	if err := s.run(ctx, o.Ref.Name, sqlgen.CloneTable(o.Ref, to, *o, b.AsOf, b.Expires)); err != nil {
 		return err
 	}
-	clone, err := s.bq.TableObject(ctx, to)
+	clone, err := s.bq.Table(ctx, to)
 	if err == nil {
-		*o = o.WithRowsOf(clone)
+		*o, err = warehouse.WithRowsOf(*o, clone)
 	}
 	return err
 }
@@ -125,7 +126,7 @@ func (s *Store) shortfall(t taken) error {
 // Protect backs up the tables, views and routines of some names, before they are changed. It fails unless it has
 // all of those that exist. The state goes with them, because a restore takes its rows from there.
 func (s *Store) Protect(ctx context.Context, cause Cause, names []string) (Backup, error) {
-	t, err := s.take(ctx, outcome.NewID(time.Now()), cause, func(o warehouse.Object) bool {
+	t, err := s.take(ctx, outcome.NewID(time.Now()), cause, func(o schema.Object) bool {
 		return o.Ref.Name == manifest.StateTable || slices.Contains(names, o.Ref.Name)
 	})
 	if err != nil {
@@ -137,7 +138,7 @@ func (s *Store) Protect(ctx context.Context, cause Cause, names []string) (Backu
 // Run backs up the whole dataset, and exports it if the config says so. The error is the backup's as a whole: no
 // table has one of its own, so that a failed backup is never taken for a failed refresh.
 func (s *Store) Run(ctx context.Context, id string) ([]outcome.Table, error) {
-	t, err := s.take(ctx, id, ByRun, func(o warehouse.Object) bool {
+	t, err := s.take(ctx, id, ByRun, func(o schema.Object) bool {
 		return !manifest.IsStaging(o.Ref.Name) // apply renames it at any moment, and builds it anew each time
 	})
 	if err != nil {
@@ -168,7 +169,7 @@ func (s *Store) results(t taken) []outcome.Table {
 	for _, o := range t.manifest.objects {
 		switch {
 		case o.Kind.IsRoutine():
-		case o.Kind == warehouse.ExternalKind:
+		case o.Kind == schema.ExternalKind:
 			add(o.Ref.Name, outcome.Skipped, "an external table cannot be copied, so only its definition is kept")
 		case !o.Kind.HoldsRows():
 			add(o.Ref.Name, outcome.BackedUp, "a view has no rows to copy, so its SQL is kept")

@@ -33,7 +33,7 @@ func callStatement(target config.Target, step config.Step, parameters []schema.A
 	var arguments []string
 	for _, p := range parameters {
 		name := strings.ToLower(p.Name)
-		if len(parameters) == 1 && p.Type == schema.Bool {
+		if len(parameters) == 1 && p.Type == schema.Bool && !p.IsOutput {
 			name = "full_reload"
 		}
 		if given := givenVariables(step.WindowDays); !slices.Contains(given, name) {
@@ -63,7 +63,7 @@ func checkArguments(step config.Step, script *bqsql.Script, parameters []schema.
 		case slices.Contains(WindowDates, name) && !takesDate(p.Type):
 			return fmt.Errorf("the parameter %s is %s, and %s is a DATE: %s",
 				p.Name, p.Type, name, callAdvice(step, parameters))
-		case name == "full_reload" && p.Type != schema.Bool && p.Type != "":
+		case name == "full_reload" && p.Type != schema.Bool:
 			return fmt.Errorf("the parameter %s is %s, and full_reload is a BOOL: %s",
 				p.Name, p.Type, callAdvice(step, parameters))
 		}
@@ -71,8 +71,7 @@ func checkArguments(step config.Step, script *bqsql.Script, parameters []schema.
 	return nil
 }
 
-// takesDate is also true for an OUT parameter, whose type is not known.
-func takesDate(t schema.Type) bool { return t == schema.Date || t == schema.Datetime || t == "" }
+func takesDate(t schema.Type) bool { return t == schema.Date || t == schema.Datetime }
 
 // callAdvice shows a call with every argument that can be worked out.
 func callAdvice(step config.Step, parameters []schema.Argument) string {

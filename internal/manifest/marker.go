@@ -46,7 +46,7 @@ func RoleOf(p schema.Procedure) (role Role, untouched bool) {
 	if m == nil {
 		return HandWritten, false
 	}
-	return Role(m[1]), m[2] == checksum(p.Body)
+	return Role(m[1]), m[2] == checksum(p.SQL)
 }
 
 // IsCombined reports whether a description marks a view over all merchants.
@@ -83,7 +83,7 @@ func AfterComment(upstream []string) string {
 
 // Upstream reads that line. A procedure of an earlier release has none.
 func Upstream(p schema.Procedure) (names []string, known bool) {
-	_, rest, known := strings.Cut(p.Body, afterComment+"[")
+	_, rest, known := strings.Cut(p.SQL, afterComment+"[")
 	list, _, _ := strings.Cut(rest, "]")
 	return strings.Fields(strings.ReplaceAll(list, ",", " ")), known
 }

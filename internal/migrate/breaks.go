@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/lineage"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
-	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
 func canBreak(c plan.Change) bool {
@@ -60,11 +60,11 @@ func (a Applier) broken(graph lineage.Graph, d *Dataset, c plan.Change) []string
 }
 
 // isOurs reports an object that the plan itself compiles, replaces or drops.
-func (a Applier) isOurs(d *Dataset, o warehouse.Object) bool {
-	if manifest.IsCombined(o.Description()) && o.Ref == a.Config.CombinedTarget().Ref(o.Ref.Name) {
+func (a Applier) isOurs(d *Dataset, o schema.Object) bool {
+	if manifest.IsCombined(o.Description) && o.Ref == a.Config.CombinedTarget().Ref(o.Ref.Name) {
 		return true
 	}
-	role, _ := manifest.RoleOf(o.Procedure())
+	role, _ := manifest.RoleOf(o)
 	_, isConfigured := a.Config.Units.Find(o.Ref.Name)
 	isChanged := slices.ContainsFunc(d.Changes, func(c plan.Change) bool { return c.Name == o.Ref.Name })
 	return o.Ref == d.target.Ref(o.Ref.Name) && (role != manifest.HandWritten || isConfigured || isChanged)

@@ -5,12 +5,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
 	"regexp"
 	"strings"
 	"time"
 
 	"cloud.google.com/go/bigquery"
+	"github.com/googleapis/gax-go/v2"
 
 	"github.com/bqflat/bqflat/internal/warehouse/linger"
 )
@@ -50,7 +50,7 @@ func (e *Interrupted) Unwrap() error { return e.Cause }
 
 const (
 	maxTries     = 9
-	maxRetryWait = 5 * time.Minute
+	maxRetryWait = 8 * time.Minute
 	firstPoll    = 50 * time.Millisecond
 	slowestPoll  = 750 * time.Millisecond
 	ownerLabel   = "bqflat_caller"
@@ -73,7 +73,7 @@ func (c *Client) Run(ctx context.Context, job Job) (Result, error) {
 		job.ID = "bqflat_" + owner
 	}
 	var result Result
-	wait := c.settings.RetryWait
+	backoff := c.backoff()
 	for number, tries := 1, 0; ; number++ {
 		if ctx.Err() != nil {
 			return result, &Interrupted{context.Cause(ctx), "no job was started"}
@@ -95,26 +95,22 @@ func (c *Client) Run(ctx context.Context, job Job) (Result, error) {
 		if !retryable || !try.done() || job.Once || tries == maxTries {
 			return result, c.locate(ctx, err)
 		}
-		pause := wait/2 + mathrand.N(wait) // rivals must not come back together
+		pause := backoff.Pause()
 		if deadline, _ := ctx.Deadline(); time.Until(deadline) < pause {
 			return result, err
 		}
 		c.log.WarnContext(ctx, "job failed and will be tried again",
 			"job_id", try.id, "error", failure.Message, "wait", pause.String())
-		if !sleep(ctx, pause) {
+		if gax.Sleep(ctx, pause) != nil {
 			return result, &Interrupted{context.Cause(ctx), "the last job had failed: " + failure.Message}
 		}
-		wait = min(2*wait, maxRetryWait)
 	}
 }
 
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
+// backoff gives random pauses, so that rival runs do not come back together. Each is up to twice the retry_wait
+// setting at first, and that limit doubles.
+func (c *Client) backoff() *gax.Backoff {
+	return &gax.Backoff{Initial: 2 * c.settings.RetryWait, Max: maxRetryWait}
 }
 
 // errJobIDUsed means that another caller used the id for a job which had failed
@@ -209,7 +205,7 @@ func (a *attempt) endedBefore(t time.Time) bool {
 // failed for a transient reason, and lose the status of any other failed job.
 func (a *attempt) follow(ctx context.Context) error {
 	for pause := firstPoll; !a.done(); pause = min(pause*5/4, slowestPoll) {
-		if !sleep(ctx, pause) {
+		if gax.Sleep(ctx, pause) != nil {
 			return context.Cause(ctx)
 		}
 		err := a.fetch(ctx)

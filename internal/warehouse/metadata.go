@@ -1,11 +1,10 @@
 package warehouse
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 
 	"cloud.google.com/go/bigquery"
+	api "google.golang.org/api/bigquery/v2"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
@@ -36,77 +35,14 @@ func (c *Client) DatasetOptions(ctx context.Context, ref schema.Ref) (schema.Dat
 }
 
 // Table describes a table or a view.
-func (c *Client) Table(ctx context.Context, ref schema.Ref) (schema.Table, error) {
-	md, err := call(ctx, func(ctx context.Context) (*bigquery.TableMetadata, error) {
-		return c.table(ref).Metadata(ctx)
+func (c *Client) Table(ctx context.Context, ref schema.Ref) (schema.Object, error) {
+	t, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Table, error) {
+		return s.Tables.Get(ref.Project, ref.Dataset, ref.Name).Context(ctx).Do()
 	})
 	if err != nil {
-		return schema.Table{}, err
+		return schema.Object{}, err
 	}
-	t := schema.Table{
-		Fields: fieldsOf(md.Schema), IsView: md.Type != bigquery.RegularTable, Description: md.Description,
-		Location: md.Location, Rows: int64(md.NumRows), Bytes: md.NumBytes, Created: md.CreationTime, ETag: md.ETag,
-		Modified: md.LastModifiedTime, Expires: md.ExpirationTime, RequiresFilter: md.RequirePartitionFilter,
-		KeyColumns: keyColumns(md.TableConstraints), Streaming: md.StreamingBuffer != nil,
-		Labels: labelsOf(md.Labels), Query: md.ViewQuery,
-	}
-	if p := md.TimePartitioning; p != nil {
-		t.PartitionExpiration = p.Expiration
-		t.Partitioning = schema.Partitioning{
-			Column: cmp.Or(p.Field, "_PARTITIONTIME"),
-			Unit:   cmp.Or(string(p.Type), "DAY"),
-		}
-	}
-	if p := md.RangePartitioning; p != nil {
-		t.Partitioning = schema.Partitioning{Column: p.Field, Unit: "RANGE"}
-	}
-	if md.Clustering != nil {
-		t.Cluster = md.Clustering.Fields
-	}
-	return t, nil
-}
-
-func keyColumns(constraints *bigquery.TableConstraints) []string {
-	if constraints == nil {
-		return nil
-	}
-	var columns []string
-	if constraints.PrimaryKey != nil {
-		columns = constraints.PrimaryKey.Columns
-	}
-	for _, key := range constraints.ForeignKeys {
-		for _, reference := range key.ColumnReferences {
-			columns = append(columns, reference.ReferencingColumn)
-		}
-	}
-	return columns
-}
-
-// sqlTypes holds the types that the API still calls by their legacy names.
-var sqlTypes = map[bigquery.FieldType]schema.Type{
-	bigquery.IntegerFieldType: schema.Int64, bigquery.FloatFieldType: schema.Float64,
-	bigquery.BooleanFieldType: schema.Bool, bigquery.RecordFieldType: schema.Struct,
-}
-
-func fieldsOf(s bigquery.Schema) schema.Fields {
-	var fields schema.Fields
-	for _, f := range s {
-		field := schema.Field{
-			Name: f.Name, Type: cmp.Or(sqlTypes[f.Type], schema.Type(f.Type)),
-			Repeated: f.Repeated, Required: f.Required, Description: f.Description, Fields: fieldsOf(f.Schema),
-		}
-		if f.Precision > 0 {
-			field.Parameters = fmt.Sprintf("(%d, %d)", f.Precision, f.Scale)
-		}
-		if f.MaxLength > 0 {
-			field.Parameters = fmt.Sprintf("(%d)", f.MaxLength)
-		}
-		if f.RangeElementType != nil {
-			field.Type = schema.Type("RANGE<" + f.RangeElementType.Type + ">")
-		}
-		fields = append(fields, field)
-	}
-	return fields
+	return tableObject(ref, t), nil
 }
 
 // Tables lists the tables and views of the dataset that ref is in.
@@ -133,45 +69,25 @@ func (c *Client) Routines(ctx context.Context, ref schema.Ref) ([]string, error)
 	return names, err
 }
 
-// Procedure describes a routine. An argument that is not a plain input has no
-// Type, and a routine that is not a procedure has no Arguments.
-func (c *Client) Procedure(ctx context.Context, ref schema.Ref) (schema.Procedure, error) {
-	md, err := call(ctx, c.dataset(ref).Routine(ref.Name).Metadata)
+// Procedure describes a routine of any kind.
+func (c *Client) Procedure(ctx context.Context, ref schema.Ref) (schema.Object, error) {
+	r, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Routine, error) {
+		return s.Routines.Get(ref.Project, ref.Dataset, ref.Name).Context(ctx).Do()
+	})
 	if err != nil {
-		return schema.Procedure{}, err
+		return schema.Object{}, err
 	}
-	p := schema.Procedure{Ref: ref, Description: md.Description, Body: md.Body}
-	if md.Type != bigquery.ProcedureRoutine {
-		return p, nil
-	}
-	for _, a := range md.Arguments {
-		argument := schema.Argument{Name: a.Name}
-		if a.Mode != "OUT" && a.Mode != "INOUT" {
-			argument.Type = typeOf(a.DataType)
-		}
-		p.Arguments = append(p.Arguments, argument)
-	}
-	return p, nil
-}
-
-func typeOf(t *bigquery.StandardSQLDataType) schema.Type {
-	switch {
-	case t == nil:
-		return ""
-	case t.ArrayElementType != nil:
-		return "ARRAY<" + typeOf(t.ArrayElementType) + ">"
-	}
-	return schema.Type(t.TypeKind)
+	return routineObject(ref, r), nil
 }
 
 // CopyProcedure saves a routine under another name, unless that name exists.
 func (c *Client) CopyProcedure(ctx context.Context, from schema.Ref, to string) error {
-	o, err := c.routineObject(ctx, from)
+	o, err := c.Procedure(ctx, from)
 	if err != nil {
 		return err
 	}
 	o.Ref.Name = to
-	o.routine.Description = "A copy of " + from.Name + ", saved by bqflat before it replaced that."
+	o.Description = "A copy of " + from.Name + ", saved by bqflat before it replaced that."
 	err = c.saveRoutine(ctx, o, false)
 	if isDuplicate(err) {
 		return nil

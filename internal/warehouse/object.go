@@ -1,166 +1,176 @@
 package warehouse
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"strings"
 	"time"
 
 	"cloud.google.com/go/bigquery"
 	api "google.golang.org/api/bigquery/v2"
 
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
-// Kind is a kind of object, as a DROP statement names it, in lower case.
-type Kind string
+// This file converts between the resources of BigQuery's API and schema.Object.
 
-// The kinds of object.
-const (
-	TableKind         Kind = "table"
-	SnapshotKind      Kind = "snapshot table"
-	ExternalKind      Kind = "external table"
-	ViewKind          Kind = "view"
-	MaterializedKind  Kind = "materialized view"
-	ProcedureKind     Kind = "procedure"
-	FunctionKind      Kind = "function"
-	TableFunctionKind Kind = "table function"
-)
-
-// IsRoutine reports a procedure or a function. A routine and a table may share a name.
-func (k Kind) IsRoutine() bool {
-	return k == ProcedureKind || k == FunctionKind || k == TableFunctionKind
+var kinds = map[string]schema.Kind{
+	"TABLE":                 schema.TableKind,
+	"SNAPSHOT":              schema.SnapshotKind,
+	"VIEW":                  schema.ViewKind,
+	"MATERIALIZED_VIEW":     schema.MaterializedKind,
+	"PROCEDURE":             schema.ProcedureKind,
+	"TABLE_VALUED_FUNCTION": schema.TableFunctionKind,
 }
 
-// HoldsRows reports whether an object has rows that its definition cannot bring back.
-func (k Kind) HoldsRows() bool { return k == TableKind || k == SnapshotKind }
-
-// Object is a table, view or routine, whoever made it. It keeps BigQuery's whole
-// description, so that it can be made again with what bqflat knows nothing of.
-type Object struct {
-	Ref  schema.Ref
-	Kind Kind
-	// SQL is a view's query or a routine's body.
-	SQL              string
-	Rows, Bytes      int64
-	Created, Changed time.Time
-	// Streaming is true while some rows are still in the streaming buffer.
-	Streaming bool
-
-	// One of these is set. Neither has the SQL, or anything that BigQuery fills in by itself.
-	table   *api.Table
-	routine *api.Routine
-}
-
-func tableObject(ref schema.Ref, t *api.Table) Object {
-	kinds := map[string]Kind{
-		"TABLE": TableKind, "SNAPSHOT": SnapshotKind, "VIEW": ViewKind, "MATERIALIZED_VIEW": MaterializedKind,
+func tableObject(ref schema.Ref, t *api.Table) schema.Object {
+	o := schema.Object{
+		Ref:            ref,
+		Kind:           cmp.Or(kinds[t.Type], schema.ExternalKind),
+		Description:    t.Description,
+		Created:        timeOf(t.CreationTime),
+		Modified:       timeOf(int64(t.LastModifiedTime)),
+		ETag:           t.Etag,
+		Labels:         labelsOf(t.Labels),
+		Location:       t.Location,
+		Rows:           int64(t.NumRows),
+		Bytes:          t.NumBytes,
+		Expires:        timeOf(t.ExpirationTime),
+		RequiresFilter: t.RequirePartitionFilter,
+		KeyColumns:     keyColumns(t.TableConstraints),
+		Streaming:      t.StreamingBuffer != nil,
 	}
-	o := Object{
-		Ref:       ref,
-		Kind:      kinds[t.Type],
-		Rows:      int64(t.NumRows),
-		Bytes:     t.NumBytes,
-		Created:   time.UnixMilli(t.CreationTime),
-		Changed:   time.UnixMilli(int64(t.LastModifiedTime)),
-		Streaming: t.StreamingBuffer != nil,
-		table: &api.Table{
-			Clustering:                t.Clustering,
-			DefaultCollation:          t.DefaultCollation,
-			DefaultRoundingMode:       t.DefaultRoundingMode,
-			Description:               t.Description,
-			ExternalDataConfiguration: t.ExternalDataConfiguration,
-			FriendlyName:              t.FriendlyName,
-			Labels:                    t.Labels,
-			MaterializedView:          t.MaterializedView,
-			MaxStaleness:              t.MaxStaleness,
-			RangePartitioning:         t.RangePartitioning,
-			RequirePartitionFilter:    t.RequirePartitionFilter,
-			Schema:                    t.Schema,
-			TimePartitioning:          t.TimePartitioning,
-			View:                      t.View,
-		},
+	if t.Schema != nil {
+		o.Fields = fieldsOf(clientSchema(t.Schema.Fields))
 	}
-	switch {
-	case t.View != nil:
-		o.SQL = t.View.Query
-		t.View.Query = ""
-	case t.MaterializedView != nil:
-		o.SQL = t.MaterializedView.Query
-		t.MaterializedView.Query = ""
-		t.MaterializedView.LastRefreshTime = 0
-	case o.Kind == "":
-		o.Kind = ExternalKind
+	if p := t.TimePartitioning; p != nil {
+		o.Partitioning = schema.Partitioning{Column: cmp.Or(p.Field, "_PARTITIONTIME"), Unit: cmp.Or(p.Type, "DAY")}
+		o.PartitionExpiration = time.Duration(p.ExpirationMs) * time.Millisecond
+		o.RequiresFilter = o.RequiresFilter || p.RequirePartitionFilter
 	}
+	if p := t.RangePartitioning; p != nil {
+		r := cmp.Or(p.Range, &api.RangePartitioningRange{})
+		o.Partitioning = schema.Partitioning{Column: p.Field, Unit: "RANGE", Range: [3]int64{r.Start, r.End, r.Interval}}
+	}
+	if t.Clustering != nil {
+		o.Cluster = t.Clustering.Fields
+	}
+	if view := t.View; view != nil {
+		o.SQL, o.OtherLanguage = view.Query, view.UseLegacySql
+		view.Query = ""
+	}
+	if view := t.MaterializedView; view != nil {
+		o.SQL = view.Query
+		view.Query, view.LastRefreshTime = "", 0
+	}
+	o.Definition = encode(&api.Table{
+		Clustering:                t.Clustering,
+		DefaultCollation:          t.DefaultCollation,
+		DefaultRoundingMode:       t.DefaultRoundingMode,
+		Description:               t.Description,
+		ExternalDataConfiguration: t.ExternalDataConfiguration,
+		FriendlyName:              t.FriendlyName,
+		Labels:                    t.Labels,
+		MaterializedView:          t.MaterializedView,
+		MaxStaleness:              t.MaxStaleness,
+		RangePartitioning:         t.RangePartitioning,
+		RequirePartitionFilter:    t.RequirePartitionFilter,
+		Schema:                    t.Schema,
+		TimePartitioning:          t.TimePartitioning,
+		View:                      t.View,
+	})
 	return o
 }
 
-// Description is the object's own, whatever its kind.
-func (o Object) Description() string {
-	if o.Kind.IsRoutine() {
-		return o.routine.Description
+func routineObject(ref schema.Ref, r *api.Routine) schema.Object {
+	o := schema.Object{
+		Ref:           ref,
+		Kind:          cmp.Or(kinds[r.RoutineType], schema.FunctionKind),
+		Description:   r.Description,
+		SQL:           r.DefinitionBody,
+		OtherLanguage: cmp.Or(r.Language, "SQL") != "SQL",
+		Created:       timeOf(r.CreationTime),
+		Modified:      timeOf(r.LastModifiedTime),
+		ETag:          r.Etag,
+		NeedsCaller:   r.RoutineType == "AGGREGATE_FUNCTION",
 	}
-	return o.table.Description
+	for _, a := range r.Arguments {
+		isOutput := strings.HasSuffix(a.Mode, "OUT")
+		o.Arguments = append(o.Arguments, schema.Argument{Name: a.Name, Type: typeOf(a.DataType), IsOutput: isOutput})
+		o.NeedsCaller = o.NeedsCaller || a.DataType == nil
+	}
+	r.RoutineReference, r.DefinitionBody, r.Etag = nil, "", ""
+	r.CreationTime, r.LastModifiedTime, r.StrictMode = 0, 0, false
+	o.Definition = encode(r)
+	return o
 }
 
-// Definition is all of the object but its name, its SQL and its rows, as JSON in the form of BigQuery's API.
-func (o Object) Definition() string {
-	var text []byte
-	if o.Kind.IsRoutine() {
-		text, _ = json.Marshal(o.routine) // plain values cannot fail
+// ParseObject completes an object of which only Ref, Kind, SQL, Rows and Definition were stored.
+func ParseObject(stored schema.Object) (o schema.Object, err error) {
+	if stored.Kind.IsRoutine() {
+		var routine api.Routine
+		routine, err = decode[api.Routine](stored)
+		o = routineObject(stored.Ref, &routine)
 	} else {
-		text, _ = json.Marshal(o.table)
+		var table api.Table
+		table, err = decode[api.Table](stored)
+		o = tableObject(stored.Ref, &table)
 	}
-	return string(text)
-}
-
-// WithDefinition returns the object with a definition that Definition wrote.
-func (o Object) WithDefinition(text string) (Object, error) {
-	var err error
-	if o.Kind.IsRoutine() {
-		o.routine = &api.Routine{}
-		err = json.Unmarshal([]byte(text), o.routine)
-	} else {
-		o.table = &api.Table{}
-		err = json.Unmarshal([]byte(text), o.table)
-	}
-	if err != nil {
-		return o, fmt.Errorf("the definition of %s cannot be read: %w", o.Ref.Name, err)
-	}
-	return o, nil
+	o.Kind, o.SQL, o.Rows = stored.Kind, stored.SQL, stored.Rows
+	return o, err
 }
 
 // WithRowsOf returns a table with the columns and the size of its copy.
-func (o Object) WithRowsOf(copied Object) Object {
-	table := *o.table
-	table.Schema = copied.table.Schema
-	o.table = &table
-	o.Rows = copied.Rows
-	o.Bytes = copied.Bytes
-	return o
-}
-
-// HasGoogleSQL is false for a table, a view in legacy SQL, and a routine in another language.
-func (o Object) HasGoogleSQL() bool {
-	if o.Kind.IsRoutine() {
-		return o.SQL != "" && (o.routine.Language == "" || o.routine.Language == "SQL")
+func WithRowsOf(o, copied schema.Object) (schema.Object, error) {
+	table, err := decode[api.Table](o)
+	if err != nil {
+		return o, err
 	}
-	return o.SQL != "" && (o.table.View == nil || !o.table.View.UseLegacySql)
+	copiedTable, err := decode[api.Table](copied)
+	table.Schema = copiedTable.Schema
+	o.Definition = encode(&table)
+	o.Fields, o.Rows, o.Bytes = copied.Fields, copied.Rows, copied.Bytes
+	return o, err
 }
 
-// Fields are the columns of a table or view.
-func (o Object) Fields() schema.Fields {
-	if o.table == nil || o.table.Schema == nil {
+func encode(resource json.Marshaler) string {
+	text, _ := json.Marshal(resource) // plain values cannot fail
+	return string(text)
+}
+
+func decode[T api.Table | api.Routine](o schema.Object) (resource T, err error) {
+	if err := json.Unmarshal([]byte(o.Definition), &resource); err != nil {
+		return resource, fmt.Errorf("the definition of %s cannot be read: %w", o.Ref.Name, err)
+	}
+	return resource, nil
+}
+
+func timeOf(milliseconds int64) time.Time {
+	if milliseconds == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(milliseconds)
+}
+
+func keyColumns(constraints *api.TableConstraints) []string {
+	if constraints == nil {
 		return nil
 	}
-	return apiFields(o.table.Schema.Fields)
+	var columns []string
+	if constraints.PrimaryKey != nil {
+		columns = constraints.PrimaryKey.Columns
+	}
+	for _, key := range constraints.ForeignKeys {
+		for _, reference := range key.ColumnReferences {
+			columns = append(columns, reference.ReferencingColumn)
+		}
+	}
+	return columns
 }
 
-func apiFields(columns []*api.TableFieldSchema) schema.Fields {
-	return fieldsOf(clientSchema(columns))
-}
-
+// clientSchema converts columns to the client library's form, in which dry runs and inferred schemas come too.
 func clientSchema(columns []*api.TableFieldSchema) bigquery.Schema {
 	var fields bigquery.Schema
 	for _, c := range columns {
@@ -170,6 +180,9 @@ func clientSchema(columns []*api.TableFieldSchema) bigquery.Schema {
 			Repeated:    strings.EqualFold(c.Mode, "REPEATED"),
 			Required:    strings.EqualFold(c.Mode, "REQUIRED"),
 			Description: c.Description,
+			Precision:   c.Precision,
+			Scale:       c.Scale,
+			MaxLength:   c.MaxLength,
 			Schema:      clientSchema(c.Fields),
 		}
 		if c.RangeElementType != nil {
@@ -180,37 +193,51 @@ func clientSchema(columns []*api.TableFieldSchema) bigquery.Schema {
 	return fields
 }
 
-// Options are those of a table that a copy must be given again.
-func (o Object) Options() schema.Options {
-	options := schema.Options{
-		Description:    o.table.Description,
-		Labels:         labelsOf(o.table.Labels),
-		RequiresFilter: o.table.RequirePartitionFilter,
-	}
-	if p := o.table.TimePartitioning; p != nil {
-		options.PartitionExpiry = time.Duration(p.ExpirationMs) * time.Millisecond
-		options.RequiresFilter = options.RequiresFilter || p.RequirePartitionFilter
-	}
-	return options
+// sqlTypes holds the types that the API still calls by their legacy names.
+var sqlTypes = map[bigquery.FieldType]schema.Type{
+	bigquery.IntegerFieldType: schema.Int64, bigquery.FloatFieldType: schema.Float64,
+	bigquery.BooleanFieldType: schema.Bool, bigquery.RecordFieldType: schema.Struct,
 }
 
-// CanBeReplacedBy reports whether BigQuery can put another object in this one's place in one step. It cannot
-// change the kind, the partitioning or the clustering.
-func (o Object) CanBeReplacedBy(next Object) bool {
+func fieldsOf(s bigquery.Schema) schema.Fields {
+	var fields schema.Fields
+	for _, f := range s {
+		field := schema.Field{
+			Name: f.Name, Type: cmp.Or(sqlTypes[f.Type], schema.Type(f.Type)),
+			Repeated: f.Repeated, Required: f.Required, Description: f.Description, Fields: fieldsOf(f.Schema),
+		}
+		if f.Precision > 0 {
+			field.Parameters = fmt.Sprintf("(%d, %d)", f.Precision, f.Scale)
+		}
+		if f.MaxLength > 0 {
+			field.Parameters = fmt.Sprintf("(%d)", f.MaxLength)
+		}
+		if f.RangeElementType != nil {
+			field.Type = schema.Type("RANGE<" + f.RangeElementType.Type + ">")
+		}
+		fields = append(fields, field)
+	}
+	return fields
+}
+
+func typeOf(t *api.StandardSqlDataType) schema.Type {
 	switch {
-	case o.Kind.IsRoutine():
-		return o.Kind == next.Kind
-	case o.Kind == TableKind:
-		return next.Kind.HoldsRows() && reflect.DeepEqual(o.layout(), next.layout())
+	case t == nil:
+		return ""
+	case t.ArrayElementType != nil:
+		return "ARRAY<" + typeOf(t.ArrayElementType) + ">"
+	case t.RangeElementType != nil:
+		return "RANGE<" + typeOf(t.RangeElementType) + ">"
+	case t.StructType != nil:
+		var members []string
+		for _, f := range t.StructType.Fields {
+			member := string(typeOf(f.Type))
+			if f.Name != "" {
+				member = bqsql.Name(f.Name) + " " + member
+			}
+			members = append(members, member)
+		}
+		return schema.Type("STRUCT<" + strings.Join(members, ", ") + ">")
 	}
-	return o.Kind == next.Kind && (o.Kind == ViewKind || o.Kind == ExternalKind)
-}
-
-// layout is the table's partitioning and clustering, without the options that go with them.
-func (o Object) layout() api.Table {
-	layout := api.Table{Clustering: o.table.Clustering, RangePartitioning: o.table.RangePartitioning}
-	if p := o.table.TimePartitioning; p != nil {
-		layout.TimePartitioning = &api.TimePartitioning{Field: p.Field, Type: p.Type}
-	}
-	return layout
+	return schema.Type(t.TypeKind)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
 	"golang.org/x/sync/errgroup"
 	api "google.golang.org/api/bigquery/v2"
 
@@ -27,36 +28,16 @@ func rest[T any](ctx context.Context, c *Client, request func(context.Context, *
 		return none, &Error{Reason: NoCredentials, Message: err.Error()}
 	}
 	var pause time.Duration
+	backoff := c.backoff()
 	return call(ctx, func(ctx context.Context) (T, error) {
-		sleep(ctx, pause)
-		pause = 2*pause + c.settings.RetryWait
+		_ = gax.Sleep(ctx, pause) // if ctx has ended, the request says so
+		pause = backoff.Pause()
 		return request(ctx, service)
 	})
 }
 
-// TableObject describes a table or a view.
-func (c *Client) TableObject(ctx context.Context, ref schema.Ref) (Object, error) {
-	t, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Table, error) {
-		return s.Tables.Get(ref.Project, ref.Dataset, ref.Name).Context(ctx).Do()
-	})
-	if err != nil {
-		return Object{}, err
-	}
-	return tableObject(ref, t), nil
-}
-
-func (c *Client) routineObject(ctx context.Context, ref schema.Ref) (Object, error) {
-	r, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Routine, error) {
-		return s.Routines.Get(ref.Project, ref.Dataset, ref.Name).Context(ctx).Do()
-	})
-	if err != nil {
-		return Object{}, err
-	}
-	return routineObject(ref, r), nil
-}
-
 // Objects describes the tables and views of the dataset that ref is in, and then its routines, each by name.
-func (c *Client) Objects(ctx context.Context, ref schema.Ref) ([]Object, error) {
+func (c *Client) Objects(ctx context.Context, ref schema.Ref) ([]schema.Object, error) {
 	tables, err := c.Tables(ctx, ref)
 	if err != nil {
 		return nil, err
@@ -65,7 +46,7 @@ func (c *Client) Objects(ctx context.Context, ref schema.Ref) ([]Object, error) 
 }
 
 // Definitions is Objects for only the views and routines, which in a dataset of many tables is far quicker.
-func (c *Client) Definitions(ctx context.Context, ref schema.Ref) ([]Object, error) {
+func (c *Client) Definitions(ctx context.Context, ref schema.Ref) ([]schema.Object, error) {
 	views, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (names []string, err error) {
 		const pageSize = 1000
 		err = s.Tables.List(ref.Project, ref.Dataset).MaxResults(pageSize).Pages(ctx, func(page *api.TableList) error {
@@ -84,7 +65,7 @@ func (c *Client) Definitions(ctx context.Context, ref schema.Ref) ([]Object, err
 	return c.objects(ctx, ref, views)
 }
 
-func (c *Client) objects(ctx context.Context, ref schema.Ref, tables []string) ([]Object, error) {
+func (c *Client) objects(ctx context.Context, ref schema.Ref, tables []string) ([]schema.Object, error) {
 	routines, err := c.Routines(ctx, ref)
 	if err != nil {
 		return nil, err
@@ -92,13 +73,13 @@ func (c *Client) objects(ctx context.Context, ref schema.Ref, tables []string) (
 	slices.Sort(tables)
 	slices.Sort(routines)
 
-	objects := make([]Object, len(tables)+len(routines))
+	objects := make([]schema.Object, len(tables)+len(routines))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(Parallel)
 	for i, name := range slices.Concat(tables, routines) {
-		describe := c.TableObject
+		describe := c.Table
 		if i >= len(tables) {
-			describe = c.routineObject
+			describe = c.Procedure
 		}
 		group.Go(func() (err error) {
 			objects[i], err = describe(ctx, ref.Sibling(name))
@@ -111,34 +92,34 @@ func (c *Client) objects(ctx context.Context, ref schema.Ref, tables []string) (
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(objects, func(o Object) bool { return o.Kind == "" }), nil
+	return slices.DeleteFunc(objects, func(o schema.Object) bool { return o.Kind == "" }), nil
 }
 
 // SaveObject makes a view, a routine or an external table. With replace, it takes the place of one that exists.
-func (c *Client) SaveObject(ctx context.Context, o Object, replace bool) error {
+func (c *Client) SaveObject(ctx context.Context, o schema.Object, replace bool) error {
 	if o.Kind.IsRoutine() {
 		return c.saveRoutine(ctx, o, replace)
 	}
-	table := *o.table
+	table, err := decode[api.Table](o)
+	if err != nil {
+		return err
+	}
+	described := table.Schema
 	if table.View != nil {
-		view := *table.View
-		view.Query = o.SQL
-		view.ForceSendFields = []string{"UseLegacySql"} // its default is true
-		table.View = &view
+		table.View.Query = o.SQL
+		table.View.ForceSendFields = []string{"UseLegacySql"} // its default is true
 	}
 	if table.MaterializedView != nil {
-		view := *table.MaterializedView
-		view.Query = o.SQL
-		table.MaterializedView = &view
+		table.MaterializedView.Query = o.SQL
 	}
 	if o.SQL != "" && (table.View == nil || !table.View.UseExplicitColumnNames) {
 		table.Schema = nil // it follows from the query
 	}
 	saved, err := c.saveTable(ctx, o.Ref, table, replace)
-	if err != nil || saved.Schema == nil || o.table.Schema == nil {
+	if err != nil || saved.Schema == nil || described == nil {
 		return err
 	}
-	if !copyDescriptions(saved.Schema.Fields, o.table.Schema.Fields) {
+	if !copyDescriptions(saved.Schema.Fields, described.Fields) {
 		return nil
 	}
 	_, err = rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Table, error) {
@@ -149,13 +130,23 @@ func (c *Client) SaveObject(ctx context.Context, o Object, replace bool) error {
 }
 
 // CreateEmpty makes a table with another's columns and layout, which expires.
-func (c *Client) CreateEmpty(ctx context.Context, ref schema.Ref, like Object, expires time.Time) error {
-	table := like.layout()
-	table.Schema = like.table.Schema
-	table.DefaultCollation = like.table.DefaultCollation
-	table.DefaultRoundingMode = like.table.DefaultRoundingMode
-	table.ExpirationTime = expires.UnixMilli()
-	_, err := c.saveTable(ctx, ref, table, false)
+func (c *Client) CreateEmpty(ctx context.Context, ref schema.Ref, like schema.Object, expires time.Time) error {
+	original, err := decode[api.Table](like)
+	if err != nil {
+		return err
+	}
+	table := api.Table{
+		Schema:              original.Schema,
+		Clustering:          original.Clustering,
+		RangePartitioning:   original.RangePartitioning,
+		DefaultCollation:    original.DefaultCollation,
+		DefaultRoundingMode: original.DefaultRoundingMode,
+		ExpirationTime:      expires.UnixMilli(),
+	}
+	if p := original.TimePartitioning; p != nil {
+		table.TimePartitioning = &api.TimePartitioning{Field: p.Field, Type: p.Type}
+	}
+	_, err = c.saveTable(ctx, ref, table, false)
 	return err
 }
 
@@ -182,19 +173,22 @@ func copyDescriptions(to, from []*api.TableFieldSchema) (changed bool) {
 	return changed
 }
 
-func (c *Client) saveRoutine(ctx context.Context, o Object, replace bool) error {
+func (c *Client) saveRoutine(ctx context.Context, o schema.Object, replace bool) error {
 	ref := o.Ref
-	routine := *o.routine
+	routine, err := decode[api.Routine](o)
+	if err != nil {
+		return err
+	}
 	routine.RoutineReference = &api.RoutineReference{
 		ProjectId: ref.Project,
 		DatasetId: ref.Dataset,
 		RoutineId: ref.Name,
 	}
-	routine.DefinitionBody = o.SQL
-	if o.Kind == ProcedureKind {
+	routine.DefinitionBody, routine.Description = o.SQL, o.Description
+	if o.Kind == schema.ProcedureKind {
 		routine.ForceSendFields = []string{"StrictMode"} // what it names need not exist yet
 	}
-	_, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Routine, error) {
+	_, err = rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Routine, error) {
 		if replace {
 			return s.Routines.Update(ref.Project, ref.Dataset, ref.Name, &routine).Context(ctx).Do()
 		}

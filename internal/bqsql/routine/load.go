@@ -21,7 +21,7 @@ type LoadedColumn struct{ Name, SQL string }
 // Loads finds the full load of each table that a generated procedure writes, by the table's name.
 func Loads(p schema.Procedure) map[string]Load {
 	loads := map[string]Load{}
-	tree, err := bqsql.ScriptTree(p.Body)
+	tree, err := bqsql.ScriptTree(p.SQL)
 	if err != nil {
 		return loads
 	}
@@ -30,12 +30,12 @@ func Loads(p schema.Procedure) map[string]Load {
 		if !isInsert || insert.Query == nil {
 			return true
 		}
-		target := strings.Trim(textOf(p.Body, insert.Target), "`")
+		target := strings.Trim(textOf(p.SQL, insert.Target), "`")
 		name := target[strings.LastIndex(target, ".")+1:]
 		if _, isKnown := loads[name]; isKnown {
 			return false // the full load comes first
 		}
-		loads[name] = loadOf(p.Body, ownQuery(insert.Query))
+		loads[name] = loadOf(p.SQL, ownQuery(insert.Query))
 		return false
 	})
 	return loads

@@ -29,11 +29,11 @@ type Body struct {
 
 // Parse reads a procedure's body.
 func Parse(p schema.Procedure) (Body, error) {
-	tree, err := bqsql.ScriptTree(p.Body)
+	tree, err := bqsql.ScriptTree(p.SQL)
 	if err != nil {
 		return Body{}, err
 	}
-	r := &reader{text: p.Body, declared: map[string]bool{}}
+	r := &reader{text: p.SQL, declared: map[string]bool{}}
 	r.body.Reads = tablesIn(tree)
 	bqsql.Walk(tree, func(node ast.Node) bool {
 		switch node.(type) {

@@ -130,6 +130,8 @@ type Partitioning struct {
 	Column string
 	// Unit is HOUR, DAY, MONTH or YEAR; RANGE for integer ranges.
 	Unit string
+	// Range is the start, the end and the interval of integer ranges.
+	Range [3]int64
 }
 
 func (p Partitioning) String() string {
@@ -163,48 +165,8 @@ type Metadata struct {
 	Columns Fields
 }
 
-// Table is a table or view as it exists.
-type Table struct {
-	Fields Fields
-	IsView bool
-	// Query is a view's.
-	Query        string
-	Partitioning Partitioning
-	Cluster      []string
-	Description  string
-	Location     string
-	Rows, Bytes  int64
-	Created      time.Time
-	ETag         string
-	Labels       Labels
-	Modified     time.Time
-	// Expires and PartitionExpiration are zero for a table that keeps its rows.
-	Expires             time.Time
-	PartitionExpiration time.Duration
-	// RequiresFilter is true if a query must filter on the partition column.
-	RequiresFilter bool
-	// KeyColumns are in a primary or a foreign key.
-	KeyColumns []string
-	// Streaming is true while streamed rows are in BigQuery's buffer.
-	Streaming bool
-}
-
 // Dataset is a dataset as it exists. The expirations are its defaults for new tables, or zero.
 type Dataset struct {
 	Location                             string
 	TableExpiration, PartitionExpiration time.Duration
-}
-
-// Argument is a parameter of a procedure.
-type Argument struct {
-	Name string
-	Type Type
-}
-
-// Procedure is a stored procedure. Body runs from BEGIN to END.
-type Procedure struct {
-	Ref         Ref
-	Arguments   []Argument
-	Description string
-	Body        string
 }

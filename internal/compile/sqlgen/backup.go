@@ -21,10 +21,10 @@ type NowRow struct {
 func Now() string { return render("now", struct{}{}) }
 
 // CloneTable copies a table as it was at a moment, without reading it.
-func CloneTable(from, to schema.Ref, options schema.Options, asOf, expires time.Time) string {
+func CloneTable(from, to schema.Ref, options schema.Object, asOf, expires time.Time) string {
 	return render("clone table", struct {
 		From, To      schema.Ref
-		Options       schema.Options
+		Options       schema.Object
 		AsOf, Expires string
 	}{from, to, options, timestamp(asOf), timestamp(expires)})
 }
@@ -104,7 +104,7 @@ func (r Rewind) SQL() string { return render("rewind state", r) }
 // RestoreTable is a script that copies a table out of a backup. It is safe to repeat.
 type RestoreTable struct {
 	From, To schema.Ref
-	Options  schema.Options
+	Options  schema.Object
 	Replace  bool
 	// Drop and Then are statements to run before and after the copy, or "".
 	Drop, Then string

@@ -45,8 +45,8 @@ func CombinedView(c compile.Combined) schema.Table {
 	about := []rune(c.Description)
 	query := render("combined query", members)
 	return schema.Table{
-		IsView: true,
-		Query:  query,
+		Kind:   schema.ViewKind,
+		SQL:    query,
 		Fields: slices.Concat(schema.Fields{compile.MerchantColumn}, c.Fields),
 		Description: strings.TrimSpace(
 			string(about[:min(len(about), longestKept)]) + "\n\n" + manifest.Mark(manifest.CombinedRole, query)),
@@ -59,5 +59,5 @@ func CreateCombined(ref schema.Ref, view schema.Table) string {
 		Ref                schema.Ref
 		Fields             schema.Fields
 		Description, Query string
-	}{ref, view.Fields, view.Description, view.Query})
+	}{ref, view.Fields, view.Description, view.SQL})
 }

@@ -38,7 +38,9 @@ var (
 )
 
 func procedure(ref schema.Ref, role manifest.Role, arguments []schema.Argument, body string) schema.Procedure {
-	return schema.Procedure{Ref: ref, Arguments: arguments, Description: manifest.Mark(role, body), Body: body}
+	return schema.Procedure{
+		Ref: ref, Kind: schema.ProcedureKind, Arguments: arguments, Description: manifest.Mark(role, body), SQL: body,
+	}
 }
 
 // SourceProcedures are the procedure that refreshes a source's tables, the one

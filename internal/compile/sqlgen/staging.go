@@ -32,7 +32,7 @@ func LoadStaging(s compile.Source, staging Staging) string {
 	}
 	view := source{Source: s, IsStaged: true, Staging: staging}
 	return render("inline", inline{
-		Procedure: schema.Procedure{Arguments: sourceArguments, Body: view.render("refresh")},
+		Procedure: schema.Procedure{Arguments: sourceArguments, SQL: view.render("refresh")},
 		Values:    []string{bqsql.Value(names), bqsql.Value(staging.AllowLoss), bqsql.Value([]string{All})},
 	})
 }

@@ -13,7 +13,7 @@ import (
 // view's schema as it was when the view was made, so a dry run gives today's.
 func Source(ctx context.Context, bq *warehouse.Client, ref schema.Ref) (schema.Table, error) {
 	table, err := bq.Table(ctx, ref)
-	if err != nil || !table.IsView {
+	if err != nil || !table.IsView() {
 		return table, err
 	}
 	// It may fail for a column that is not needed. If it matters, a table's own dry run says so.

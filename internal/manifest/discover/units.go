@@ -58,7 +58,8 @@ func standalone(
 			return nil, err
 		}
 		role, _ := manifest.RoleOf(p)
-		if role != manifest.RetiredRole && len(p.Arguments) == 1 && p.Arguments[0].Type == schema.Bool {
+		takesBool := len(p.Arguments) == 1 && p.Arguments[0].Type == schema.Bool && !p.Arguments[0].IsOutput
+		if role != manifest.RetiredRole && p.Kind == schema.ProcedureKind && takesBool {
 			unit := config.Unit{Kind: config.ProcedureUnit, Name: name, Tables: []string{name}, Procedure: p}
 			found = append(found, unit)
 		}

@@ -13,16 +13,16 @@ import (
 
 // Graph is a project's objects, and which of them name which. A name in a procedure may be one that it writes.
 type Graph struct {
-	Objects []warehouse.Object
+	Objects []schema.Object
 	// Gaps say where a reader may be that the graph lacks.
 	Gaps    []string
-	readers map[schema.Ref][]warehouse.Object
+	readers map[schema.Ref][]schema.Object
 }
 
 // Read describes every object of some datasets, and the views and routines of the rest of their project. It runs
 // no job. Only a failure in one of the given datasets is an error.
 func Read(ctx context.Context, bq *warehouse.Client, project string, datasets []schema.Ref) (Graph, error) {
-	g := Graph{readers: map[schema.Ref][]warehouse.Object{}}
+	g := Graph{readers: map[schema.Ref][]schema.Object{}}
 	for _, dataset := range datasets {
 		objects, err := bq.Objects(ctx, dataset)
 		if err != nil {
@@ -48,10 +48,10 @@ func Read(ctx context.Context, bq *warehouse.Client, project string, datasets []
 	return g, context.Cause(ctx)
 }
 
-func (g *Graph) add(objects []warehouse.Object) {
+func (g *Graph) add(objects []schema.Object) {
 	for _, o := range objects {
 		g.Objects = append(g.Objects, o)
-		if o.SQL == "" || (o.Kind == warehouse.FunctionKind && !o.HasGoogleSQL()) {
+		if o.SQL == "" || (o.Kind == schema.FunctionKind && !o.HasGoogleSQL()) {
 			continue
 		}
 		paths, err := bqsql.Paths(o.SQL, o.Ref.Project)
@@ -69,7 +69,7 @@ func (g *Graph) add(objects []warehouse.Object) {
 }
 
 // Readers lists the views and routines that name an object, also by a wildcard.
-func (g Graph) Readers(ref schema.Ref) []warehouse.Object {
+func (g Graph) Readers(ref schema.Ref) []schema.Object {
 	readers := slices.Clone(g.readers[ref])
 	for _, wildcard := range Wildcards(ref) {
 		readers = append(readers, g.readers[wildcard]...)
@@ -87,8 +87,8 @@ func Wildcards(table schema.Ref) []schema.Ref {
 }
 
 // Downstream lists the readers of an object, their readers, and so on, each once.
-func (g Graph) Downstream(ref schema.Ref) []warehouse.Object {
-	var all []warehouse.Object
+func (g Graph) Downstream(ref schema.Ref) []schema.Object {
+	var all []schema.Object
 	seen := map[schema.Ref]bool{ref: true}
 	for waiting := []schema.Ref{ref}; len(waiting) > 0; waiting = waiting[1:] {
 		for _, reader := range g.Readers(waiting[0]) {
@@ -104,8 +104,8 @@ func (g Graph) Downstream(ref schema.Ref) []warehouse.Object {
 
 // UsersOfColumns lists the readers that name any of a table's columns, also through views that select *, and all
 // that is downstream of those.
-func (g Graph) UsersOfColumns(table schema.Ref, columns []string) []warehouse.Object {
-	var users []warehouse.Object
+func (g Graph) UsersOfColumns(table schema.Ref, columns []string) []schema.Object {
+	var users []schema.Object
 	passing := []schema.Ref{table}
 	for i := 0; i < len(passing); i++ {
 		for _, reader := range g.Readers(passing[i]) {
@@ -120,9 +120,9 @@ func (g Graph) UsersOfColumns(table schema.Ref, columns []string) []warehouse.Ob
 	return distinct(users)
 }
 
-func distinct(objects []warehouse.Object) []warehouse.Object {
+func distinct(objects []schema.Object) []schema.Object {
 	seen := map[schema.Ref]bool{}
-	return slices.DeleteFunc(objects, func(o warehouse.Object) bool {
+	return slices.DeleteFunc(objects, func(o schema.Object) bool {
 		isRepeat := seen[o.Ref]
 		seen[o.Ref] = true
 		return isRepeat

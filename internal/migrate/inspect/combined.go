@@ -46,7 +46,7 @@ func Holdings(
 	// A view that no longer compiles would take the other merchants' rows with it.
 	live := func(ctx context.Context, ref schema.Ref) (schema.Table, error) {
 		table, err := discover.Source(ctx, bq, ref)
-		if err == nil && table.IsView {
+		if err == nil && table.IsView() {
 			_, err = bq.DryRun(ctx, sqlgen.SelectAll(ref))
 		}
 		if warehouse.IsNotFound(err) || complaintOf(err) != "" {

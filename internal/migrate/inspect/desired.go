@@ -105,7 +105,7 @@ func (r *resolver) source(ctx context.Context, declared config.Source) error {
 	source, mistakes := compile.Resolve(r.desired.Target, declared, view.Fields, log.Fields)
 	r.report(mistakes)
 	r.markPersonal(ctx, &source, view.Fields)
-	source.IsView = view.IsView
+	source.IsView = view.IsView()
 	if !r.isReadable(declared, viewRef, view) || !r.isReadable(declared, logRef, log) {
 		return nil
 	}
@@ -144,7 +144,7 @@ func (r *resolver) refuseHidingFields(declared config.Source, procedures []schem
 	for _, f := range fields {
 		r.refuseHidingFields(declared, procedures, f.Fields)
 		declares := func(p schema.Procedure) bool {
-			script, err := bqsql.ParseScript(p.Body)
+			script, err := bqsql.ParseScript(p.SQL)
 			if err != nil {
 				return false
 			}

@@ -75,7 +75,7 @@ func midwayColumns(desired plan.Desired, existing plan.Existing) (midway sqlgen.
 		fields := t.Fields()
 		have := existing.Tables[t.Ref.Name]
 		dropped := have.Fields.Without(fields)
-		if !have.IsView && len(dropped) > 0 {
+		if !have.IsView() && len(dropped) > 0 {
 			fields = append(fields, dropped...)
 			hasDrops = true
 		}

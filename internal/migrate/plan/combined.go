@@ -80,7 +80,7 @@ func isOwnCombined(c *config.Config, view schema.Table) bool {
 	if !manifest.IsCombined(view.Description) {
 		return false
 	}
-	query, _ := bqsql.ParseSelect(view.Query)
+	query, _ := bqsql.ParseSelect(view.SQL)
 	return slices.ContainsFunc(query.Tables, func(use bqsql.TableUse) bool {
 		ref, _ := schema.ParseRef(use.Name, schema.Ref{Project: c.Project})
 		return slices.ContainsFunc(c.Targets, func(t config.Target) bool { return ref == t.Ref(ref.Name) })
@@ -148,9 +148,9 @@ func (p *planner) combined(c compile.Combined) {
 			"Rename it, or choose another `combined`"
 	case hidesMerchant:
 		change.Blocked = "the table has a column `merchant`, and so does each combined view. Rename the table's"
-	case len(want.Query) > sqlgen.MaxViewCharacters:
+	case len(want.SQL) > sqlgen.MaxViewCharacters:
 		change.Blocked = fmt.Sprintf("its SQL would have %d characters, and BigQuery takes %d. "+
-			"List fewer columns, or fewer merchants", len(want.Query), sqlgen.MaxViewCharacters)
+			"List fewer columns, or fewer merchants", len(want.SQL), sqlgen.MaxViewCharacters)
 	case exists && isSameView(have, want):
 		return
 	default:
@@ -161,6 +161,6 @@ func (p *planner) combined(c compile.Combined) {
 
 func isSameView(have, want schema.Table) bool {
 	sameColumn := func(a, b schema.Field) bool { return a.Type == b.Type && a.Description == b.Description }
-	return have.Description == want.Description && manifest.SameSQL(have.Query, want.Query) &&
+	return have.Description == want.Description && manifest.SameSQL(have.SQL, want.SQL) &&
 		slices.EqualFunc(have.Fields, want.Fields, sameColumn)
 }

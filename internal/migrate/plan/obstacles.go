@@ -26,7 +26,7 @@ func (p *planner) block(kind Object, name, reason string) {
 func (p *planner) obstacle(ref schema.Ref, have schema.Table) string {
 	_, hasProcedure := p.existing.Procedures[manifest.RefreshPrefix+ref.Name]
 	switch {
-	case have.IsView:
+	case have.IsView():
 		return "a view or an external table has this name. Rename one of the two"
 	case have.Rows > 0 && !hasProcedure && len(p.existing.State.Rows(ref.Name)) == 0:
 		// A load would delete rows that neither bqflat nor the tutorial put there.
@@ -106,7 +106,7 @@ func (p *planner) otherOwner(table string, view schema.Ref) string {
 	}
 	refresh := p.existing.Procedures[manifest.RefreshPrefix+table]
 	for name, worker := range p.existing.Procedures {
-		if strings.HasPrefix(name, manifest.SourcePrefix) && strings.Contains(refresh.Body, "."+name+"`") {
+		if strings.HasPrefix(name, manifest.SourcePrefix) && strings.Contains(refresh.SQL, "."+name+"`") {
 			return manifest.OtherOwner(worker, view)
 		}
 	}

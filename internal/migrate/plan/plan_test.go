@@ -119,7 +119,7 @@ func TestADatasetThatHasDriftedIsPutRight(t *testing.T) {
 		{"state row written by another", func(e *Existing) { e.State[1].Ours = false }, tried + filled + cleaned},
 		{"procedure reformatted by BigQuery", func(e *Existing) {
 			p := e.Procedures["refresh_t"]
-			p.Body = strings.ReplaceAll(p.Body, "\n", "\r\n") + ";"
+			p.SQL = strings.ReplaceAll(p.SQL, "\n", "\r\n") + ";"
 			e.Procedures["refresh_t"] = p
 		}, ""},
 		{"a former step that kept a table and a state row", func(e *Existing) {

@@ -36,7 +36,7 @@ func (p *planner) install(want schema.Procedure, change Change) {
 }
 
 func save(have schema.Procedure) Change {
-	saveAs := "saved_" + have.Ref.Name + "_" + config.Hash(have.Body)[:8]
+	saveAs := "saved_" + have.Ref.Name + "_" + config.Hash(have.SQL)[:8]
 	return Change{
 		Action: Save,
 		Kind:   ProcedureObject,

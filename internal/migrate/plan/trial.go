@@ -83,7 +83,7 @@ func (p *planner) loses(t compile.Table, have schema.Table) bool {
 // tryNewChecks tries a table's checks on the rows that it has, unless the
 // procedure that keeps it is already of this config.
 func (p *planner) tryNewChecks(t compile.Table, procedure string) {
-	if !strings.Contains(p.existing.Procedures[procedure].Body, t.Fingerprint) {
+	if !strings.Contains(p.existing.Procedures[procedure].SQL, t.Fingerprint) {
 		p.trials = append(p.trials, trial{table: t})
 	}
 }

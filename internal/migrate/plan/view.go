@@ -21,7 +21,7 @@ func (p *planner) view(m compile.Model) {
 	have, exists := p.existingView(ref.Name, as)
 	rows := p.existing.State.Rows(ref.Name)
 	// Taking over one that has this very SQL loses nothing, as when load_state has been dropped.
-	hasSQL := exists && manifest.SameSQL(have.Query, m.Query.Text[m.Query.Tree.Pos():])
+	hasSQL := exists && manifest.SameSQL(have.SQL, m.Query.Text[m.Query.Tree.Pos():])
 	if exists && len(rows) == 0 && !hasSQL {
 		p.block(objectOf(as), ref.Name, "something that bqflat did not make has this name, or load_state has lost "+
 			"its record of it. Drop it, or rename one of the two")
@@ -57,7 +57,7 @@ func (p *planner) existingView(name string, as config.Materialization) (schema.T
 		return have, exists
 	}
 	function, exists := p.existing.Procedures[name]
-	return schema.Table{Query: function.Body, Description: function.Description}, exists
+	return function, exists
 }
 
 // undescribed returns the columns of a view that has just been made, and marks each description as one to set.
@@ -85,7 +85,7 @@ func (p *planner) installView(m compile.Model, have schema.Table, exists bool) {
 	}
 	if exists {
 		change.Action = Replace
-		change.Redefines = redefined(name, routine.LoadOf(have.Query), routine.LoadOf(m.Query.Text))
+		change.Redefines = redefined(name, routine.LoadOf(have.SQL), routine.LoadOf(m.Query.Text))
 	}
 	if removed := have.Fields.Without(m.Table.Fields()); len(removed) > 0 {
 		change.Risks = []string{"reports that read " + list(removed.Names()) + " will fail"}
@@ -127,10 +127,10 @@ func (p *planner) freeName(ref schema.Ref, as config.Materialization) {
 	switch {
 	case wasView && was != as:
 		p.phases.installs = append(p.phases.installs, dropView(ref, was))
-		if have.IsView {
+		if have.IsView() {
 			delete(p.existing.Tables, ref.Name)
 		}
-	case exists && !have.IsView && as != config.AsTable:
+	case exists && !have.IsView() && as != config.AsTable:
 		drop := p.dropTable(ref.Name)
 		if !p.options.DropTables {
 			drop.Blocked = fmt.Sprintf("it is a table, and its rows would go for it to become a %s. "+

@@ -151,7 +151,7 @@ func (e *exam) handWritten(
 
 	table := strings.TrimPrefix(p.Ref.Name, manifest.RefreshPrefix)
 	hasRow := slices.ContainsFunc(existing.State, func(row manifest.StateRow) bool { return row.Table == table })
-	if !hasRow && strings.Contains(p.Body, table+" has never been loaded") {
+	if !hasRow && strings.Contains(p.SQL, table+" has never been loaded") {
 		e.find(outcome.NeverLoaded, fmt.Sprintf("Load it once with `bqflat run %s --mode full`.", table),
 			"%s has no row in load_state, so %s will refuse to run.", table, p.Ref.Name)
 	}
@@ -186,7 +186,7 @@ func (e *exam) steps(ctx context.Context, resolved []compile.Step, inputsExist b
 		}
 	}
 	for _, step := range steps {
-		p := schema.Procedure{Arguments: step.Declarations(), Body: step.Script.Embed(bqsql.Hooks{})}
+		p := schema.Procedure{Arguments: step.Declarations(), SQL: step.Script.Embed(bqsql.Hooks{})}
 		e.compile(ctx, step.name, p, "Correct the step's file, then run `bqflat apply`.", written)
 	}
 }

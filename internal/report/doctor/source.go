@@ -93,7 +93,7 @@ func asLog(view schema.Fields) schema.Fields {
 // wasApplied reports whether a source's tables were installed as the config has
 // them now. Then a mistake in them comes from the source, and not from an edit.
 func (e *exam) wasApplied(declared config.Source, existing plan.Existing) bool {
-	body := existing.Procedures[manifest.SourcePrefix+declared.Name.Value].Body
+	body := existing.Procedures[manifest.SourcePrefix+declared.Name.Value].SQL
 	return !slices.ContainsFunc(declared.Tables, func(t config.Table) bool {
 		return !strings.Contains(body, e.target.Fingerprint(declared, t))
 	})

@@ -9,12 +9,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bqflat/bqflat/internal/bqsql/routine"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
 // compileAll dry-runs each view and routine, which is free.
-func compileAll(ctx context.Context, bq *warehouse.Client, objects []warehouse.Object, entries []Entry) {
+func compileAll(ctx context.Context, bq *warehouse.Client, objects []schema.Object, entries []Entry) {
 	var group errgroup.Group
 	group.SetLimit(warehouse.Parallel)
 	for i, o := range objects {
@@ -28,7 +29,7 @@ func compileAll(ctx context.Context, bq *warehouse.Client, objects []warehouse.O
 	_ = group.Wait() // each failure is in its entry
 }
 
-func compile(ctx context.Context, bq *warehouse.Client, o warehouse.Object) (Compiles, string) {
+func compile(ctx context.Context, bq *warehouse.Client, o schema.Object) (Compiles, string) {
 	sql, ifValid, err := trial(o)
 	if err == nil && sql != "" {
 		_, err = bq.DryRun(ctx, sql)
@@ -46,29 +47,28 @@ func compile(ctx context.Context, bq *warehouse.Client, o warehouse.Object) (Com
 }
 
 // trial returns the SQL to dry-run for an object, if there is any, and what its success would show.
-func trial(o warehouse.Object) (sql string, ifValid Compiles, err error) {
+func trial(o schema.Object) (sql string, ifValid Compiles, err error) {
 	if !o.HasGoogleSQL() {
 		return "", "", errors.New("it is not in GoogleSQL")
 	}
 	if !o.Kind.IsRoutine() {
 		return sqlgen.TryRead(o.Ref), Yes, nil
 	}
-	arguments, isTyped := o.Arguments()
 	switch {
-	case !isTyped:
+	case o.NeedsCaller:
 		return "", "", errors.New("it can be compiled only where it is called")
-	case o.Kind == warehouse.FunctionKind:
-		return sqlgen.TryStatements(arguments, []string{sqlgen.TryExpression(o.SQL)}), Yes, nil
-	case o.Kind == warehouse.TableFunctionKind:
-		return sqlgen.TryStatements(arguments, []string{o.SQL + "\n"}), Yes, nil
+	case o.Kind == schema.FunctionKind:
+		return sqlgen.TryStatements(o.Arguments, []string{sqlgen.TryExpression(o.SQL)}), Yes, nil
+	case o.Kind == schema.TableFunctionKind:
+		return sqlgen.TryStatements(o.Arguments, []string{o.SQL + "\n"}), Yes, nil
 	}
-	body, err := routine.Parse(o.Procedure())
+	body, err := routine.Parse(o)
 	ifValid = Yes
 	if body.Partial {
 		ifValid = Partly
 	}
 	if len(body.Statements) > 0 {
-		sql = sqlgen.TryStatements(arguments, slices.Concat(body.Declarations, body.Statements))
+		sql = sqlgen.TryStatements(o.Arguments, slices.Concat(body.Declarations, body.Statements))
 	}
 	return sql, ifValid, err
 }

@@ -47,13 +47,13 @@ const (
 
 // Entry is one object.
 type Entry struct {
-	Project  string         `json:"project"`
-	Dataset  string         `json:"dataset"`
-	Name     string         `json:"name"`
-	Kind     warehouse.Kind `json:"kind"`
-	Rows     int64          `json:"rows"`
-	Bytes    int64          `json:"bytes"`
-	Compiles Compiles       `json:"compiles,omitempty"`
+	Project  string      `json:"project"`
+	Dataset  string      `json:"dataset"`
+	Name     string      `json:"name"`
+	Kind     schema.Kind `json:"kind"`
+	Rows     int64       `json:"rows"`
+	Bytes    int64       `json:"bytes"`
+	Compiles Compiles    `json:"compiles,omitempty"`
 	// Error is why it does not compile, or why that is not known.
 	Error    string    `json:"error,omitempty"`
 	Use      Use       `json:"use"`
@@ -97,7 +97,7 @@ func Take(ctx context.Context, bq *warehouse.Client, c *config.Config, request R
 	if err != nil {
 		return Inventory{}, err
 	}
-	objects := slices.DeleteFunc(slices.Clone(graph.Objects), func(o warehouse.Object) bool {
+	objects := slices.DeleteFunc(slices.Clone(graph.Objects), func(o schema.Object) bool {
 		return !slices.Contains(request.Datasets, o.Ref.Sibling(""))
 	})
 	inv := Inventory{Objects: []Entry{}, Notes: append([]string{}, graph.Gaps...), project: c.Project}
@@ -116,7 +116,7 @@ func Take(ctx context.Context, bq *warehouse.Client, c *config.Config, request R
 	return inv, context.Cause(ctx)
 }
 
-func entryOf(o warehouse.Object, graph lineage.Graph) Entry {
+func entryOf(o schema.Object, graph lineage.Graph) Entry {
 	e := Entry{
 		Project: o.Ref.Project,
 		Dataset: o.Ref.Dataset,
@@ -134,7 +134,7 @@ func entryOf(o warehouse.Object, graph lineage.Graph) Entry {
 }
 
 // judge decides an entry's use from that of a chain: the object and all that is downstream of it.
-func (inv *Inventory) judge(e *Entry, chain []warehouse.Object, reads reads, c *config.Config) {
+func (inv *Inventory) judge(e *Entry, chain []schema.Object, reads reads, c *config.Config) {
 	isNew := false
 	for _, o := range chain {
 		if last := reads.last(o, byOthers); last.After(e.LastRead) {
@@ -158,9 +158,9 @@ func (inv *Inventory) judge(e *Entry, chain []warehouse.Object, reads reads, c *
 }
 
 // isKept reports an object that runs use or fill, or that bqflat drops by itself.
-func isKept(o warehouse.Object, c *config.Config) bool {
-	if o.Kind == warehouse.ProcedureKind {
-		role, _ := manifest.RoleOf(o.Procedure())
+func isKept(o schema.Object, c *config.Config) bool {
+	if o.Kind == schema.ProcedureKind {
+		role, _ := manifest.RoleOf(o)
 		isRun := strings.HasPrefix(o.Ref.Name, manifest.RefreshPrefix) && role == manifest.HandWritten
 		return isRun || (role != manifest.HandWritten && role != manifest.RetiredRole)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest/lineage"
@@ -33,7 +34,7 @@ var firstWord = regexp.MustCompile(`\w+`)
 
 // readJobs sets the period by BigQuery's clock, and reads the jobs. A failure is a note: the rest is worth having.
 func (inv *Inventory) readJobs(
-	ctx context.Context, bq *warehouse.Client, s config.Settings, objects []warehouse.Object, period time.Duration,
+	ctx context.Context, bq *warehouse.Client, s config.Settings, objects []schema.Object, period time.Duration,
 ) reads {
 	unknown := func(err error) reads {
 		inv.Notes = append(inv.Notes, fmt.Sprintf("Use is unknown, because the jobs of %s could not be listed. "+
@@ -68,11 +69,11 @@ func (inv *Inventory) readJobs(
 }
 
 // last is when an object itself was last read.
-func (r reads) last(o warehouse.Object, by reader) time.Time {
+func (r reads) last(o schema.Object, by reader) time.Time {
 	word := firstWord.FindString(o.Ref.Name)
 	candidates := []read{{sqlgen.ReadAsTable, o.Ref.String(), by}, {sqlgen.ReadInCache, word, by}}
 	switch {
-	case o.Kind == warehouse.ProcedureKind:
+	case o.Kind == schema.ProcedureKind:
 		candidates = append(candidates, read{sqlgen.ReadInScript, word, by})
 	case o.SQL != "":
 		candidates = append(candidates, read{sqlgen.ReadInQuery, word, by})

@@ -193,7 +193,7 @@ func (r *datasetReader) rows(ctx context.Context, t *TableFacts) {
 	table, err := r.bq.Table(ctx, r.target.Ref(t.Name))
 	t.Metadata = table
 	t.Missing = warehouse.IsNotFound(err)
-	if !t.Missing && !r.failed("the rows of "+t.Name, err) && !table.IsView {
+	if !t.Missing && !r.failed("the rows of "+t.Name, err) && !table.IsView() {
 		t.Rows = &table.Rows
 	}
 }

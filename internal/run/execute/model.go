@@ -175,10 +175,10 @@ func (e Executor) storedSQL(ctx context.Context, m config.Model) (string, error)
 	ref := e.Target.Ref(m.Name.Value)
 	if m.Materialized == config.AsFunction {
 		function, err := e.BQ.Procedure(ctx, ref)
-		return function.Body, err
+		return function.SQL, err
 	}
 	view, err := e.BQ.Table(ctx, ref)
-	return view.Query, err
+	return view.SQL, err
 }
 
 // wasEdited reports whether stored SQL is not a model's. Where apply has added lists of columns, only a plan can tell.

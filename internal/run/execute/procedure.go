@@ -27,7 +27,7 @@ func (e Executor) procedure(ctx context.Context, u config.Unit) outcome.Table {
 	reloads := e.traits().Reloads
 	if role == manifest.ModelRole && untouched {
 		need := e.needOf(ctx, t, func(built manifest.StateRow) bool {
-			return built.Config != "" && strings.Contains(u.Procedure.Body, built.Definition)
+			return built.Config != "" && strings.Contains(u.Procedure.SQL, built.Definition)
 		})
 		if need == nothing {
 			t.Status = outcome.Unchanged
