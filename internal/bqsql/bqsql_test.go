@@ -133,7 +133,7 @@ func TestEmbedKeepsEveryLineInPlace(t *testing.T) {
 }
 
 func FuzzUsersSQLNeverPanics(f *testing.F) {
-	reports, _ := filepath.Glob("../../config/starter/templates/store/sql/*.sql")
+	reports, _ := filepath.Glob("../store/sql/*.sql")
 	if len(reports) == 0 {
 		f.Fatal("the store template has no SQL")
 	}

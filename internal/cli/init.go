@@ -25,9 +25,10 @@ func (a *app) initCommand() *cobra.Command {
 	merchant := cmd.Flags().String("merchant", "", "your UltraCart merchant `id`")
 	template := cmd.Flags().String("template", starter.Default,
 		"store, for sales, customer and subscription reports, or tutorial, for one table")
+	whole := cmd.Flags().Bool("copy", false, "with --template store: write out the whole package, to own and edit")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		path := cmp.Or(a.flag("config"), a.env("BQFLAT_CONFIG"), config.DefaultFile)
-		files, err := a.starterFiles(path, strings.ToLower(strings.TrimSpace(*template)), *merchant)
+		files, err := a.starterFiles(path, strings.ToLower(strings.TrimSpace(*template)), *merchant, *whole)
 		if err != nil {
 			return err
 		}
@@ -52,7 +53,7 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 // starterFiles lists what init writes, by path, with the config first.
-func (a *app) starterFiles(path, template, merchant string) ([]starter.File, error) {
+func (a *app) starterFiles(path, template, merchant string, whole bool) ([]starter.File, error) {
 	given := func(flag, variable string) string { return strings.TrimSpace(cmp.Or(a.flag(flag), a.env(variable))) }
 	header := starter.Header{
 		Project:  yamlText(cmp.Or(given("project", "BQFLAT_PROJECT"), "your-project")),
@@ -65,7 +66,10 @@ func (a *app) starterFiles(path, template, merchant string) ([]starter.File, err
 	if _, mistakes := config.Parse(path, header.YAML(), unset, unset); mistakes != nil {
 		return nil, usage("Check --project, --dataset and --merchant.", "%s", mistakes[0].Message)
 	}
-	body, sql, err := starter.Read(template)
+	if whole && template == starter.Default {
+		return nil, usage("Add --template store.", "--copy writes out the store package")
+	}
+	body, sql, err := starter.Read(template, whole)
 	if err != nil {
 		return nil, usage("Check --template.", "%v", err)
 	}

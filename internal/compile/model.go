@@ -210,12 +210,13 @@ func (m *Model) SetColumns(found schema.Fields, vars bqsql.Vars) (ms config.Mist
 		at := slices.IndexFunc(t.Columns, func(c Column) bool {
 			return strings.EqualFold(c.Name, described.Name.Value)
 		})
-		if at < 0 {
+		switch {
+		case at >= 0:
+			t.Columns[at].describe(described.Description)
+		case described.Name.Pos.Package == nil: // an override need not have all of the package's columns
 			ms.Add(described.Name.Pos, "model %s has no column %.100q to describe; %s",
 				name, described.Name.Value, suggest.Hint(described.Name.Value, found.Names()))
-			continue
 		}
-		t.Columns[at].describe(described.Description)
 	}
 	t.Checks = resolveChecks(m.Declared.Checks, name, t.Fields(), vars, &ms)
 	t.resolveLayout(&ms)

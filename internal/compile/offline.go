@@ -14,9 +14,10 @@ import (
 func CheckOffline(c *config.Config) (mistakes, warnings config.Mistakes) {
 	var o offline
 	for _, target := range c.Targets {
-		_, wrong := ResolveModels(c.Units, target)
+		units := c.For(target).Units
+		_, wrong := ResolveModels(units, target)
 		o.mistakes.Join(wrong)
-		for _, u := range c.Units {
+		for _, u := range units {
 			switch u.Kind {
 			case config.SourceUnit:
 				for _, table := range u.Source.Tables {

@@ -30,7 +30,7 @@ func (r *reader) checks(n ast.Node) []Check {
 			Unique:  r.names(f["unique"]),
 			NotNull: r.names(f["not_null"]),
 		}
-		c.Warn = strings.HasPrefix(r.choice("severity", r.text(f["severity"]), "error", "warn", "warning"), "warn")
+		c.Warn = r.choice("severity", r.text(f["severity"]), "error", "warn") == "warn"
 		c.Name.Value = cmp.Or(c.Name.Value, c.shortName())
 		given := slices.DeleteFunc([]int{len(c.FailIf.Value), len(c.Query.Value), len(c.Unique), len(c.NotNull)},
 			func(length int) bool { return length == 0 })

@@ -19,15 +19,21 @@ const (
 	MaxTablesPerSource = 60
 	MaxColumns         = 2000
 	MaxMerchants       = 200
+	MaxKeys            = 2500
 )
 
 // Pos is a place in the user's files.
 type Pos struct {
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
+	// Package is set if File is one of the store package's.
+	Package *PackageFile `json:"-"`
 }
 
 func (p Pos) String() string {
+	if p.Package != nil {
+		return p.userLine("").String() + " " + p.inPackage()
+	}
 	if p.Line == 0 {
 		return p.File
 	}
@@ -74,6 +80,9 @@ func (ms *Mistakes) Add(at Pos, format string, args ...any) {
 func (ms *Mistakes) Join(more Mistakes) {
 	const most = 200 // more than anyone reads, and it bounds the search below
 	for _, m := range more {
+		if m.Package != nil {
+			m = Mistake{m.userLine(m.Message), m.Message + " " + m.inPackage()}
+		}
 		if len(*ms) < most && !slices.Contains(*ms, m) {
 			*ms = append(*ms, m)
 		}
@@ -117,6 +126,7 @@ type Config struct {
 	Combined string
 
 	declared []Source
+	leftOut  map[string]Pos
 }
 
 // Source is a nested view or table, and the flat tables made from it.
@@ -152,6 +162,7 @@ type Table struct {
 	DenyPersonalData bool
 	// Unguarded is `guard: false`.
 	Unguarded bool
+	Only      Only
 }
 
 // Column is a path or an expression. Name may be absent with a path.
@@ -168,6 +179,7 @@ type Step struct {
 	WindowDays int
 	Timeout    time.Duration
 	Checks     []Check
+	Only       Only
 	// Transaction is whether bqflat runs it in one.
 	Transaction Transaction
 	// Path is where File is on disk, and SQL what it holds. If it could not be

@@ -301,7 +301,7 @@ models:
 
 func FuzzParse(f *testing.F) {
 	examples, _ := filepath.Glob("../../testdata/examples/*/bqflat.yaml")
-	for _, path := range append(examples, "starter/templates/store/bqflat.yaml") {
+	for _, path := range append(examples, "../store/store.yaml") {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			f.Fatal(err)
@@ -309,6 +309,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(string(text))
 	}
 	f.Add(everyModelKey)
+	f.Add(usesStore + "tables: {orders: {columns: [day: false, {name: n, sql: 1}]}}\nmodels: {daily_sales: false}")
 	f.Add("merchant: DEMO\nbackup: {keep: 12w, export: gs://acme-backups/bqflat/}\ntables: {t: {from: uc_orders}}")
 	f.Add("merchants: [A, B]\ndataset: f_{{merchant}}\nbackup: true\nmodels: {m: {sql: SELECT 1 AS n}}")
 	for _, seed := range []string{clean, "", "a: &a [*a]", "? [a]\n: b", "tables: !!map", "merchants: [{}, ~, []]",

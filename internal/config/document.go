@@ -18,22 +18,31 @@ import (
 var layout = regexp.MustCompile(`(?m)^[- \x{a0}]*(\w+:[ \x{a0}]*)?`)
 
 // parse returns the root node, or nil for an empty or broken file.
-func (r *reader) parse(text string) ast.Node {
+func (r *reader) parse(at Pos, text string) ast.Node {
 	if strings.ContainsRune(text, 0) {
-		r.mistakes.Add(Pos{File: r.file}, "this file %s", notUTF8)
+		r.mistakes.Add(at, "this file %s", notUTF8)
 		return nil
 	}
 	// The parser's time and memory grow with the square of the nesting.
 	if tooDeep(text) {
-		r.mistakes.Add(Pos{File: r.file}, "lists are nested too deeply to be a bqflat config")
+		r.mistakes.Add(at, "lists are nested too deeply to be a bqflat config")
 		return nil
 	}
 	text = layout.ReplaceAllStringFunc(text, func(m string) string { return strings.ReplaceAll(m, "\u00a0", " ") })
 	tokens := lexer.Tokenize(text + "\n") // the lexer loses a tag at the very end
 	r.checkTokens(tokens, utf8.ValidString(text))
-	file, err := parseInPieces(tokens)
+	// The parser's time also grows with the square of a mapping's length.
+	if longest := longestMapping(tokens); longest > MaxKeys {
+		r.mistakes.Add(at, "%d keys stand side by side, and the limit is %d: split the config", longest, MaxKeys)
+		return nil
+	}
+	if at.Package != nil {
+		for _, t := range tokens {
+			r.files[t] = at
+		}
+	}
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
-		at := Pos{File: r.file}
 		message := err.Error()
 		if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
 			at.Line = e.GetToken().Position.Line
@@ -55,7 +64,6 @@ func (r *reader) parse(text string) ast.Node {
 		root = doc.Body
 	}
 	if root != nil {
-		r.aliases = map[*ast.AliasNode]ast.Node{}
 		ast.Walk(aliasFinder{anchors: map[string]ast.Node{}, aliases: r.aliases}, root)
 	}
 	return root
@@ -64,7 +72,7 @@ func (r *reader) parse(text string) ast.Node {
 // checkTokens refuses what would be read as something other than what was typed.
 func (r *reader) checkTokens(tokens token.Tokens, isUTF8 bool) {
 	for _, t := range tokens {
-		at := Pos{r.file, t.Position.Line}
+		at := Pos{File: r.file, Line: t.Position.Line}
 		switch {
 		case t.Type == token.TagType && !strings.HasPrefix(t.Value, "!!"):
 			r.mistakes.Add(at, "YAML takes ! for a tag, and would drop it: in SQL, write NOT")
@@ -113,85 +121,25 @@ func (f aliasFinder) Visit(node ast.Node) ast.Visitor {
 	return f
 }
 
-// parseInPieces parses a file in linear time. The parser takes the square of a
-// mapping's length, so it is given a long one a piece at a time.
-func parseInPieces(tokens token.Tokens) (*ast.File, error) {
-	pieces := cut(tokens)
-	var whole *ast.File
-	mappings := map[*token.Token]*ast.MappingNode{} // by their keys
-	for _, p := range pieces {
-		file, err := parser.Parse(p.tokens, 0, parser.AllowDuplicateMapKey())
-		if err != nil || len(pieces) == 1 {
-			return file, err
-		}
-		if p.continues == nil {
-			whole = file
-		} else {
-			start := mappings[p.continues]
-			rest, isMapping := file.Docs[0].Body.(*ast.MappingNode)
-			if start == nil || !isMapping {
-				return parser.Parse(tokens, 0, parser.AllowDuplicateMapKey()) // let the parser say what is amiss
-			}
-			start.Values = append(start.Values, rest.Values...)
-		}
-		for _, node := range ast.FilterFile(ast.MappingType, file) {
-			mapping := node.(*ast.MappingNode)
-			for _, pair := range mapping.Values {
-				mappings[pair.Key.GetToken()] = mapping
-			}
-		}
-	}
-	return whole, nil
-}
-
-// piece is a file without the ends of its long mappings, or a part of such an end.
-type piece struct {
-	tokens token.Tokens
-	// continues is an early key of the mapping that it belongs to.
-	continues *token.Token
-}
-
-func cut(tokens token.Tokens) []*piece {
-	const keysInPiece = 500
-	type mapping struct {
-		column, keys int
-		first        *token.Token
-		piece        *piece
-	}
-	pieces := []*piece{{}}
-	open := []*mapping{{piece: pieces[0]}}
-	brackets := 0
-	previous := &token.Token{Position: &token.Position{}}
+// longestMapping is the most keys that start in one column, with no key further left between them.
+func longestMapping(tokens token.Tokens) (longest int) {
+	type mapping struct{ column, keys int }
+	var open []mapping
 	for _, t := range tokens {
-		if t.Type == token.CommentType {
+		isKey := t.NextType() == token.MappingValueType
+		if !isKey && t.Type != token.SequenceEntryType {
 			continue
 		}
-		isText := previous.Type == token.LiteralType || previous.Type == token.FoldedType
-		startsLine := brackets == 0 && !isText && t.Position.Line > previous.Position.Line
-		isMarker := t.Type == token.DocumentHeaderType || t.Type == token.DocumentEndType
-		for startsLine && len(open) > 1 && (isMarker || open[len(open)-1].column > t.Position.Column) {
+		for len(open) > 0 && open[len(open)-1].column > t.Position.Column {
 			open = open[:len(open)-1]
 		}
-		in := open[len(open)-1]
-		if startsLine && t.NextType() == token.MappingValueType {
-			if in.column != t.Position.Column {
-				in = &mapping{column: t.Position.Column, first: t, piece: in.piece}
-				open = append(open, in)
-			}
-			in.keys++
-			if in.keys%keysInPiece == 0 {
-				in.piece = &piece{continues: in.first}
-				pieces = append(pieces, in.piece)
-			}
+		if len(open) == 0 || open[len(open)-1].column < t.Position.Column {
+			open = append(open, mapping{column: t.Position.Column})
 		}
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets--
+		if last := &open[len(open)-1]; isKey {
+			last.keys++
+			longest = max(longest, last.keys)
 		}
-		in.piece.tokens = append(in.piece.tokens, t)
-		previous = t
 	}
-	return pieces
+	return longest
 }

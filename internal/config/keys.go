@@ -1,6 +1,10 @@
 package config
 
-import "github.com/bqflat/bqflat/internal/config/ultracart"
+import (
+	"slices"
+
+	"github.com/bqflat/bqflat/internal/config/ultracart"
+)
 
 // Key is a key that the file may have. The loader and the JSON Schema both go by the tables below.
 type Key struct {
@@ -31,13 +35,21 @@ type Shape struct {
 	Named *Shape
 	// List allows a list of such values, as well as one alone.
 	List bool
+	// Defines marks a key that gives a definition its source or SQL. An override of the package
+	// that has such a key starts afresh, and one that has none must name something in the package.
+	Defines bool
 }
 
+// HasNamedItems reports whether a list's items have names, by which a file overrides the package's.
+func (s Shape) HasNamedItems() bool { return s.List && slices.Contains(s.Keys.Names(), "name") }
+
 var (
-	scalar       = Shape{Scalar: true}
-	scalars      = Shape{Scalar: true, List: true}
-	namedScalars = Shape{Named: &scalar}
-	checkList    = Shape{Keys: checkKeys, List: true}
+	scalar          = Shape{Scalar: true}
+	definition      = Shape{Scalar: true, Defines: true}
+	scalars         = Shape{Scalar: true, List: true}
+	namedScalars    = Shape{Named: &scalar}
+	definingColumns = Shape{Scalar: true, List: true, Defines: true}
+	checkList       = Shape{Keys: checkKeys, List: true}
 )
 
 func oneOf(choices ...string) Shape { return Shape{Scalar: true, Choices: choices} }
@@ -50,6 +62,7 @@ func FileKeys() Keys {
 		{"merchant", scalar, "Your UltraCart merchant id"},
 		{"merchants", Shape{Scalar: true, Keys: merchantKeys, List: true}, "Several merchants, each with a dataset"},
 		{"combined", scalar, "With merchants: a dataset of views over all of them"},
+		useKey,
 		warehouseKey,
 		varsKey,
 		personalDataKey,
@@ -58,6 +71,9 @@ func FileKeys() Keys {
 		{"models", named(modelKeys), "Tables, views and table functions that are each one SELECT, by name"},
 		{"steps", named(stepKeys), "Your own scripts and procedures, by name"},
 		{"backup", Shape{Scalar: true, Keys: backupKeys}, "Makes a deployment back up each day"},
+	}
+	for _, s := range sections {
+		keys = append(keys, s.key)
 	}
 	for _, s := range AllSettings {
 		keys = append(keys, Key{s.Key, scalar, s.Help})
@@ -96,7 +112,7 @@ var sourceKeys = Keys{
 }
 
 var tableKeys = Keys{
-	{"from", scalar, "A view, or an array in it, such as uc_orders.items"},
+	{"from", definition, "A view, or an array in it, such as uc_orders.items"},
 	{"columns", Shape{Scalar: true, Keys: columnKeys, List: true}, "Paths, wildcards and computed columns"},
 	{"where", scalar, "Keeps the rows for which this is true"},
 	partitionByKey,
@@ -106,28 +122,29 @@ var tableKeys = Keys{
 	descriptionKey,
 	labelsKey,
 	personalDataKey,
+	onlyKey,
 	{"guard", scalar, "false lets the table follow a source that has lost most of its rows"},
 }
 
 var columnKeys = Keys{
 	{"name", scalar, "The column's name"},
-	{"path", scalar, "The field to copy"},
-	{"sql", scalar, "An expression over the source row and the columns before this one"},
+	{"path", definition, "The field to copy"},
+	{"sql", definition, "An expression over the source row and the columns before this one"},
 	descriptionKey,
 }
 
 var checkKeys = Keys{
 	{"name", scalar, "What an alert calls the check"},
-	{"fail_if", scalar, "A condition that no row may meet"},
-	{"query", scalar, "A query that must return no rows"},
-	{"unique", scalars, "Columns whose values no two rows may share"},
-	{"not_null", scalars, "Columns that may not be NULL"},
-	{"severity", oneOf("error", "warn", "warning"), "With warn, the rows are committed all the same"},
+	{"fail_if", definition, "A condition that no row may meet"},
+	{"query", definition, "A query that must return no rows"},
+	{"unique", definingColumns, "Columns whose values no two rows may share"},
+	{"not_null", definingColumns, "Columns that may not be NULL"},
+	{"severity", oneOf("error", "warn"), "With warn, the rows are committed all the same"},
 }
 
 var modelKeys = Keys{
-	{"file", scalar, "A file with one SELECT, relative to the config"},
-	{"sql", scalar, "The SELECT, in place of a file"},
+	{"file", definition, "A file with one SELECT, relative to the config"},
+	{"sql", definition, "The SELECT, in place of a file"},
 	{"materialized", oneOf(string(AsTable), string(AsView), string(AsFunction)), "What the SELECT is kept as"},
 	{"incremental", scalar, "The inputs' partition column, to rewrite only the partitions that changed"},
 	{"after", scalars, "What to run after, besides the tables and models in its SQL"},
@@ -138,16 +155,18 @@ var modelKeys = Keys{
 	clusterByKey,
 	checksKey,
 	personalDataKey,
+	onlyKey,
 }
 
 var stepKeys = Keys{
-	{"file", scalar, "A file of SQL statements, relative to the config"},
-	{"call", scalar, "A procedure to call, in place of a file"},
+	{"file", definition, "A file of SQL statements, relative to the config"},
+	{"call", definition, "A procedure to call, in place of a file"},
 	{"after", scalars, "Tables, models and steps to run after"},
 	{"window", scalar, "The days from start_date to end_date, such as 3d"},
 	{"timeout", scalar, "The longest that the step may take"},
 	{"for_each", scalar, "A table of companies, to run the step once for each"},
 	checksKey,
+	onlyKey,
 	{"transaction", scalar, "true insists on a transaction, and false runs the step without one"},
 }
 

@@ -48,8 +48,8 @@ func Load(flag, env Lookup) (*Config, Mistakes) {
 // the folder of path, which is "" when there is no config file.
 func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 	var mistakes Mistakes
-	r := &reader{file: path, mistakes: &mistakes}
-	root := r.parse(text)
+	r := newReader(path, &mistakes)
+	root := r.parse(Pos{File: path}, text)
 	broken := len(mistakes) > 0
 
 	top := r.fields(root, FileKeys())
@@ -59,6 +59,10 @@ func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 	}
 
 	c := &Config{File: path}
+	if top[useKey.Name] != nil {
+		c.leftOut = r.leftOut(top)
+		top = r.withPackage(top)
+	}
 	var datasetAt Pos
 	c.Settings, datasetAt = resolveSettings(flag, env, fileSettings, &mistakes)
 	c.DatasetUnknown = (broken && !isGiven("dataset", flag, env, fileSettings)) ||
@@ -68,16 +72,24 @@ func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 			"no project is set: pass --project, set BQFLAT_PROJECT, or write `project:` in %s", DefaultFile)
 	}
 	merchants := r.merchants(top)
+	for _, m := range merchants {
+		r.merchantIDs = append(r.merchantIDs, strings.ToUpper(m.id.Value))
+	}
 	c.declared = r.sources(top["sources"])
 	denyPersonalData := r.personalData(top["personal_data"], false)
 	c.addTables(r.tables(top["tables"], denyPersonalData), &mistakes)
-	models := r.models(top["models"], filepath.Dir(path), denyPersonalData)
-	steps := r.steps(top["steps"], filepath.Dir(path))
+	models := r.models(top["models"], denyPersonalData)
+	steps := r.steps(top["steps"])
 	c.checkNames(models, steps, &mistakes)
 	c.addTargets(merchants, datasetAt, &mistakes)
 	c.addUnits(models, steps, &mistakes)
+	c.checkReads(models, &mistakes)
 	c.Backup = r.backup(top)
 	c.checkBackupDatasets(&mistakes)
 	c.addCombined(r.text(top["combined"]), top["merchants"] != nil, &mistakes)
+	for _, s := range sections {
+		s.read(r, c, top[s.key.Name])
+	}
+	r.checkVars(steps)
 	return c, mistakes
 }

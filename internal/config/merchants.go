@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
@@ -54,37 +55,6 @@ func (r *reader) merchants(top map[string]ast.Node) []merchant {
 	return merchants
 }
 
-// vars reads variables over those inherited. Numbers and booleans keep their type.
-func (r *reader) vars(n ast.Node, inherited bqsql.Vars) bqsql.Vars {
-	vars := bqsql.Vars{}
-	maps.Copy(vars, inherited)
-	for _, e := range r.entries(n) {
-		if !bqsql.IsPlainName(e.key.Value) {
-			r.mistakes.Add(e.key.Pos, "variable name %.100q must be letters, digits and underscores", e.key.Value)
-		}
-		text := r.text(e.value).Value
-		binding := bqsql.BindValue(text)
-		switch v := r.value(e.value).(type) {
-		case nil:
-			r.mistakes.Add(e.key.Pos, `variable %s has no value: write one, or "" for empty text`, e.key.Value)
-		case *ast.StringNode:
-			binding = bqsql.BindValue(v.Value) // spaces inside quotes are meant
-		case *ast.BoolNode:
-			binding = bqsql.BindValue(v.Value)
-		case *ast.IntegerNode, *ast.FloatNode:
-			number, ok := bqsql.ParseNumber(text)
-			if !ok {
-				r.mistakes.Add(e.key.Pos, "variable %s is %s: write a plain decimal number, "+
-					"or put it in quotes to make it text", e.key.Value, text)
-				break
-			}
-			binding = bqsql.BindValue(number)
-		}
-		vars["vars."+strings.ToLower(e.key.Value)] = binding
-	}
-	return vars
-}
-
 func (c *Config) addTargets(merchants []merchant, datasetAt Pos, ms *Mistakes) {
 	owners := map[string]string{}
 	for _, m := range merchants {
@@ -122,8 +92,9 @@ func (c *Config) addTargets(merchants []merchant, datasetAt Pos, ms *Mistakes) {
 			ms.Add(dataset.Pos, "dataset is %.100q: write its name alone, in letters, digits and underscores", name)
 			continue
 		case taken:
-			ms.Add(m.id.Pos, "merchants %s and %s would share the dataset %s: list each once, "+
-				"and write `dataset: flat_{{merchant}}`", owner, t.Merchant, name)
+			ms.Add(m.id.Pos, "merchants %s and %s would share the dataset %s: list each once. Keep the first where "+
+				"it is, with `{id: %[1]s, dataset: %[3]s}`, and for the others write `dataset: flat_{{merchant}}` at "+
+				"the top level", owner, t.Merchant, name)
 			continue
 		}
 		owners[name] = t.Merchant
@@ -133,8 +104,10 @@ func (c *Config) addTargets(merchants []merchant, datasetAt Pos, ms *Mistakes) {
 		}
 		t.Vars["dataset"] = bqsql.BindName(t.FullDataset())
 		for _, s := range c.Sources {
-			_, _, wrong := t.Locate(s)
-			ms.Join(wrong)
+			if slices.ContainsFunc(s.Tables, func(table Table) bool { return table.Only.Includes(t) }) {
+				_, _, wrong := t.Locate(s)
+				ms.Join(wrong)
+			}
 		}
 		c.Targets = append(c.Targets, t)
 	}

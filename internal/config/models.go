@@ -30,7 +30,7 @@ const (
 // Model is one SELECT, kept as a table, a view or a table function.
 type Model struct {
 	Name Text
-	// File is absent when the SQL is in the config itself.
+	// File is absent when the SQL is in the config itself, or in the package.
 	File Text
 	// SQL starts at its Pos, which is in that file or in the config.
 	SQL          Text
@@ -49,11 +49,14 @@ type Model struct {
 	Checks      []Check
 	// DenyPersonalData forbids reading UltraCart's warehouse, except through the config's tables.
 	DenyPersonalData bool
+	Only             Only
 }
 
 // At returns the place of a line of the model's SQL.
 func (m Model) At(line int) Pos {
-	return Pos{File: m.SQL.Pos.File, Line: m.SQL.Pos.Line + max(line, 1) - 1}
+	at := m.SQL.Pos
+	at.Line += max(line, 1) - 1
+	return at
 }
 
 // Parse fills in a target's variables, and reads the SELECT.
@@ -83,7 +86,7 @@ func (m Model) Parse(target Target) (bqsql.Select, Mistakes) {
 // FunctionParameters are the dates that a model kept as a function takes.
 var FunctionParameters = []string{"start_date", "end_date"}
 
-func (r *reader) models(n ast.Node, folder string, denyPersonalData bool) []Model {
+func (r *reader) models(n ast.Node, denyPersonalData bool) []Model {
 	entries := r.entries(n)
 	if len(entries) > MaxModels {
 		r.mistakes.Add(entries[MaxModels].key.Pos, "there are %d models, and the limit is %d: "+
@@ -108,6 +111,7 @@ func (r *reader) models(n ast.Node, folder string, denyPersonalData bool) []Mode
 			ClusterBy:        r.clusterBy(f["cluster_by"]),
 			Checks:           r.checks(f["checks"]),
 			DenyPersonalData: r.personalData(f["personal_data"], denyPersonalData),
+			Only:             r.only(f["only"]),
 		}
 		for _, column := range r.entries(f["columns"]) {
 			description := r.description(column.value, maxColumnDescription)
@@ -119,16 +123,19 @@ func (r *reader) models(n ast.Node, folder string, denyPersonalData bool) []Mode
 			m.Incremental = Text{}
 		}
 		for _, key := range keysOnlyForTables[m.Materialized] {
-			if f[key] != nil {
+			if f[key] != nil && r.pos(f[key]).Package == nil {
 				r.mistakes.Add(r.pos(f[key]), "model %s is a %s, which cannot have `%s`: remove it, or make it a table",
 					m.Name.Value, m.Materialized, key)
 			}
+		}
+		if m.Materialized != AsTable { // the package's model may have been a table
+			m.Incremental, m.PartitionBy, m.ClusterBy, m.Checks = Text{}, Text{}, nil, nil
 		}
 		if m.Materialized == AsFunction && strings.HasPrefix(strings.ToLower(m.Name.Value), RefreshPrefix) {
 			r.mistakes.Add(m.Name.Pos, "a function's name cannot start with %s, as those of the procedures do: "+
 				"choose another name", RefreshPrefix)
 		}
-		r.readModelFile(&m, folder)
+		r.readModelFile(&m)
 		models = append(models, m)
 	}
 	return models
@@ -149,7 +156,7 @@ func (r *reader) modelSQL(n ast.Node) Text {
 }
 
 // readModelFile leaves the SQL absent if it cannot be had. That is then reported.
-func (r *reader) readModelFile(m *Model, folder string) {
+func (r *reader) readModelFile(m *Model) {
 	if (m.File.Value == "") == (m.SQL.Value == "") {
 		r.mistakes.Add(m.Name.Pos, "model %s needs either `file:` or `sql:`", m.Name.Value)
 		m.SQL = Text{}
@@ -158,21 +165,21 @@ func (r *reader) readModelFile(m *Model, folder string) {
 	if m.File.Value == "" {
 		return
 	}
-	path := locateFile(&m.File, folder)
-	sql, err := readText(path)
+	sql, err := r.sqlFile(&m.File)
 	if err != nil {
 		r.mistakes.Add(m.File.Pos, "model %s: %v", m.Name.Value, err)
 		return
 	}
-	m.SQL = Text{Value: sql, Pos: Pos{File: path, Line: 1}}
+	m.SQL = sql
 }
 
 // modelReads lists the names that a model's SQL reads in its own dataset, with their places.
 func (c *Config) modelReads(m Model, ms *Mistakes) []Text {
-	if m.SQL == (Text{}) || len(c.Targets) == 0 {
+	first := slices.IndexFunc(c.Targets, m.Only.Includes)
+	if m.SQL == (Text{}) || first < 0 {
 		return nil
 	}
-	query, mistakes := m.Parse(c.Targets[0])
+	query, mistakes := m.Parse(c.Targets[first])
 	ms.Join(mistakes)
 	var reads []Text
 	for _, use := range query.Tables {

@@ -25,7 +25,7 @@ func (s Step) Line(line int) Pos {
 	return Pos{File: s.Path, Line: line}
 }
 
-func (r *reader) steps(n ast.Node, folder string) []Step {
+func (r *reader) steps(n ast.Node) []Step {
 	var steps []Step
 	for _, e := range r.entries(n) {
 		f := r.fields(e.value, stepKeys)
@@ -36,6 +36,7 @@ func (r *reader) steps(n ast.Node, folder string) []Step {
 			After: r.names(f["after"]), WindowDays: int(span / day),
 			Timeout: r.duration("timeout", r.text(f["timeout"]), positiveDuration), Checks: r.checks(f["checks"]),
 		}
+		s.Only = r.only(f["only"])
 		s.Transaction = Transaction(r.choice("transaction", r.text(f["transaction"]), string(Always), string(Never)))
 		if span%day != 0 {
 			r.mistakes.Add(window.Pos, "window is %q: it gives dates, so write whole days, such as 3d", window.Value)
@@ -49,8 +50,8 @@ func (r *reader) steps(n ast.Node, folder string) []Step {
 				e.key.Value)
 			continue
 		case s.File.Value != "":
-			s.Path = locateFile(&s.File, folder)
-			s.SQL, s.Unreadable = readText(s.Path)
+			sql, err := r.sqlFile(&s.File)
+			s.Path, s.SQL, s.Unreadable = sql.Pos.File, sql.Value, err
 		}
 		steps = append(steps, s)
 	}
@@ -58,11 +59,11 @@ func (r *reader) steps(n ast.Node, folder string) []Step {
 }
 
 // locateFile spells a file's name with slashes, and returns where it is on disk.
-func locateFile(file *Text, folder string) string {
+func (r *reader) locateFile(file *Text) string {
 	file.Value = strings.ReplaceAll(file.Value, `\`, "/")
 	path := filepath.FromSlash(file.Value)
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(folder, path)
+	return filepath.Join(filepath.Dir(r.file), path)
 }

@@ -103,6 +103,7 @@ func (r *reader) tables(n ast.Node, denyPersonalData bool) []Table {
 			PartitionBy: r.text(f["partition_by"]), Checks: r.checks(f["checks"]),
 		}
 		t.Unguarded = r.isOff("guard", f["guard"])
+		t.Only = r.only(f["only"])
 		t.Exclude = r.names(f["exclude"])
 		t.Description = r.description(f["description"], maxTableDescription)
 		t.Labels = r.labels(f["labels"])
@@ -240,8 +241,7 @@ func (c *Config) checkNames(models []Model, steps []Step, ms *Mistakes) {
 		case lower == "load_state" || lower == "refresh_runs" || strings.HasPrefix(lower, "bqflat_") || isCopy(lower):
 			ms.Add(name.Pos, "%q is kept for bqflat's own use: choose another name", name.Value)
 		case twice:
-			ms.Add(name.Pos, "%q is already the table, model or step on line %d: choose another name",
-				name.Value, first.Line)
+			ms.Add(name.Pos, "%q is already the table, model or step at %s: choose another name", name.Value, first)
 		}
 		seen[lower] = name.Pos
 	}

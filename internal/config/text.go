@@ -35,6 +35,19 @@ func readFile(path string) (string, error) {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
 }
 
+// sqlFile reads the SQL file that a key names. It clears a name in the package, which is no file to upload.
+func (r *reader) sqlFile(file *Text) (sql Text, err error) {
+	if file.Pos.Package != nil {
+		sql, err = r.readPackageSQL(*file)
+		*file = Text{Pos: file.Pos}
+	} else {
+		sql.Pos = Pos{File: r.locateFile(file), Line: 1}
+		sql.Value, err = readText(sql.Pos.File)
+	}
+	r.noteMentions(sql.Value)
+	return sql, err
+}
+
 // readText reads a file of SQL. Only its comments may be in another encoding.
 func readText(path string) (string, error) {
 	sql, err := readFile(path)
@@ -42,7 +55,7 @@ func readText(path string) (string, error) {
 		return "", err
 	}
 	if line := bqsql.MisencodedLine(sql); line > 0 {
-		return "", fmt.Errorf("%s %s", Pos{path, line}, notUTF8)
+		return "", fmt.Errorf("%s %s", Pos{File: path, Line: line}, notUTF8)
 	}
 	return unicode.UTF8.NewDecoder().String(sql)
 }

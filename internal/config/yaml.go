@@ -17,6 +17,20 @@ type reader struct {
 	aliases  map[*ast.AliasNode]ast.Node
 	visits   int
 	mistakes *Mistakes
+	// files has the file of each token that is not the user's own.
+	files map[*token.Token]Pos
+	// use is nil unless the file uses the package.
+	use          *packageUse
+	merchantIDs  []string
+	declaredVars []declaredVar
+	usedVars     map[string]bool
+}
+
+func newReader(file string, mistakes *Mistakes) *reader {
+	return &reader{
+		file: file, mistakes: mistakes, aliases: map[*ast.AliasNode]ast.Node{}, files: map[*token.Token]Pos{},
+		usedVars: map[string]bool{timeZoneVar: true},
+	}
 }
 
 // maxVisits stops aliases from making a small file endless.
@@ -26,7 +40,12 @@ func (r *reader) pos(n ast.Node) Pos {
 	if n == nil || n.GetToken() == nil {
 		return Pos{File: r.file}
 	}
-	return Pos{r.file, n.GetToken().Position.Line}
+	at, isKnown := r.files[n.GetToken()]
+	if !isKnown {
+		at.File = r.file
+	}
+	at.Line = n.GetToken().Position.Line
+	return at
 }
 
 // value follows anchors, aliases and tags. It returns nil for null.
@@ -60,8 +79,10 @@ func (r *reader) text(n ast.Node) Text {
 	case nil:
 		return Text{}
 	case *ast.LiteralNode:
+		r.noteMentions(v.Value.Value)
 		return Text{strings.TrimSpace(v.Value.Value), r.pos(v)}
 	case *ast.StringNode:
+		r.noteMentions(v.Value)
 		return Text{strings.TrimSpace(v.Value), r.pos(v)}
 	case ast.ScalarNode:
 		return Text{v.GetToken().Value, r.pos(v)}

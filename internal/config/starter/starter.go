@@ -5,12 +5,14 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"text/template"
 
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/store"
 )
 
 // Default is the template of a plain `init`.
@@ -19,7 +21,7 @@ const Default = "tutorial"
 // SchemaFile is the JSON Schema that a config's first line points editors to.
 const SchemaFile = "bqflat.schema.json"
 
-// Templates are the folders of templates/. Each has the body of a config, and the files that it names.
+// Templates are the folders of templates/. The YAML files of one make the body of a config.
 var Templates = []string{"store", Default}
 
 //go:embed templates
@@ -43,22 +45,44 @@ func (h Header) YAML() string {
 type File struct{ Name, Text string }
 
 // Read returns the rest of a template's config, and its SQL files, which are named from the config's folder.
-func Read(name string) (body string, sql []File, err error) {
+// With whole, the store package is written out in place of the lines that use it.
+func Read(name string, whole bool) (body string, sql []File, err error) {
 	if !slices.Contains(Templates, name) {
 		return "", nil, fmt.Errorf("unknown template %.100q; %s", name, suggest.Hint(name, Templates))
 	}
-	folder := "templates/" + name
-	err = fs.WalkDir(files, folder, func(path string, entry fs.DirEntry, err error) error {
+	own, err := fs.Sub(files, "templates/"+name)
+	if err != nil {
+		return "", nil, err
+	}
+	all, err := readAll(own)
+	if err == nil && whole && name != Default {
+		all = slices.DeleteFunc(all, func(f File) bool { return f.Name == config.DefaultFile })
+		var packaged []File
+		packaged, err = readAll(store.Files)
+		all = append(packaged, all...)
+	}
+	var parts []string
+	for _, f := range all {
+		switch {
+		case path.Ext(f.Name) != ".yaml":
+			sql = append(sql, f)
+		case strings.Contains(f.Text, "\nvars:"): // what the user has to edit comes first
+			parts = slices.Insert(parts, 0, f.Text)
+		default:
+			parts = append(parts, f.Text)
+		}
+	}
+	return strings.Join(parts, "\n"), sql, err
+}
+
+func readAll(folder fs.FS) (all []File, err error) {
+	err = fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		text, err := files.ReadFile(path)
-		if entry.Name() == config.DefaultFile {
-			body = string(text)
-		} else {
-			sql = append(sql, File{Name: strings.TrimPrefix(path, folder+"/"), Text: string(text)})
-		}
+		text, err := fs.ReadFile(folder, name)
+		all = append(all, File{Name: name, Text: string(text)})
 		return err
 	})
-	return body, sql, err
+	return all, err
 }

@@ -28,7 +28,7 @@ func newShop(t *testing.T, linked bool, edits ...string) shop {
 	t.Helper()
 	r := rig.New(t)
 	path := filepath.Join(r.Dir, "bqflat.yaml")
-	r.WantExit(0, "init", "--template", "store", "--merchant", "shop", "--config", path)
+	r.WantExit(0, "init", "--template", "store", "--copy", "--merchant", "shop", "--config", path)
 	text, err := os.ReadFile(path)
 	r.Must(err)
 	r.Config(strings.NewReplacer(edits...).Replace(string(text)))

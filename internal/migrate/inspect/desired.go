@@ -45,6 +45,7 @@ func (r *resolver) report(ms config.Mistakes) {
 func Desired(
 	ctx context.Context, bq *warehouse.Client, c *config.Config, target config.Target,
 ) (plan.Desired, config.Mistakes, error) {
+	c = c.For(target)
 	r := newResolver(bq, plan.Desired{Config: c, Target: target})
 	for _, u := range c.Units.Of(config.SourceUnit) {
 		if err := r.source(ctx, u.Source); err != nil {

@@ -24,7 +24,7 @@ func Existing(
 	if err != nil {
 		return e, err
 	}
-	e.Restorable = restorable(ctx, bq, c, target, e.Names)
+	e.Restorable = restorable(ctx, bq, c.For(target), target, e.Names)
 	if e.Dataset.Location == "" {
 		return e, nil
 	}

@@ -12,13 +12,16 @@ type jsonSchema struct {
 	Dialect     string                `json:"$schema,omitempty"`
 	Title       string                `json:"title,omitempty"`
 	Description string                `json:"description,omitempty"`
-	Type        []string              `json:"type"`
+	Type        []string              `json:"type,omitempty"`
 	Enum        []string              `json:"enum,omitempty"`
 	Properties  map[string]jsonSchema `json:"properties,omitempty"`
 	// Patterns holds the schema of keys that the user chooses.
 	Patterns    map[string]jsonSchema `json:"patternProperties,omitempty"`
 	AllowOthers *bool                 `json:"additionalProperties,omitempty"`
 	Items       *jsonSchema           `json:"items,omitempty"`
+	Const       *bool                 `json:"const,omitempty"`
+	If          *jsonSchema           `json:"if,omitempty"`
+	Else        *jsonSchema           `json:"else,omitempty"`
 }
 
 // Schema is the config's JSON Schema, in draft 7, which editors read best.
@@ -36,9 +39,9 @@ func Schema() string {
 // schemaOf lists every type that a shape allows in one schema, and not under anyOf,
 // so that an editor names the wrong key and not the branches that failed.
 func schemaOf(shape config.Shape) jsonSchema {
-	s := jsonSchema{Type: []string{"null"}, Enum: shape.Choices}
+	s := jsonSchema{Type: []string{"null", "boolean"}, Enum: shape.Choices} // false leaves a part of the package out
 	if shape.Scalar {
-		s.Type = append(s.Type, "string", "number", "boolean")
+		s.Type = append(s.Type, "string", "number")
 	}
 	if shape.Named != nil {
 		s.Type = append(s.Type, "object")
@@ -55,9 +58,24 @@ func schemaOf(shape config.Shape) jsonSchema {
 		}
 	}
 	if shape.List {
-		shape.List = false
+		item := shape
+		item.List = false
 		s.Type = append(s.Type, "array")
-		s.Items = new(schemaOf(shape))
+		s.Items = new(schemaOf(item))
+	}
+	if shape.HasNamedItems() {
+		s.allowLeavingOut()
+		s.Items.allowLeavingOut()
 	}
 	return s
+}
+
+// allowLeavingOut lets a mapping have other keys, if each of its values is false.
+func (s *jsonSchema) allowLeavingOut() {
+	s.If = &jsonSchema{Patterns: map[string]jsonSchema{".*": {Const: new(false)}}}
+	s.Else = &jsonSchema{Properties: map[string]jsonSchema{}, AllowOthers: s.AllowOthers}
+	s.AllowOthers = nil
+	for name := range s.Properties {
+		s.Else.Properties[name] = jsonSchema{}
+	}
 }

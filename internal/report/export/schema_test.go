@@ -53,8 +53,13 @@ func TestTheSchemaAcceptsEveryExample(t *testing.T) {
 	if len(paths) == 0 || len(templates) != len(starter.Templates) {
 		t.Fatalf("found the examples %v and the templates %v", paths, templates)
 	}
+	packaged, _ := filepath.Glob("../../store/*.yaml")
+	const overrides = "use: store\nmodels: {m: false}\ntables: {t: {checks: false, columns: [a: false, {name: b}]}}"
+	if err := validate(overrides); err != nil {
+		t.Error(err)
+	}
 	released := "../../../testdata/releases/427af21/config/every-key.yaml"
-	for _, path := range slices.Concat(paths, templates, []string{released}) {
+	for _, path := range slices.Concat(paths, templates, packaged, []string{released}) {
 		text, err := os.ReadFile(path)
 		must(t, err)
 		if err := validate(string(text)); err != nil {

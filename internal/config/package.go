@@ -1,0 +1,110 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml/ast"
+
+	"github.com/bqflat/bqflat/internal/store"
+)
+
+var useKey = Key{"use", oneOf("store"), "A package of tables and reports, which this file adds to and overrides"}
+
+// PackageFile is a file of the store package. Users cannot edit it, so a mistake there is shown at a line of theirs.
+type PackageFile struct {
+	text string
+	use  *packageUse
+}
+
+// packageUse is how the user's file uses the package.
+type packageUse struct {
+	at Pos
+	// removed, overridden and added are the names that the user's file changes.
+	removed, overridden, added []Text
+}
+
+// withPackage returns the top-level keys of the package, if the file uses it, with the file's laid over them.
+func (r *reader) withPackage(top map[string]ast.Node) map[string]ast.Node {
+	use := r.text(top[useKey.Name])
+	if r.choice(useKey.Name, use, useKey.Shape.Choices...) == "" {
+		return top
+	}
+	r.use = &packageUse{at: use.Pos}
+	packaged := map[string]ast.Node{}
+	names, _ := fs.Glob(store.Files, "*.yaml") // the pattern is valid
+	for _, name := range names {
+		text, _ := store.Files.ReadFile(name) // it is embedded
+		file := Pos{File: name, Package: &PackageFile{text: string(text), use: r.use}}
+		for _, e := range r.entries(r.parse(file, string(text))) {
+			packaged[e.key.Value] = e.value
+		}
+	}
+	for _, key := range FileKeys() {
+		if packaged[key.Name] != nil {
+			top[key.Name] = r.override(key.Shape, packaged[key.Name], top[key.Name])
+		}
+	}
+	return top
+}
+
+// readPackageSQL reads a file that the package's YAML names.
+func (r *reader) readPackageSQL(file Text) (Text, error) {
+	sql, err := store.Files.ReadFile(path.Clean(file.Value))
+	at := Pos{File: file.Value, Line: 1, Package: &PackageFile{text: string(sql), use: r.use}}
+	return Text{Value: string(sql), Pos: at}, err
+}
+
+// LeftOut reports whether the file leaves out a table or model of the package, and has no other of that name.
+func (c *Config) LeftOut(name string) bool {
+	_, isLeftOut := c.leftOut[strings.ToLower(name)]
+	_, isDefined := c.Units.Find(name)
+	return isLeftOut && !isDefined
+}
+
+// leftOut has the places of the package's tables and models that the file sets to false.
+func (r *reader) leftOut(top map[string]ast.Node) map[string]Pos {
+	places := map[string]Pos{}
+	for _, section := range []string{"tables", "models", "seeds", "steps"} {
+		for _, e := range r.entries(top[section]) {
+			if r.isFalse(e.value) {
+				places[strings.ToLower(e.key.Value)] = e.key.Pos
+			}
+		}
+	}
+	return places
+}
+
+var word = regexp.MustCompile(`\w+`)
+
+// userLine picks the line of the user's file that most likely caused a mistake at a place in the package:
+// a change to something that the message names, or else the faulty line, or else the faulty SQL file.
+func (p Pos) userLine(message string) Pos {
+	use := p.Package.use
+	lines := strings.Split(p.Package.text, "\n")
+	clues := []string{message, lines[min(max(p.Line, 1), len(lines))-1]}
+	if path.Ext(p.File) == ".sql" {
+		clues = append(clues, path.Base(p.File), p.Package.text)
+	}
+	for _, changes := range [][]Text{slices.Concat(use.removed, use.overridden), use.added} {
+		for _, clue := range clues {
+			words := word.FindAllString(strings.ToLower(clue), -1)
+			for _, change := range changes {
+				if slices.Contains(words, strings.ToLower(change.Value)) {
+					return change.Pos
+				}
+			}
+		}
+	}
+	return use.at
+}
+
+// inPackage words a place in the package.
+func (p Pos) inPackage() string {
+	return fmt.Sprintf("(in the store package, at %s:%d)", p.File, cmp.Or(p.Line, 1))
+}

@@ -1,0 +1,103 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml/ast"
+
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
+)
+
+// timeZoneVar is the variable that says where a merchant's days start and end.
+const timeZoneVar = "time_zone"
+
+// TimeZone is the merchant's `vars.time_zone`, or UTC without one.
+func (t Target) TimeZone() *time.Location {
+	zone, err := bqsql.ParseZone(t.Vars["vars."+timeZoneVar].Text)
+	if err != nil {
+		return time.UTC
+	}
+	return zone
+}
+
+// declaredVar is a variable of the top level, or one that only a merchant has.
+type declaredVar struct {
+	name        Text
+	isMerchants bool
+}
+
+// vars reads variables over those inherited. Numbers and booleans keep their type.
+func (r *reader) vars(n ast.Node, inherited bqsql.Vars) bqsql.Vars {
+	vars := bqsql.Vars{}
+	maps.Copy(vars, inherited)
+	for _, e := range r.entries(n) {
+		if !bqsql.IsPlainName(e.key.Value) {
+			r.mistakes.Add(e.key.Pos, "variable name %.100q must be letters, digits and underscores", e.key.Value)
+		}
+		text := r.text(e.value).Value
+		binding := bqsql.BindValue(text)
+		switch v := r.value(e.value).(type) {
+		case nil:
+			r.mistakes.Add(e.key.Pos, `variable %s has no value: write one, or "" for empty text`, e.key.Value)
+		case *ast.StringNode:
+			binding = bqsql.BindValue(v.Value) // spaces inside quotes are meant
+		case *ast.BoolNode:
+			binding = bqsql.BindValue(v.Value)
+		case *ast.IntegerNode, *ast.FloatNode:
+			number, ok := bqsql.ParseNumber(text)
+			if !ok {
+				r.mistakes.Add(e.key.Pos, "variable %s is %s: write a plain decimal number, "+
+					"or put it in quotes to make it text", e.key.Value, text)
+				break
+			}
+			binding = bqsql.BindValue(number)
+		}
+		name := strings.ToLower(e.key.Value)
+		if _, err := bqsql.ParseZone(binding.Text); name == timeZoneVar && err != nil {
+			r.mistakes.Add(e.key.Pos, "%s: %v", timeZoneVar, err)
+		}
+		vars["vars."+name] = binding
+		if _, isShared := inherited["vars."+name]; !isShared {
+			r.declaredVars = append(r.declaredVars, declaredVar{Text{name, e.key.Pos}, inherited != nil})
+		}
+	}
+	return vars
+}
+
+// noteMentions records the variables that a text uses.
+func (r *reader) noteMentions(text string) {
+	for _, mention := range bqsql.Mentioned(text) {
+		if name, isVar := strings.CutPrefix(mention, "vars."); isVar {
+			r.usedVars[name] = true
+		}
+	}
+}
+
+// checkVars refuses a variable that nothing uses, where it is likely meant to replace another: on
+// a merchant, beside the package's, or near the name of one that is missing.
+func (r *reader) checkVars(steps []Step) {
+	if slices.ContainsFunc(steps, func(s Step) bool { return s.Unreadable != nil }) {
+		return // the missing file may use them
+	}
+	used := slices.Sorted(maps.Keys(r.usedVars))
+	for _, v := range r.declaredVars {
+		name := v.name.Value
+		if r.usedVars[name] || v.name.Pos.Package != nil || (r.use != nil && slices.Contains(r.use.overridden, v.name)) {
+			continue
+		}
+		if v.isMerchants || r.use != nil || isSlipFor(name, used, r.declaredVars) {
+			r.mistakes.Add(v.name.Pos, "nothing uses the variable %.100q, so it would have no effect; %s",
+				name, suggest.Hint(name, used))
+		}
+	}
+}
+
+// isSlipFor reports whether a name is near that of a variable which is used and has no value.
+func isSlipFor(name string, used []string, declared []declaredVar) bool {
+	nearest := suggest.Nearest(name, used)
+	return nearest != "" && !slices.ContainsFunc(declared, func(v declaredVar) bool { return v.name.Value == nearest })
+}
