@@ -14,6 +14,24 @@ import (
 	"github.com/bqflat/bqflat/internal/config"
 )
 
+// Check is a test of a table's rows. It has FailIf or Query, both SQL, or else Unique or NotNull.
+type Check struct {
+	Name, FailIf, Query string
+	// Alias is what FailIf calls the table.
+	Alias           string
+	Unique, NotNull []string
+	// Message is the user's own advice, which follows the count of offending rows.
+	Message string
+	Warn    bool
+	Pos     config.Pos
+	// Reads are the tables that FailIf or Query names, as the SQL spells them.
+	Reads []string
+	// Volatile is true if the same tables can give another result, as with a check that reads the clock.
+	Volatile bool
+	// Mentions has every name in that SQL, in lower case.
+	Mentions []string
+}
+
 // resolveChecks resolves the checks on a table. Its columns are nil if they are not known, as a step's are not.
 func resolveChecks(
 	declared []config.Check, table string, columns schema.Fields, vars bqsql.Vars, ms *config.Mistakes,
@@ -34,9 +52,45 @@ func resolveChecks(
 			ms.Add(check.Pos, "check %q: %v", check.Name, err)
 			continue
 		}
+		check.findReads()
 		checks = append(checks, check)
 	}
 	return checks
+}
+
+// findReads records what the check's own SQL depends on.
+func (c *Check) findReads() {
+	query, err := bqsql.ParseSelect(cmp.Or(c.Query, "SELECT ("+c.FailIf+") FROM "+bqsql.Name(c.Alias)))
+	if err != nil {
+		c.Volatile = c.FailIf+c.Query != "" // SQL that cannot be read may depend on anything
+		return
+	}
+	c.Volatile = volatileCall(query.Tree) != ""
+	for _, use := range query.Tables {
+		c.Reads = append(c.Reads, use.Name)
+	}
+	bqsql.Walk(query.Tree, func(node ast.Node) bool {
+		if name, isName := node.(*ast.Identifier); isName {
+			c.Mentions = append(c.Mentions, strings.ToLower(name.Name))
+		}
+		return true
+	})
+}
+
+// RunsWhenIdle reports whether the check's result can change while its table is not written. A write to
+// any of the watched tables, which start with the check's own, always leads to a write of that table.
+func (c Check) RunsWhenIdle(watched []schema.Ref) bool {
+	return c.Volatile || slices.ContainsFunc(c.Reads, func(name string) bool {
+		ref, _ := schema.ParseRef(name, schema.Ref{Project: watched[0].Project})
+		return !slices.Contains(watched, ref)
+	})
+}
+
+// Uses reports whether a check without a Query looks at a column.
+func (c Check) Uses(column string) bool {
+	return slices.ContainsFunc(slices.Concat(c.Unique, c.NotNull, c.Mentions), func(name string) bool {
+		return strings.EqualFold(name, column)
+	})
 }
 
 // setColumns reads a check that lists columns.

@@ -112,16 +112,6 @@ func (c *Column) MarkFaulty() {
 	c.Faulty = true
 }
 
-// Check is a test of a table's rows. It has FailIf or Query, both SQL, or else Unique or NotNull.
-type Check struct {
-	Name, FailIf, Query string
-	// Alias is what FailIf calls the table.
-	Alias           string
-	Unique, NotNull []string
-	Warn            bool
-	Pos             config.Pos
-}
-
 // Fields returns the table's schema.
 func (t Table) Fields() schema.Fields {
 	fields := make(schema.Fields, len(t.Columns))

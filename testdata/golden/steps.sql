@@ -634,12 +634,12 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_step_stage_history`(full_reload BOOL, bqflat_from DATE, bqflat_to DATE)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 9958bbdbd17823c4. [bqflat worker 468c0ef00664c764]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 7cd7b0550bc2fb37. [bqflat worker 5472ac721dd6df9b]')
 BEGIN
   DECLARE ABORT_TRANSFORMATION STRING DEFAULT '';
   DECLARE bqflat_warnings ARRAY<STRUCT<table_name STRING, message STRING>> DEFAULT [];
   BEGIN TRANSACTION;
-  -- A DELETE that finds no rows takes no lock, so without this two runs could both insert.
+  -- Lock load_state, so that two runs cannot both insert. A DELETE that finds no rows takes no lock.
   UPDATE `your-project.ultracart_flat.load_state` SET updated_at = CURRENT_TIMESTAMP() WHERE table_name = '(bqflat lock)';
   IF @@row_count = 0 THEN
     RAISE USING MESSAGE = 'bqflat[not_applied] load_state has lost the row that keeps two runs apart.';

@@ -156,6 +156,6 @@ func (p Planned) TryQuery(sql, project string) (string, bool) {
 
 // TryCheck is a query whose dry run shows whether a check on a planned table compiles.
 func (p Planned) TryCheck(table schema.Ref, c compile.Check) string {
-	sql, _ := p.TryQuery(render("offending rows", checksOn(table, []compile.Check{c})[0]), table.Project)
+	sql, _ := p.TryQuery(checksOn(table, []compile.Check{c})[0].Count(), table.Project)
 	return sql
 }

@@ -2,7 +2,6 @@ package sqlgen
 
 import (
 	"fmt"
-	"strings"
 
 	"cloud.google.com/go/civil"
 
@@ -67,32 +66,6 @@ func SourceProcedures(s compile.Source) []schema.Procedure {
 // Retired takes the place of a procedure whose table, step or source has left the config.
 func Retired(old schema.Procedure) schema.Procedure {
 	return procedure(old.Ref, manifest.RetiredRole, old.Arguments, render("retired", old.Ref.Name))
-}
-
-type step struct {
-	compile.Step
-	Abort string
-}
-
-func (s step) State() schema.Ref { return s.Ref.Sibling(manifest.StateTable) }
-func (s step) LockRow() string   { return manifest.LockRow }
-func (s step) Checks() []check   { return checksOn(s.Ref, s.Step.Checks) }
-
-// StepProcedures are the procedure that holds a step's SQL, and refresh_<step>.
-func StepProcedures(s compile.Step) (worker, refresh schema.Procedure) {
-	body := render("step", step{s, compile.AbortVariable})
-	worker = procedure(s.Ref.Sibling(manifest.StepPrefix+s.Ref.Name), manifest.WorkerRole, stepArguments, body)
-	body = render("refresh step", struct {
-		Worker schema.Ref
-		After  string
-	}{worker.Ref, manifest.AfterComment(s.Upstream)})
-	refresh = procedure(s.Ref.Sibling(manifest.RefreshPrefix+s.Ref.Name), manifest.StepRole, refreshArguments, body)
-	return worker, refresh
-}
-
-// StepLineOffset is how many lines of a step's procedure come before the user's first.
-func StepLineOffset(s compile.Step) int {
-	return strings.Count(render("step opening", step{s, compile.AbortVariable}), "\n")
 }
 
 // CreateProcedure installs a procedure. Strict mode is off because it would

@@ -70,11 +70,11 @@ func Trial(t compile.Table, staged []schema.Ref, mustHaveRows bool) string {
 			checks[i].Query = readStaged(checks[i].Query, t.Ref.Project, staged)
 		}
 	}
-	return render("trial", struct {
+	return sqlFile("trial", struct {
 		Table        string
 		From         schema.Ref
 		MustHaveRows bool
-		Checks       []check
+		Checks       checkList
 	}{t.Ref.Name, from, mustHaveRows, checks})
 }
 

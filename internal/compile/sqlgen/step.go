@@ -1,17 +1,52 @@
 package sqlgen
 
 import (
+	"strings"
+
 	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
+// step is a compile.Step as its template sees it.
+type step struct{ compile.Step }
+
+func (s step) Abort() string     { return compile.AbortVariable }
+func (s step) State() schema.Ref { return s.Ref.Sibling(manifest.StateTable) }
+func (s step) LockRow() string   { return manifest.LockRow }
+func (s step) Checks() checkList { return checksOn(s.Ref, s.Step.Checks) }
+
+// Statements are the user's. An abort leaves their block without an error, which their own handler could catch.
 func (s step) Statements() string {
-	hooks := bqsql.Hooks{OnReturn: "LEAVE bqflat_step", Variable: s.Abort, OnSet: render("leave on abort", s.Abort)}
+	hooks := bqsql.Hooks{
+		OnReturn: "LEAVE bqflat_step",
+		Variable: s.Abort(),
+		OnSet:    "IF " + s.Abort() + " != '' THEN LEAVE bqflat_step; END IF",
+	}
 	if s.Script.BeginsTransaction() {
-		hooks.OnBegin = render("note transaction", bqsql.Value(true))
-		hooks.OnEnd = render("note transaction", bqsql.Value(false))
+		hooks.OnBegin = "SET bqflat_in_transaction = TRUE"
+		hooks.OnEnd = "SET bqflat_in_transaction = FALSE"
 	}
 	return s.Script.Embed(hooks)
+}
+
+// StepProcedures are the procedure that holds a step's SQL, and refresh_<step>.
+func StepProcedures(s compile.Step) (worker, refresh schema.Procedure) {
+	body := sqlFile("step", step{s})
+	worker = procedure(s.Ref.Sibling(manifest.StepPrefix+s.Ref.Name), manifest.WorkerRole, stepArguments, body)
+	body = render("refresh step", struct {
+		Worker schema.Ref
+		After  string
+	}{worker.Ref, manifest.AfterComment(s.Upstream)})
+	refresh = procedure(s.Ref.Sibling(manifest.RefreshPrefix+s.Ref.Name), manifest.StepRole, refreshArguments, body)
+	return worker, refresh
+}
+
+// StepLineOffset is how many lines of a step's procedure come before the user's first.
+func StepLineOffset(s compile.Step) int {
+	opening, _, _ := strings.Cut(sqlFile("step", step{s}), "bqflat_step: BEGIN\n")
+	return strings.Count(opening, "\n") + 1
 }
 
 // TryStep is a script whose dry run shows whether BigQuery can parse a step. It must never be run.
