@@ -44,6 +44,10 @@ func (s *Sandbox) routes() http.Handler {
 		"GET" + table + "/data":       reply(s.listRows),
 		"POST" + table + "/insertAll": withBody(s.insertRows),
 
+		"GET" + table + "/rowAccessPolicies":             reply(s.listRowPolicies),
+		"POST" + table + "/rowAccessPolicies":            withBody(s.insertRowPolicy),
+		"DELETE" + table + "/rowAccessPolicies/{policy}": noReply(s.deleteRowPolicy),
+
 		"POST" + dataset + "/routines":             withBody(s.insertRoutine),
 		"GET" + dataset + "/routines":              reply(s.listRoutines),
 		"GET" + dataset + "/routines/{routine}":    reply(s.getRoutine),

@@ -20,9 +20,13 @@ func (s *Sandbox) insertDataset(r *http.Request, in *api.Dataset) (*api.Dataset,
 	if err := checkLabels(in.Labels); err != nil {
 		return nil, err
 	}
+	access, err := accessList(in.Access)
+	if err != nil {
+		return nil, err
+	}
 	created, err := s.engine.CreateDataset(engine.Dataset{
 		ID:       engine.DatasetID{Project: r.PathValue("project"), Dataset: in.DatasetReference.DatasetId},
-		Location: in.Location, Description: in.Description, Labels: in.Labels,
+		Location: in.Location, Description: in.Description, Labels: in.Labels, Access: access,
 		TableExpiration:     milliseconds(in.DefaultTableExpirationMs),
 		PartitionExpiration: milliseconds(in.DefaultPartitionExpirationMs),
 	})
@@ -65,7 +69,7 @@ func restDataset(d engine.Dataset) *api.Dataset {
 	return &api.Dataset{
 		Kind: "bigquery#dataset", Id: d.ID.String(), Etag: d.ETag,
 		DatasetReference: &api.DatasetReference{ProjectId: d.ID.Project, DatasetId: d.ID.Dataset},
-		Location:         d.Location, Description: d.Description, Labels: d.Labels,
+		Location:         d.Location, Description: d.Description, Labels: d.Labels, Access: restAccess(d.Access),
 		DefaultTableExpirationMs:     d.TableExpiration.Milliseconds(),
 		DefaultPartitionExpirationMs: d.PartitionExpiration.Milliseconds(),
 		CreationTime:                 d.Created.UnixMilli(), LastModifiedTime: d.Modified.UnixMilli(),

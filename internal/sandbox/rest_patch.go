@@ -64,8 +64,12 @@ func patchOf(r *http.Request, in fields, own func(p *engine.Patch, field string)
 
 func (s *Sandbox) patchDataset(r *http.Request, in *fields) (*api.Dataset, error) {
 	given, err := convert[api.Dataset](in)
+	access, accessErr := accessList(given.Access)
 	patch, patchErr := patchOf(r, *in, func(p *engine.Patch, field string) bool {
 		switch field {
+		case "access":
+			p.Access = &access
+			return access != nil
 		case "defaultTableExpirationMs":
 			p.TableExpiration = new(milliseconds(given.DefaultTableExpirationMs))
 		case "defaultPartitionExpirationMs":
@@ -75,7 +79,7 @@ func (s *Sandbox) patchDataset(r *http.Request, in *fields) (*api.Dataset, error
 		}
 		return true
 	})
-	if err := cmp.Or(patchErr, err); err != nil {
+	if err := cmp.Or(accessErr, patchErr, err); err != nil {
 		return nil, err
 	}
 	dataset, err := s.engine.PatchDataset(datasetID(r), patch)

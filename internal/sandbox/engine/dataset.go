@@ -21,10 +21,22 @@ type Dataset struct {
 	ID                    DatasetID
 	Location, Description string
 	Labels                map[string]string
+	// Access is stored, and not enforced.
+	Access []Grant
 	// TableExpiration and PartitionExpiration are given to new tables that set none.
 	TableExpiration, PartitionExpiration time.Duration
 	Created, Modified                    time.Time
 	ETag                                 string
+}
+
+// Grant is an entry of a dataset's access list: a role, and one of the other fields.
+type Grant struct{ Role, UserByEmail, GroupByEmail, Domain, SpecialGroup, IamMember string }
+
+// defaultAccess is that of a dataset made without a list. BigQuery adds its creator, and the sandbox has no accounts.
+var defaultAccess = []Grant{
+	{Role: "WRITER", SpecialGroup: "projectWriters"},
+	{Role: "OWNER", SpecialGroup: "projectOwners"},
+	{Role: "READER", SpecialGroup: "projectReaders"},
 }
 
 var datasetName = regexp.MustCompile(`^\w+$`)
@@ -51,6 +63,9 @@ func (e *Engine) CreateDataset(d Dataset) (Dataset, error) {
 	}
 	d.Location, d.Created, d.ETag = cmp.Or(d.Location, "US"), e.Now(), e.unique()
 	d.Modified = d.Created
+	if d.Access == nil {
+		d.Access = defaultAccess
+	}
 	e.catalog.datasets = with(e.catalog.datasets, d.ID, d, true)
 	return d, nil
 }

@@ -20,8 +20,9 @@ type Patch struct {
 	// IfMatch, if set, must be the ETag.
 	IfMatch string
 
-	// TableExpiration is for a dataset.
+	// TableExpiration and Access are for a dataset.
 	TableExpiration *time.Duration
+	Access          *[]Grant
 
 	// The rest are for a table. Schema may change descriptions, relax columns, and add columns at the end.
 	Schema                 bq.Schema
@@ -29,6 +30,7 @@ type Patch struct {
 	Expires                *time.Time
 	RequirePartitionFilter *bool
 	Clustering, PrimaryKey *[]string
+	RowPolicies            *[]string
 	// Partitioning must be the one that the table has.
 	Partitioning *Partitioning
 }
@@ -59,6 +61,7 @@ func (p Patch) labels(labels map[string]string) map[string]string {
 func (p Patch) dataset(d Dataset) Dataset {
 	d.Labels = p.labels(d.Labels)
 	set(&d.Description, p.Description)
+	set(&d.Access, p.Access)
 	set(&d.TableExpiration, p.TableExpiration)
 	set(&d.PartitionExpiration, p.PartitionExpiration)
 	return d
@@ -72,6 +75,7 @@ func (p Patch) table(t Table) Table {
 	set(&t.PartitionExpiration, p.PartitionExpiration)
 	set(&t.RequirePartitionFilter, p.RequirePartitionFilter)
 	set(&t.Clustering, p.Clustering)
+	set(&t.RowPolicies, p.RowPolicies)
 	set(&t.PrimaryKey, p.PrimaryKey)
 	return t
 }
@@ -126,7 +130,7 @@ func (r *revision) reshape(schema bq.Schema) error {
 	return nil
 }
 
-// relaxes reports whether b is a, but for descriptions and for fields that are no longer required.
+// relaxes reports whether b is a, but for descriptions, policy tags and fields that are no longer required.
 func relaxes(a, b bq.Type) bool {
 	if a.Kind == bq.Array && b.Kind == bq.Array {
 		return relaxes(*a.Elem, *b.Elem)

@@ -42,6 +42,8 @@ type Table struct {
 	Partitioning *Partitioning
 	Clustering   []string
 	PrimaryKey   []string
+	// RowPolicies names its row access policies, each of which has the filter TRUE.
+	RowPolicies []string
 	// Expires and PartitionExpiration are zero for never.
 	Expires                time.Time
 	PartitionExpiration    time.Duration

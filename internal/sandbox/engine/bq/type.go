@@ -57,6 +57,8 @@ type Field struct {
 	Type        Type
 	Required    bool
 	Description string
+	// PolicyTag is stored, and not enforced.
+	PolicyTag string
 	// Limits apply to the value, or to each element of an array.
 	Limits Limits
 }
@@ -157,6 +159,11 @@ type restField struct {
 	Precision   int64       `json:"precision,omitempty,string"`
 	Scale       int64       `json:"scale,omitempty,string"`
 	MaxLength   int64       `json:"maxLength,omitempty,string"`
+	PolicyTags  policyTags  `json:"policyTags,omitzero"`
+}
+
+type policyTags struct {
+	Names []string `json:"names"`
 }
 
 var (
@@ -181,6 +188,9 @@ func (s Schema) rest() []restField {
 			Description: f.Description, Fields: Schema(t.Fields).rest(),
 			Precision: f.Limits.Precision, Scale: f.Limits.Scale, MaxLength: f.Limits.MaxLength,
 		}
+		if f.PolicyTag != "" {
+			out[i].PolicyTags.Names = []string{f.PolicyTag}
+		}
 	}
 	return out
 }
@@ -201,6 +211,10 @@ func schemaOf(fields []restField) (Schema, error) {
 		name := strings.ToUpper(r.Type)
 		f := Field{Name: r.Name, Description: r.Description, Type: Type{Kind: cmp.Or(legacyKinds[name], Kind(name))}}
 		f.Limits = Limits{Precision: r.Precision, Scale: r.Scale, MaxLength: r.MaxLength}
+		if len(r.PolicyTags.Names) > 1 {
+			return nil, Errorf(Invalid, "Field %s has more than one policy tag", r.Name)
+		}
+		f.PolicyTag = strings.Join(r.PolicyTags.Names, "")
 		if f.Type.Kind == Struct {
 			var err error
 			if f.Type.Fields, err = schemaOf(r.Fields); err != nil {
