@@ -48,11 +48,19 @@ func parse(d config.Detector) *template.Template {
 // renderFor executes a template of a detector's set. The templates are fixed and
 // their data is typed, so a failure is a bug, and the golden files would show it.
 func renderFor[T any](d config.Detector, name string, data T) string {
+	set := templateSets[d]()
+	file := set.Lookup(name + ".sql.tmpl")
 	var b strings.Builder
-	if err := templateSets[d]().ExecuteTemplate(&b, name, data); err != nil {
+	if file == nil || set.Lookup(name) != nil {
+		if err := set.ExecuteTemplate(&b, name, data); err != nil {
+			panic(err)
+		}
+		return b.String()
+	}
+	if err := file.Execute(&b, data); err != nil {
 		panic(err)
 	}
-	return b.String()
+	return strings.TrimSpace(b.String())
 }
 
 // render executes a template that is the same for every detector.
