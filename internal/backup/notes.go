@@ -9,7 +9,6 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
 )
@@ -55,37 +54,24 @@ func (r *restore) replacedMasters() []string {
 // usersWriters lists the steps and hand-written procedures that may write a restored table. A window covers only
 // the last days, and UltraCart's log has by now lost the deletions that a watermark would look for.
 func (r *restore) usersWriters(ctx context.Context) []string {
-	units, _ := discover.Units(ctx, r.store.bq, r.store.config.Units, r.into) // it still lists the config's
-	tables := slices.DeleteFunc(namesOf(r.tables), manifest.IsRecord)
-	var theirs config.Units
-	for _, u := range units {
-		if role, _ := manifest.RoleOf(u.Procedure); u.Kind.FillsTables() || role.FillsTable() {
-			tables = slices.DeleteFunc(tables, func(table string) bool { return slices.Contains(u.Tables, table) })
-		} else if u.Kind != config.ViewUnit {
-			theirs = append(theirs, u)
-		}
-	}
-	var names []string
-	for _, u := range theirs {
-		if len(tables) > 0 && r.mayWrite(ctx, u, tables) {
-			names = append(names, u.Name)
-		}
-	}
-	return names
+	m, _ := discover.Manifest(ctx, r.store.bq, r.store.config, r.into) // it still lists the config's
+	tables := slices.DeleteFunc(namesOf(r.tables), func(table string) bool {
+		n, _ := m.Nodes.Find(table)
+		return manifest.IsRecord(table) || n.Kind.FillsTables()
+	})
+	return m.Nodes.Where(func(n manifest.Node) bool {
+		return n.Kind.Traits().IsScript && len(tables) > 0 && r.mayWrite(ctx, n, tables)
+	}).Names()
 }
 
 // mayWrite is also true of SQL whose writes cannot be seen.
-func (r *restore) mayWrite(ctx context.Context, u config.Unit, tables []string) bool {
-	p := u.Procedure
-	if role, _ := manifest.RoleOf(p); u.Kind == config.StepUnit || role == manifest.StepRole {
-		p, _ = r.store.bq.Procedure(ctx, r.into.Ref(manifest.StepPrefix+u.Name)) // without it, nothing is seen
-	}
+func (r *restore) mayWrite(ctx context.Context, n manifest.Node, tables []string) bool {
+	p, _ := r.store.bq.Procedure(ctx, r.into.Ref(n.Procedures()[0])) // without it, nothing is seen
 	script, err := bqsql.ParseScript(p.SQL)
 	if err != nil || script.Opaque != "" || script.Unparsed != nil {
 		return true
 	}
-	return slices.ContainsFunc(script.Writes, func(name string) bool {
-		ref, _ := schema.ParseRef(name, r.into.Ref(""))
+	return slices.ContainsFunc(n.Writes, func(ref schema.Ref) bool {
 		return ref == r.into.Ref(ref.Name) && slices.Contains(tables, ref.Name)
 	})
 }

@@ -115,18 +115,12 @@ func (a *app) needs() needs {
 // reads lists the tables that the config says a unit reads.
 func reads(target config.Target, u config.Unit) []schema.Ref {
 	switch u.Kind {
-	case config.SourceUnit:
+	case config.FlatTable:
 		view, log, _ := target.Locate(u.Source)
 		return []schema.Ref{view, log}
-	case config.ModelUnit, config.ViewUnit:
-		query, _ := u.Model.Parse(target) // its mistakes are reported
-		var refs []schema.Ref
-		for _, use := range query.Tables {
-			ref, _ := schema.ParseRef(use.Name, schema.Ref{Project: target.Project})
-			refs = append(refs, ref)
-		}
-		return refs
-	case config.StepUnit:
+	case config.TableModel, config.ViewModel, config.FunctionModel:
+		return u.Model.Reads(target)
+	case config.StepKind:
 		table, _ := target.ParseRef(u.Step.ForEach.Value, target.Ref(""))
 		return []schema.Ref{table}
 	}

@@ -68,8 +68,8 @@ func (a *app) sqlCommand() *cobra.Command {
 // keepSQLOf narrows a plan to the statements that concern name, or all for "".
 func (a *app) keepSQLOf(name string, d *migrate.Dataset) {
 	objects := []string{name, manifest.RefreshPrefix + name}
-	if u, found := a.config.Units.Find(name); found {
-		objects = append(objects, manifest.Procedures(u)[0])
+	if n, _ := d.Manifest.Nodes.Find(name); n.Procedures() != nil {
+		objects = append(objects, n.Procedures()[0])
 	}
 	d.Changes = slices.DeleteFunc(d.Changes, func(c plan.Change) bool {
 		return c.SQL == "" || (name != "" && !slices.Contains(objects, c.Name))

@@ -35,7 +35,7 @@ type Model struct {
 }
 
 // IsTable reports whether the model's rows are stored.
-func (m Model) IsTable() bool { return m.Declared.Materialized == config.AsTable }
+func (m Model) IsTable() bool { return m.Declared.Kind == config.TableModel }
 
 // ResolveModels resolves a config's models for one target, in the order in which
 // they run. Each has its mistakes reported, and is still returned if it could be parsed.
@@ -88,7 +88,7 @@ func (r *modelResolver) resolve(declared config.Model) (Model, bool) {
 		},
 		Declared:    declared,
 		Query:       query,
-		Upstream:    r.units.Upstream(name),
+		Upstream:    r.units.Graph().Upstream(name),
 		Incremental: declared.Incremental.Value,
 	}
 	r.checkColumnNames(m)
@@ -131,7 +131,7 @@ func (r *modelResolver) read(m *Model, use bqsql.TableUse) {
 	ref, _ := schema.ParseRef(use.Name, schema.Ref{Project: r.target.Project}) // a dry run judges an odd one
 	m.Reads = append(m.Reads, ref)
 	unit, isConfigured := r.units.Find(ref.Name)
-	if !isConfigured || ref != r.target.Ref(ref.Name) || unit.Kind == config.StepUnit {
+	if !isConfigured || ref != r.target.Ref(ref.Name) || unit.Kind == config.StepKind {
 		m.Volatile = cmp.Or(m.Volatile, "bqflat cannot see when "+use.Name+" is written")
 		if _, isUltraCart := ultracart.MerchantOf(ref.Project); isUltraCart && m.Declared.DenyPersonalData {
 			r.mistake(*m, use.Line, "it reads %s itself, where bqflat cannot tell what is personal data. "+
@@ -147,7 +147,7 @@ func (r *modelResolver) read(m *Model, use bqsql.TableUse) {
 	if step, isWritten := r.writers[ref]; isWritten {
 		m.Volatile = cmp.Or(m.Volatile, "the step "+step+" also writes "+ref.Name)
 	}
-	if view := r.models[ref.Name]; unit.Kind == config.ViewUnit {
+	if view := r.models[ref.Name]; unit.Kind.IsVirtual() {
 		m.Inputs = append(m.Inputs, view.Inputs...)
 		m.Volatile = cmp.Or(m.Volatile, view.Volatile)
 	}
@@ -180,7 +180,7 @@ func volatileCall(query ast.Node) (reason string) {
 
 func stepWrites(units config.Units, target config.Target) map[schema.Ref]string {
 	writers := map[schema.Ref]string{}
-	for _, u := range units.Of(config.StepUnit) {
+	for _, u := range units.Of(config.StepKind) {
 		step, err := ResolveStep(target, u.Step, target.Vars, nil)
 		if err != nil {
 			continue // it fails, or its SQL is not known before a run

@@ -12,9 +12,9 @@ import (
 
 // checkSyntax refuses what is right in a SELECT on its own, and wrong in the object that is made of it.
 func (r *modelResolver) checkSyntax(m Model) {
-	as := m.Declared.Materialized
+	as := m.Declared.Kind
 	var dates []string
-	if as == config.AsFunction {
+	if as == config.FunctionModel {
 		for _, parameter := range m.Query.Parameters(config.FunctionParameters) {
 			dates = append(dates, parameter.Name)
 		}
@@ -22,12 +22,12 @@ func (r *modelResolver) checkSyntax(m Model) {
 	bqsql.Walk(m.Query.Tree, func(node ast.Node) bool {
 		switch n := node.(type) {
 		case *ast.WithClause:
-			if n.Recursive && as != config.AsView {
+			if n.Recursive && as != config.ViewModel {
 				r.mistake(m, m.Query.Line(n), "BigQuery allows WITH RECURSIVE in no subquery or function, "+
 					"and a model's SELECT becomes one: give this model `materialized: view`")
 			}
 		case *ast.TVF:
-			if bqsql.ReadsChanges(n) && as == config.AsTable {
+			if bqsql.ReadsChanges(n) && as == config.TableModel {
 				r.mistake(m, m.Query.Line(n), "BigQuery allows APPENDS and CHANGES in no transaction, "+
 					"and a table is rewritten in one: use a step")
 			}

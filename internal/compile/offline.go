@@ -19,13 +19,13 @@ func CheckOffline(c *config.Config) (mistakes, warnings config.Mistakes) {
 		o.mistakes.Join(wrong)
 		for _, u := range units {
 			switch u.Kind {
-			case config.SourceUnit:
+			case config.FlatTable:
 				for _, table := range u.Source.Tables {
 					o.table(target, table)
 				}
-			case config.ModelUnit:
+			case config.TableModel:
 				resolveChecks(u.Model.Checks, u.Name, nil, target.Vars, &o.mistakes)
-			case config.StepUnit:
+			case config.StepKind:
 				o.step(target, u.Step)
 			}
 		}

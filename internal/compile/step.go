@@ -24,8 +24,6 @@ type Step struct {
 	Script     *bqsql.Script
 	WindowDays int
 	Checks     []Check
-	// Upstream is all that it runs after, directly or not.
-	Upstream []string
 	// UsesFullReload is true if it has the {{variable}} of that name.
 	UsesFullReload bool
 	// Calls is the procedure of a `call` step.

@@ -272,7 +272,7 @@ steps:
 	if diff := cmp.Diff([]string{"orders", "daily", "monthly", "alone"}, c.Units.Names()); diff != "" {
 		t.Error(diff)
 	}
-	if diff := cmp.Diff([]string{"daily", "monthly"}, c.Units.Downstream("orders")); diff != "" {
+	if diff := cmp.Diff([]string{"daily", "monthly"}, c.Units.Graph().Downstream("orders")); diff != "" {
 		t.Error(diff)
 	}
 }

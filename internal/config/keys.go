@@ -145,7 +145,7 @@ var checkKeys = Keys{
 var modelKeys = Keys{
 	{"file", definition, "A file with one SELECT, relative to the config"},
 	{"sql", definition, "The SELECT, in place of a file"},
-	{"materialized", oneOf(string(AsTable), string(AsView), string(AsFunction)), "What the SELECT is kept as"},
+	{"materialized", oneOf("table", "view", "function"), "What the SELECT is kept as"},
 	{"incremental", scalar, "The inputs' partition column, to rewrite only the partitions that changed"},
 	{"after", scalars, "What to run after, besides the tables and models in its SQL"},
 	descriptionKey,

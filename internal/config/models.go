@@ -17,15 +17,8 @@ import (
 // MaxModels is how many models a config may have.
 const MaxModels = 500
 
-// Materialization is what a model becomes in BigQuery.
-type Materialization string
-
-// The materializations. A function is a table function of start_date and end_date.
-const (
-	AsTable    Materialization = "table"
-	AsView     Materialization = "view"
-	AsFunction Materialization = "function"
-)
+// materializations are the values of `materialized`. A function is a table function of start_date and end_date.
+var materializations = map[string]Kind{"": TableModel, "table": TableModel, "view": ViewModel, "function": FunctionModel}
 
 // Model is one SELECT, kept as a table, a view or a table function.
 type Model struct {
@@ -33,8 +26,8 @@ type Model struct {
 	// File is absent when the SQL is in the config itself, or in the package.
 	File Text
 	// SQL starts at its Pos, which is in that file or in the config.
-	SQL          Text
-	Materialized Materialization
+	SQL  Text
+	Kind Kind
 	// Incremental is the partition column by which only changed rows are rewritten.
 	Incremental Text
 	// After adds to the inputs that the SQL names.
@@ -62,7 +55,7 @@ func (m Model) At(line int) Pos {
 // Parse fills in a target's variables, and reads the SELECT.
 func (m Model) Parse(target Target) (bqsql.Select, Mistakes) {
 	vars := target.Vars
-	if m.Materialized == AsFunction {
+	if m.Kind == FunctionModel {
 		vars = maps.Clone(vars)
 		for _, name := range FunctionParameters {
 			vars[name] = bqsql.Binding{SQL: name}
@@ -96,13 +89,12 @@ func (r *reader) models(n ast.Node, denyPersonalData bool) []Model {
 	var models []Model
 	for _, e := range entries {
 		f := r.fields(e.value, modelKeys)
-		materialized := r.choice("materialized", r.text(f["materialized"]),
-			string(AsTable), string(AsView), string(AsFunction))
+		materialized := r.choice("materialized", r.text(f["materialized"]), "table", "view", "function")
 		m := Model{
 			Name:             e.key,
 			File:             r.text(f["file"]),
 			SQL:              r.modelSQL(f["sql"]),
-			Materialized:     cmp.Or(Materialization(materialized), AsTable),
+			Kind:             materializations[materialized],
 			Incremental:      r.text(f["incremental"]),
 			After:            r.names(f["after"]),
 			Description:      r.description(f["description"], maxTableDescription),
@@ -122,16 +114,16 @@ func (r *reader) models(n ast.Node, denyPersonalData bool) []Model {
 				"`incremental: partition_date`. Without that key, a model is rewritten whole")
 			m.Incremental = Text{}
 		}
-		for _, key := range keysOnlyForTables[m.Materialized] {
+		for _, key := range keysOnlyForTables[m.Kind] {
 			if f[key] != nil && r.pos(f[key]).Package == nil {
 				r.mistakes.Add(r.pos(f[key]), "model %s is a %s, which cannot have `%s`: remove it, or make it a table",
-					m.Name.Value, m.Materialized, key)
+					m.Name.Value, m.Kind, key)
 			}
 		}
-		if m.Materialized != AsTable { // the package's model may have been a table
+		if m.Kind != TableModel { // the package's model may have been a table
 			m.Incremental, m.PartitionBy, m.ClusterBy, m.Checks = Text{}, Text{}, nil, nil
 		}
-		if m.Materialized == AsFunction && strings.HasPrefix(strings.ToLower(m.Name.Value), RefreshPrefix) {
+		if m.Kind == FunctionModel && strings.HasPrefix(strings.ToLower(m.Name.Value), RefreshPrefix) {
 			r.mistakes.Add(m.Name.Pos, "a function's name cannot start with %s, as those of the procedures do: "+
 				"choose another name", RefreshPrefix)
 		}
@@ -141,9 +133,9 @@ func (r *reader) models(n ast.Node, denyPersonalData bool) []Model {
 	return models
 }
 
-var keysOnlyForTables = map[Materialization][]string{
-	AsView:     {"incremental", "partition_by", "cluster_by", "checks"},
-	AsFunction: {"incremental", "partition_by", "cluster_by", "checks", "labels"},
+var keysOnlyForTables = map[Kind][]string{
+	ViewModel:     {"incremental", "partition_by", "cluster_by", "checks"},
+	FunctionModel: {"incremental", "partition_by", "cluster_by", "checks", "labels"},
 }
 
 // modelSQL reads SQL that is written in place. A block starts on the line after its key.
@@ -173,6 +165,18 @@ func (r *reader) readModelFile(m *Model) {
 	m.SQL = sql
 }
 
+// Reads lists the tables that the model's SQL names for a target. Loading the config has reported any mistake in it.
+func (m Model) Reads(target Target) []schema.Ref {
+	query, _ := m.Parse(target)
+	var refs []schema.Ref
+	for _, use := range query.Tables {
+		if ref, err := schema.ParseRef(use.Name, schema.Ref{Project: target.Project}); err == nil {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
+
 // modelReads lists the names that a model's SQL reads in its own dataset, with their places.
 func (c *Config) modelReads(m Model, ms *Mistakes) []Text {
 	first := slices.IndexFunc(c.Targets, m.Only.Includes)
@@ -196,7 +200,7 @@ func (c *Config) modelReads(m Model, ms *Mistakes) []Text {
 func (t Target) ModelFingerprint(m Model) string {
 	sql, _ := bqsql.Fill(m.SQL.Value, t.Vars) // only a function's dates are unknown here
 	parts := []string{
-		cmp.Or(sql, m.SQL.Value), string(m.Materialized), folded(m.Incremental, m.PartitionBy), folded(m.ClusterBy...),
+		cmp.Or(sql, m.SQL.Value), m.Kind.Traits().Object, folded(m.Incremental, m.PartitionBy), folded(m.ClusterBy...),
 	}
 	return Hash(append(parts, t.checkParts(m.Checks)...)...)
 }

@@ -40,7 +40,7 @@ func (c *Config) For(t Target) *Config {
 	narrowed := *c
 	narrowed.Sources, narrowed.Units = nil, nil
 	for _, u := range c.Units {
-		if u.Kind == SourceUnit {
+		if u.Kind == FlatTable {
 			source := u.Source
 			source.Tables = slices.DeleteFunc(slices.Clone(source.Tables),
 				func(table Table) bool { return !table.Only.Includes(t) })

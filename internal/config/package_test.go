@@ -149,7 +149,7 @@ models:
 `
 	c := parse(t, fmt.Sprintf(text, ", only: ACME"))
 	acme, bolt := c.For(c.Targets[0]), c.For(c.Targets[1])
-	got := fmt.Sprint(acme.Units.Names(), bolt.Units.Names(), len(bolt.Tables()), bolt.Units.Upstream("s"))
+	got := fmt.Sprint(acme.Units.Names(), bolt.Units.Names(), len(bolt.Tables()), bolt.Units.Graph().Upstream("s"))
 	if want := "[orders items products m s] [orders own s] 1 []"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

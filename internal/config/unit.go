@@ -2,57 +2,30 @@ package config
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
+	"github.com/bqflat/bqflat/internal/config/graph"
 )
 
 // RefreshPrefix starts the name of the procedure that refreshes a table.
 const RefreshPrefix = "refresh_"
 
-// Kind is a kind of unit.
-type Kind string
-
-// The kinds of unit.
-const (
-	// SourceUnit is the flat tables of one source, which commit together.
-	SourceUnit Kind = "source"
-	// ProcedureUnit is a refresh_<table> procedure that the config does not define.
-	ProcedureUnit Kind = "procedure"
-	// ModelUnit is a model that is kept as a table.
-	ModelUnit Kind = "model"
-	// ViewUnit is a model that is kept as a view or a function, and so has nothing to refresh.
-	ViewUnit Kind = "view"
-	// StepUnit is the user's own SQL.
-	StepUnit Kind = "step"
-)
-
-// IsModel reports whether a unit of this kind has a Model.
-func (k Kind) IsModel() bool { return k == ModelUnit || k == ViewUnit }
-
-// FillsTables reports whether bqflat's own SQL fills a table of each of such a unit's names.
-func (k Kind) FillsTables() bool { return k == SourceUnit || k == ModelUnit }
-
-// Unit is something that a run can be asked for.
+// Unit is an entry of the config that becomes nodes: a source with its tables, a model or a step.
 type Unit struct {
 	Kind Kind
-	// Name is the source's, the procedure's table's, the model's or the step's.
+	// Name is the source's, the model's or the step's.
 	Name string
 	// Tables are the names by which a request asks for it, and an outcome reports it.
 	Tables []string
 	// Inputs are the tables, models and steps that it runs after.
 	Inputs []string
-	// Unordered marks a step whose procedure does not say what those are.
-	Unordered bool
 
 	// Of these, only the field of its Kind is set.
-	Source    Source
-	Procedure schema.Procedure
-	Model     Model
-	Step      Step
+	Source Source
+	Model  Model
+	Step   Step
 }
 
 // Units are in the order in which they run: each comes after its inputs.
@@ -69,9 +42,7 @@ func (us Units) Names() []string {
 
 // Relations lists what can be read as a table: the flat tables, and the models that are not functions.
 func (us Units) Relations() []string {
-	return slices.DeleteFunc(slices.Clone(us), func(u Unit) bool {
-		return !u.Kind.FillsTables() && u.Model.Materialized != AsView
-	}).Names()
+	return slices.DeleteFunc(slices.Clone(us), func(u Unit) bool { return !u.Kind.IsRelation() }).Names()
 }
 
 // Of keeps the units of one kind.
@@ -89,34 +60,19 @@ func (us Units) Find(table string) (Unit, bool) {
 	return Unit{}, false
 }
 
-// Downstream lists what runs after a table, directly or not.
-func (us Units) Downstream(table string) []string {
-	reached := []string{table}
-	isReached := func(input string) bool { return slices.Contains(reached, input) }
+// Graph has each table, model and step with the inputs that the config gives it.
+func (us Units) Graph() graph.Graph {
+	var g graph.Graph
 	for _, u := range us {
-		if slices.ContainsFunc(u.Inputs, isReached) {
-			reached = append(reached, u.Tables...)
+		for _, name := range u.Tables {
+			g.Add(name, u.Inputs...)
 		}
 	}
-	return reached[1:]
-}
-
-// Upstream lists what a table runs after, directly or not, in order.
-func (us Units) Upstream(table string) []string {
-	reached := map[string]bool{table: true}
-	for _, u := range slices.Backward(us) {
-		if u.Kind != SourceUnit && reached[u.Name] {
-			for _, input := range u.Inputs {
-				reached[input] = true
-			}
-		}
-	}
-	delete(reached, table)
-	return slices.Sorted(maps.Keys(reached))
+	return g
 }
 
 func sourceUnit(source Source) Unit {
-	u := Unit{Kind: SourceUnit, Name: source.Name.Value, Source: source}
+	u := Unit{Kind: FlatTable, Name: source.Name.Value, Source: source}
 	for _, table := range source.Tables {
 		u.Tables = append(u.Tables, table.Name.Value)
 	}
@@ -124,11 +80,7 @@ func sourceUnit(source Source) Unit {
 }
 
 func modelUnit(m Model) Unit {
-	u := Unit{Kind: ViewUnit, Name: m.Name.Value, Tables: []string{m.Name.Value}, Model: m}
-	if m.Materialized == AsTable {
-		u.Kind = ModelUnit
-	}
-	return u
+	return Unit{Kind: m.Kind, Name: m.Name.Value, Tables: []string{m.Name.Value}, Model: m}
 }
 
 // File is the path of the unit's SQL as the config gives it, or "".
@@ -158,7 +110,7 @@ func (c *Config) addUnits(models []Model, steps []Step, ms *Mistakes) {
 	for _, step := range steps {
 		name := step.Name.Value
 		names = append(names, name)
-		unit := Unit{Kind: StepUnit, Name: name, Tables: []string{name}, Step: step}
+		unit := Unit{Kind: StepKind, Name: name, Tables: []string{name}, Step: step}
 		waiting = append(waiting, pending{unit: unit, after: step.After})
 	}
 	for i := range waiting {
@@ -189,35 +141,24 @@ func (p *pending) resolveInputs(names []string, ms *Mistakes) {
 }
 
 func inOrder(waiting []pending, ms *Mistakes) Units {
+	var g graph.Graph
 	byName := map[string]pending{}
 	for _, p := range waiting {
 		byName[p.unit.Name] = p
+		g.Add(p.unit.Name, p.unit.Inputs...)
 	}
-	var ordered Units
-	done := map[string]bool{}
-	var visit func(name Text, path []string)
-	visit = func(name Text, path []string) {
-		p, isWaiting := byName[name.Value]
-		if !isWaiting || done[name.Value] {
-			return
+	names, cycles := g.Order()
+	for _, cycle := range cycles {
+		problem := "steps wait for each other in a cycle (%s after %s): remove one `after`"
+		if slices.ContainsFunc(cycle, func(name string) bool { return byName[name].unit.Kind.IsModel() }) {
+			problem = "models wait for each other in a cycle (%s after %s): none may read itself, even through others"
 		}
-		if at := slices.Index(path, name.Value); at >= 0 {
-			problem := "steps wait for each other in a cycle (%s after %s): remove one `after`"
-			if slices.ContainsFunc(path[at:], func(name string) bool { return byName[name].unit.Kind.IsModel() }) {
-				problem = "models wait for each other in a cycle (%s after %s): none may read itself, " +
-					"even through others"
-			}
-			ms.Add(name.Pos, problem, strings.Join(path[at:], " after "), name.Value)
-			return
-		}
-		for _, after := range p.after {
-			visit(after, append(path, name.Value))
-		}
-		done[name.Value] = true
-		ordered = append(ordered, p.unit)
+		last := byName[cycle[len(cycle)-1]]
+		ms.Add(last.after[slices.Index(last.unit.Inputs, cycle[0])].Pos, problem, strings.Join(cycle, " after "), cycle[0])
 	}
-	for _, p := range waiting {
-		visit(Text{Value: p.unit.Name}, nil)
+	ordered := make(Units, len(names))
+	for i, name := range names {
+		ordered[i] = byName[name].unit
 	}
 	return ordered
 }

@@ -24,12 +24,6 @@ const (
 	CombinedRole Role = "combined"
 )
 
-// IsDerived reports whether a procedure of this role runs after others.
-func (r Role) IsDerived() bool { return r == ModelRole || r == StepRole }
-
-// FillsTable reports whether a procedure of this role is bqflat's own SQL for the table of its name.
-func (r Role) FillsTable() bool { return r == TableRole || r == ModelRole }
-
 var marker = regexp.MustCompile(`\[bqflat (\w+) (\w+)\]$`)
 
 // checksum ignores white space, in case BigQuery does not keep it as written.
@@ -70,20 +64,4 @@ func DefaultDescription(from string) string { return "One row for each of " + fr
 // IsDefaultDescription reports whether a table's description is one that DefaultDescription gives.
 func IsDefaultDescription(description string) bool {
 	return strings.HasSuffix(description, keptUpToDate)
-}
-
-// afterComment starts the line of a procedure that lists all that it runs after,
-// directly or not. A run without a config goes by it.
-const afterComment = "-- Runs after: "
-
-// AfterComment is that line.
-func AfterComment(upstream []string) string {
-	return afterComment + "[" + strings.Join(upstream, ", ") + "]"
-}
-
-// Upstream reads that line. A procedure of an earlier release has none.
-func Upstream(p schema.Procedure) (names []string, known bool) {
-	_, rest, known := strings.Cut(p.SQL, afterComment+"[")
-	list, _, _ := strings.Cut(rest, "]")
-	return strings.Fields(strings.ReplaceAll(list, ",", " ")), known
 }

@@ -1,5 +1,3 @@
-// Package manifest describes what bqflat owns in a dataset: the names of its
-// objects, the markers on them, and the rows of its state table. It does no I/O.
 package manifest
 
 import (
@@ -24,25 +22,6 @@ const (
 // IsProcedureName reports whether bqflat could have chosen a routine's name.
 func IsProcedureName(name string) bool {
 	return strings.HasPrefix(name, RefreshPrefix) || strings.HasPrefix(name, "bqflat_")
-}
-
-// Procedures names the procedures that apply installs for a unit. The first does the work.
-func Procedures(u config.Unit) []string {
-	var names []string
-	switch u.Kind {
-	case config.SourceUnit:
-		names = []string{SourcePrefix + u.Name, VerifyPrefix + u.Name}
-	case config.ModelUnit:
-		return []string{RefreshPrefix + u.Name, ComparePrefix + u.Name}
-	case config.ViewUnit:
-		return []string{u.Name} // a table function is a routine too
-	case config.StepUnit:
-		names = []string{StepPrefix + u.Name}
-	}
-	for _, table := range u.Tables {
-		names = append(names, RefreshPrefix+table)
-	}
-	return names
 }
 
 // StagingSuffix ends the name of a staging table.

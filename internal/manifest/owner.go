@@ -58,11 +58,11 @@ func Merchants(p schema.Procedure) []string {
 }
 
 // ViewOwner stands in the place of an owner in the state row of a view or a function, and marks it as bqflat's.
-func ViewOwner(as config.Materialization) string { return "(" + string(as) + ")" }
+func ViewOwner(as config.Kind) string { return "(" + string(as) + ")" }
 
 // ViewKind returns what a state row's owner says that its object is, if that is a view or a function.
-func ViewKind(owner string) (as config.Materialization, isView bool) {
-	for _, as := range []config.Materialization{config.AsView, config.AsFunction} {
+func ViewKind(owner string) (as config.Kind, isView bool) {
+	for _, as := range []config.Kind{config.ViewModel, config.FunctionModel} {
 		if owner == ViewOwner(as) {
 			return as, true
 		}

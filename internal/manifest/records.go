@@ -1,12 +1,14 @@
 package manifest
 
-// The tables in which bqflat keeps what runs did, beside StateTable.
+// The tables in which bqflat keeps what was applied and what runs did, beside StateTable.
 const (
+	// Table holds the manifest.
+	Table        = "bqflat_manifest"
 	HistoryTable = "refresh_runs"
 	AlertTable   = "bqflat_alert_state"
 )
 
 // IsRecord reports whether a table holds bqflat's own records, and none of the user's data.
 func IsRecord(name string) bool {
-	return name == StateTable || name == HistoryTable || name == AlertTable
+	return name == Table || name == StateTable || name == HistoryTable || name == AlertTable
 }

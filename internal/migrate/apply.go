@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/run/execute"
@@ -41,7 +42,7 @@ func (a Applier) apply(ctx context.Context, d *Dataset, progress Progress) {
 			a.cleanUp(ctx, d)
 			return
 		}
-		if change.Action == plan.Load && a.hasFailedInput(d, change.Tables[0]) {
+		if change.Action == plan.Load && d.hasFailedInput(change.Tables[0]) {
 			continue
 		}
 		progress(d, n)
@@ -58,8 +59,8 @@ func (a Applier) apply(ctx context.Context, d *Dataset, progress Progress) {
 }
 
 // hasFailedInput reports whether a model would be built from a table that could not be loaded.
-func (a Applier) hasFailedInput(d *Dataset, table string) bool {
-	upstream := a.Config.Units.Upstream(table)
+func (d *Dataset) hasFailedInput(table string) bool {
+	upstream := d.Manifest.Nodes.Graph().Upstream(table)
 	return slices.ContainsFunc(d.Tables, func(t outcome.Table) bool {
 		return t.Error != nil && slices.Contains(upstream, t.Table)
 	})
@@ -89,20 +90,21 @@ func (a Applier) make(ctx context.Context, d *Dataset, change plan.Change) bool 
 
 func (a Applier) load(ctx context.Context, d *Dataset, change plan.Change) []outcome.Table {
 	executor := execute.Executor{
-		BQ:       a.BQ,
-		Log:      a.Log,
-		Settings: a.Config.Settings,
-		Target:   d.target,
-		Options:  execute.Options{Mode: outcome.Incremental},
+		BQ:      a.BQ,
+		Log:     a.Log,
+		Config:  a.Config,
+		Target:  d.target,
+		Options: execute.Options{Mode: outcome.Incremental},
 	}
-	unit, _ := a.Config.Units.Find(change.Tables[0])
 	if change.SQL != "" {
 		return executor.Try(ctx, change.Tables, change.SQL)
 	}
 	if change.Unguarded {
 		executor.Options.Mode = outcome.Full
 	}
-	return executor.Execute(ctx, unit, change.Tables)
+	return executor.Execute(ctx, d.Manifest.Nodes.Where(func(n manifest.Node) bool {
+		return slices.Contains(change.Tables, n.Name)
+	}))
 }
 
 const nothingChanged = "No table was changed. "

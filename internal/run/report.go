@@ -93,8 +93,8 @@ func (d *dataset) addTo(part *notify.Dataset) {
 	part.Involved = true
 	part.Problem = cmp.Or(part.Problem, d.problem)
 	part.Report.Tables = d.results
-	part.Report.Whole = part.Report.Whole && !d.isGuest
-	part.Report.Complete = part.Report.Whole && d.discovered && d.problem == nil
+	part.Report.Whole = part.Report.Whole && !d.sharedStepsOnly
+	part.Report.Complete = part.Report.Whole && d.request.Mode.Traits().RunsSteps && d.discovered && d.problem == nil
 	condition := incident.Condition{Name: "(dataset)", Problem: d.problem}
 	backsUp := d.request.Mode.Traits().BacksUp
 	if backsUp {

@@ -1,15 +1,15 @@
-// Package run carries out a request: it selects the units, runs them in order,
+// Package run carries out a request: it selects the nodes, runs them in order,
 // and has the outcome reported.
 package run
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"slices"
 	"time"
 
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/notify"
 	"github.com/bqflat/bqflat/internal/notify/logging"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -55,10 +55,10 @@ type run struct {
 	origin  request.Origin
 	id      string
 	started time.Time
-	// problem is a failure of the whole run, before any unit began.
+	// problem is a failure of the whole run, before any node began.
 	problem  *outcome.Problem
 	datasets []*dataset
-	// shared are the results of the units that all merchants share.
+	// shared are the results of the steps that all merchants share.
 	shared []outcome.Table
 }
 
@@ -110,13 +110,6 @@ func (r *run) carryOut(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.traits().Verifies && c.File == "" {
-		return &outcome.Problem{
-			Kind:    outcome.BadRequest,
-			Message: fmt.Sprintf("mode=%s needs a config file, to know what each table should hold", r.request.Mode),
-			Fix:     "Describe the tables in bqflat.yaml and run `bqflat apply`, or use mode incremental or full.",
-		}
-	}
 	datasets, err := r.open(targets)
 	if err != nil {
 		return err
@@ -129,7 +122,7 @@ func (r *run) carryOut(ctx context.Context) error {
 	if slices.ContainsFunc(datasets, (*dataset).isAddressed) { // if none is, they all tell what is valid
 		datasets = slices.DeleteFunc(datasets, func(d *dataset) bool { return !d.isAddressed() })
 	}
-	r.forEach(ctx, datasets, func(d *dataset) error { return d.discover(ctx) })
+	r.forEach(ctx, datasets, func(d *dataset) error { return d.discover(ctx, c) })
 	if problem := r.checkSelection(datasets); problem != nil {
 		return problem
 	}
@@ -142,14 +135,15 @@ func (r *run) traits() outcome.Traits { return r.request.Mode.Traits() }
 
 // dataset is the part of a run that concerns one target.
 type dataset struct {
-	target   config.Target
-	request  request.Request
-	executor execute.Executor
-	// units are the config's, and with discovered the dataset's other procedures too.
-	units      config.Units
+	target     config.Target
+	request    request.Request
+	executor   execute.Executor
+	nodes      manifest.Nodes
 	discovered bool
-	// isGuest marks a dataset that is in the run only to hold a shared unit.
-	isGuest bool
+	// missing is the error of a dataset that does not exist. Each of the config's tables reports it.
+	missing error
+	// sharedStepsOnly marks a dataset that is in the run only to hold a step that all merchants share.
+	sharedStepsOnly bool
 
 	// problem is a failure of the dataset as a whole.
 	problem *outcome.Problem
@@ -176,15 +170,14 @@ func (r *run) open(targets []config.Target) ([]*dataset, error) {
 		datasets = append(datasets, &dataset{
 			target:  target,
 			request: r.request,
-			units:   c.Units,
 			executor: execute.Executor{
-				BQ:       bq,
-				Log:      r.runner.log,
-				Settings: c.Settings,
-				Target:   target,
-				Options:  options,
-				Caller:   caller,
-				Cache:    &execute.Cache{},
+				BQ:      bq,
+				Log:     r.runner.log,
+				Config:  c,
+				Target:  target,
+				Options: options,
+				Caller:  caller,
+				Cache:   &execute.Cache{},
 			},
 		})
 	}

@@ -16,66 +16,67 @@ import (
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
-// schedule runs the units of each dataset in their order, and the datasets side
-// by side. A unit that all merchants share is a barrier: each dataset stops
+// schedule runs the nodes of each dataset in their order, and the datasets side
+// by side. A step that all merchants share is a barrier: each dataset stops
 // before it, one of them runs it, and then they all go on.
 func (r *run) schedule(ctx context.Context) {
-	selected := r.datasets
-	queues := map[*dataset]*config.Units{}
+	selected := slices.DeleteFunc(slices.Clone(r.datasets), func(d *dataset) bool { return d.problem != nil })
+	if len(selected) == 0 {
+		return
+	}
+	queues := map[*dataset]*manifest.Nodes{}
 	for _, d := range selected {
-		queue := d.units
+		queue := d.nodes
 		queues[d] = &queue
 	}
 	advance := func(d *dataset) error {
-		r.runUnits(ctx, d, r.takeUntilShared(queues[d]))
+		r.runNodes(ctx, d, r.takeUntilShared(queues[d]))
 		return nil
 	}
 
 	r.forEach(ctx, selected, advance)
-	for _, u := range r.runner.config.Units {
-		if r.isShared(u) {
-			r.runShared(ctx, u)
-			r.forEach(ctx, selected, advance)
-		}
+	for _, n := range selected[0].nodes.Where(r.isShared) {
+		r.runShared(ctx, n, selected)
+		r.forEach(ctx, selected, advance)
 	}
 }
 
-// takeUntilShared removes from a queue the next shared unit and all before it,
-// and returns those before it.
-func (r *run) takeUntilShared(queue *config.Units) config.Units {
-	units := *queue
-	at := slices.IndexFunc(units, r.isShared)
+// takeUntilShared removes from a queue the next shared step and all before it,
+// and returns the nodes before it.
+func (r *run) takeUntilShared(queue *manifest.Nodes) manifest.Nodes {
+	nodes := *queue
+	at := slices.IndexFunc(nodes, r.isShared)
 	if at < 0 {
 		*queue = nil
-		return units
+		return nodes
 	}
-	*queue = units[at+1:]
-	return units[:at]
+	*queue = nodes[at+1:]
+	return nodes[:at]
 }
 
-func (r *run) isShared(u config.Unit) bool {
-	return u.Step.HasCompanies() && compile.IsShared(r.runner.config.Targets, u.Step)
+func (r *run) isShared(n manifest.Node) bool {
+	u, _ := r.runner.config.Units.Find(n.Name)
+	return n.Step.ForEach && compile.IsShared(r.runner.config.Targets, u.Step)
 }
 
-// runShared runs a shared unit for the merchants that the request asks it of.
+// runShared runs a shared step for the merchants that the request asks it of.
 // Whichever they are, it is run and reported as the config's first merchant's, so
 // that one lock keeps its runs apart and one alert state follows its failures.
-func (r *run) runShared(ctx context.Context, u config.Unit) {
+func (r *run) runShared(ctx context.Context, n manifest.Node, datasets []*dataset) {
+	step := manifest.Nodes{n}
 	var merchants []execute.Executor
-	for _, d := range r.datasets {
-		if len(d.wanted(u)) > 0 && !d.isGuest {
+	for _, d := range datasets {
+		if len(d.wanted(step)) > 0 {
 			merchants = append(merchants, d.executor)
 		}
 	}
 	if merchants == nil {
 		return
 	}
-	home := r.home()
-	unlock := r.runner.locks[home.target.Dataset].acquire(ctx)
+	primary := r.primaryDataset(datasets[0])
+	unlock := r.runner.locks[primary.target.Dataset].acquire(ctx)
 	defer unlock()
-	results := r.attempt(ctx, home, u, u.Tables, func() []outcome.Table {
-		return home.executor.Shared(ctx, u.Step, merchants, r.runner.config.Targets)
-	})
+	results := r.attempt(ctx, primary, step, func() []outcome.Table { return primary.executor.Shared(ctx, n, merchants) })
 	r.shared = append(r.shared, results...)
 	for _, t := range results {
 		d := r.dataset(t.Dataset)
@@ -83,13 +84,13 @@ func (r *run) runShared(ctx context.Context, u config.Unit) {
 	}
 }
 
-// home returns the first merchant's dataset, and adds it to the run if the request left it out.
-func (r *run) home() *dataset {
+// primaryDataset returns the first merchant's dataset. If the request left it out, it is added to the run, like another.
+func (r *run) primaryDataset(like *dataset) *dataset {
 	target := r.runner.config.Targets[0]
 	if d := r.dataset(target.Dataset); d != nil {
 		return d
 	}
-	d := &dataset{target: target, request: r.request, executor: r.datasets[0].executor, isGuest: true}
+	d := &dataset{target: target, request: r.request, executor: like.executor, nodes: like.nodes, sharedStepsOnly: true}
 	d.executor.Target = target
 	r.datasets = append(r.datasets, d)
 	return d
@@ -121,27 +122,41 @@ func (r *run) forEach(ctx context.Context, datasets []*dataset, work func(*datas
 	_ = group.Wait() // each failure is in its dataset
 }
 
-// runUnits runs what the request wants of some units.
-func (r *run) runUnits(ctx context.Context, d *dataset, units config.Units) {
+// runNodes runs the nodes that the request wants, of those given.
+func (r *run) runNodes(ctx context.Context, d *dataset, nodes manifest.Nodes) {
 	unlock := r.runner.locks[d.target.Dataset].acquire(ctx)
 	defer unlock()
-	d.executor.FindEdits(ctx, d.units)
-	for _, u := range units {
-		if tables := d.wanted(u); len(tables) > 0 {
-			results := r.attempt(ctx, d, u, tables, func() []outcome.Table {
-				return d.executor.Execute(ctx, u, tables)
+	d.executor.FindEdits(ctx, d.nodes)
+	for _, batch := range d.wanted(nodes).Batches() {
+		results := r.attempt(ctx, d, batch, func() []outcome.Table { return d.executor.Execute(ctx, batch) })
+		r.warnOfUnknown(d, results)
+		d.results = append(d.results, results...)
+	}
+}
+
+// warnOfUnknown tells of the models and steps that a newer config has applied, and the one in use lacks.
+func (r *run) warnOfUnknown(d *dataset, results []outcome.Table) {
+	for i, t := range results {
+		n, _ := d.nodes.Find(t.Table)
+		if r.runner.config.File != "" && n.Wanted == nil && (n.Kind.IsModel() || n.Kind == config.StepKind) {
+			results[i].Warnings = append(t.Warnings, outcome.Problem{
+				Kind:    outcome.ConfigAhead,
+				Message: fmt.Sprintf("The dataset has a %s that the config lacks. It was run as it was applied.", n.Kind),
+				Fix:     "Deploy the config that was applied, or run `bqflat apply` with this one.",
 			})
-			d.results = append(d.results, results...)
 		}
 	}
 }
 
-// attempt does a unit's work, unless it must be skipped. A panic in it fails its tables and no others.
+// attempt does a batch's work, unless it must be skipped. A panic in it fails its tables and no others.
 func (r *run) attempt(
-	ctx context.Context, d *dataset, u config.Unit, tables []string, work func() []outcome.Table,
+	ctx context.Context, d *dataset, batch manifest.Nodes, work func() []outcome.Table,
 ) []outcome.Table {
-	if skipped := r.skip(d, u, tables); skipped != nil {
+	if skipped := r.skip(d, batch); skipped != nil {
 		return skipped
+	}
+	if d.missing != nil && !batch[0].Step.ForEach {
+		return d.executor.Missing(batch.Names(), d.missing)
 	}
 	var results []outcome.Table
 	err := logging.Recover(ctx, r.runner.log, func() error {
@@ -149,58 +164,48 @@ func (r *run) attempt(
 		return nil
 	})
 	if err != nil {
-		return d.executor.Failed(tables, err)
+		return d.executor.Failed(batch.Names(), err)
 	}
 	return results
 }
 
-// skip returns the results of a unit that must not run, or nil.
-func (r *run) skip(d *dataset, u config.Unit, tables []string) []outcome.Table {
-	withWarning := func(reason, message string) []outcome.Table {
-		results := d.executor.Skipped(tables, reason)
-		results[0].Warnings = []outcome.Problem{{Kind: outcome.ConfigAhead, Message: message, Fix: diagnose.ApplyFix}}
-		return results
-	}
-	role, _ := manifest.RoleOf(u.Procedure)
-	meansAll := len(r.request.Tables) == 0
-	input, blocked := r.blocker(d, u)
+// skip returns the results of a batch that must not run, or nil.
+func (r *run) skip(d *dataset, batch manifest.Nodes) []outcome.Table {
+	n, names := batch[0], batch.Names()
+	input, blocked := r.blocker(d, n)
 	switch {
-	case !appliesTo(r.traits(), u.Kind):
-		return d.executor.Skipped(tables, "only the config's tables, and models kept as tables, can be verified")
-	case meansAll && role.IsDerived() && r.runner.config.File != "":
-		return withWarning(fmt.Sprintf("this config does not have the %s, so what it runs after is not known", role),
-			fmt.Sprintf("The dataset has a %s that the config lacks. It was not run.", role))
-	case meansAll && u.Unordered:
-		return withWarning("without a config, what it runs after is not known",
-			"An earlier release installed this step, and did not record its order. It was not run.")
+	case !appliesTo(r.traits(), n.Kind):
+		return d.executor.Skipped(names, "only the config's tables, and models kept as tables, can be verified")
+	case n.Step.Unordered && len(r.request.Tables) == 0:
+		results := d.executor.Skipped(names, "without a config, what it runs after is not known")
+		results[0].Warnings = []outcome.Problem{{
+			Kind:    outcome.ConfigAhead,
+			Message: "An earlier release installed this step, and did not record its order. It was not run.",
+			Fix:     diagnose.ApplyFix,
+		}}
+		return results
 	case blocked:
-		return d.executor.Skipped(tables,
-			fmt.Sprintf("it runs after %s, which %s", input.Table, pastTense[input.Status]))
+		return d.executor.Skipped(names, fmt.Sprintf("it runs after %s, which %s", input.Table, pastTense[input.Status]))
 	}
 	return nil
 }
 
-// appliesTo reports whether a mode has anything to do with a kind of unit.
-func appliesTo(traits outcome.Traits, kind config.Kind) bool {
-	switch kind {
-	case config.SourceUnit, config.ModelUnit:
-		return traits.Refreshes || traits.Verifies
-	case config.ViewUnit:
-		return traits.Refreshes
-	case config.ProcedureUnit, config.StepUnit:
-		return traits.RunsSteps
+// appliesTo reports whether a mode has anything to do with a kind of node.
+func appliesTo(mode outcome.Traits, kind config.Kind) bool {
+	if kind.Traits().IsScript {
+		return mode.RunsSteps
 	}
-	return false
+	return mode.Refreshes || (mode.Verifies && kind.Traits().Verifiable)
 }
 
 var pastTense = map[outcome.TableStatus]string{outcome.TableFailed: "failed", outcome.Skipped: "was skipped"}
 
-// blocker finds an input of a unit, direct or not, that failed or was skipped in this run. Where
+// blocker finds an input of a node, direct or not, that failed or was skipped in this run. Where
 // either of the two is shared, it counts in whichever dataset that was.
-func (r *run) blocker(d *dataset, u config.Unit) (outcome.Table, bool) {
-	upstream := slices.Concat(u.Inputs, d.units.Upstream(u.Name))
+func (r *run) blocker(d *dataset, n manifest.Node) (outcome.Table, bool) {
+	upstream := d.nodes.Graph().Upstream(n.Name)
 	results := slices.Clone(d.results)
-	if r.isShared(u) {
+	if r.isShared(n) {
 		for _, other := range r.datasets {
 			results = append(results, other.results...)
 		}

@@ -38,7 +38,7 @@ func (d *dataset) match(requested string) (string, bool) {
 	if !isHere {
 		return "", false
 	}
-	valid := d.units.Names()
+	valid := d.nodes.Names()
 	if slices.Contains(valid, name) {
 		return name, true
 	}
@@ -55,49 +55,39 @@ func (d *dataset) match(requested string) (string, bool) {
 func (d *dataset) wants(name string) bool {
 	return len(d.request.Tables) == 0 || slices.ContainsFunc(d.request.Tables, func(requested string) bool {
 		matched, found := d.match(requested)
-		return matched == name || (found && d.request.Downstream && slices.Contains(d.units.Downstream(matched), name))
+		return matched == name || (found && d.request.Downstream && slices.Contains(d.nodes.Graph().Downstream(matched), name))
 	})
 }
 
-// wanted lists the tables of a unit that the request asks for. "All" means all
-// that its mode applies to.
-func (d *dataset) wanted(u config.Unit) []string {
-	if len(d.request.Tables) == 0 && !appliesTo(d.request.Mode.Traits(), u.Kind) {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(u.Tables), func(name string) bool { return !d.wants(name) })
+// wanted lists the nodes that the request asks for. "All" means all that its mode applies to.
+func (d *dataset) wanted(nodes manifest.Nodes) manifest.Nodes {
+	return nodes.Where(func(n manifest.Node) bool {
+		return d.wants(n.Name) && (len(d.request.Tables) > 0 || appliesTo(d.request.Mode.Traits(), n.Kind))
+	})
 }
 
-// discover adds the procedures that the config does not define, unless the request cannot mean one.
-func (d *dataset) discover(ctx context.Context) error {
-	configured := d.units.Names()
-	outsideConfig := func(requested string) bool {
-		name, isHere := d.local(requested)
-		return !isHere || !slices.Contains(configured, name)
-	}
-	meansAll := len(d.request.Tables) == 0 && appliesTo(d.request.Mode.Traits(), config.ProcedureUnit)
-	if !meansAll && !slices.ContainsFunc(d.request.Tables, outsideConfig) {
-		return nil
-	}
+// discover reads the dataset's nodes.
+func (d *dataset) discover(ctx context.Context, c *config.Config) error {
+	m, err := discover.Manifest(ctx, d.executor.BQ, c, d.target)
+	d.nodes = m.Nodes
 	d.discovered = true
-	var err error
-	d.units, err = discover.Units(ctx, d.executor.BQ, d.units, d.target)
-	if warehouse.IsNotFound(err) && len(configured) > 0 {
-		return nil // each table will say that the dataset is missing
+	if warehouse.IsNotFound(err) && len(d.nodes) > 0 {
+		d.missing = err
+		return nil
 	}
 	return err
 }
 
 // checkSelection refuses a request that names what does not exist, before anything runs.
 func (r *run) checkSelection(datasets []*dataset) *outcome.Problem {
-	var valid []string
+	var nodes manifest.Nodes
 	for _, d := range datasets {
 		if d.problem != nil {
 			return nil // what exists there is not known, and that failure is reported
 		}
-		valid = append(valid, d.units.Names()...)
+		nodes = append(nodes, d.nodes...)
 	}
-	valid = slices.Compact(slices.Sorted(slices.Values(valid)))
+	valid := slices.Compact(slices.Sorted(slices.Values(nodes.Names())))
 	for _, name := range r.request.Tables {
 		isThere := func(d *dataset) bool {
 			_, found := d.match(name)
@@ -108,18 +98,18 @@ func (r *run) checkSelection(datasets []*dataset) *outcome.Problem {
 		}
 	}
 
-	units := r.runner.config.Units
 	traits := r.traits()
-	applies := func(u config.Unit) bool { return appliesTo(traits, u.Kind) }
-	hasWindow := func(u config.Unit) bool {
-		return u.Step.WindowDays > 0 && slices.ContainsFunc(datasets, func(d *dataset) bool { return d.wants(u.Name) })
+	verifiable := func(n manifest.Node) bool { return n.Kind.Traits().Verifiable }
+	hasWindow := func(n manifest.Node) bool {
+		return n.Step.WindowDays > 0 && slices.ContainsFunc(datasets, func(d *dataset) bool { return d.wants(n.Name) })
 	}
 	switch {
-	case traits.Verifies && !traits.Refreshes && !slices.ContainsFunc(units, applies):
+	case traits.Verifies && !slices.ContainsFunc(nodes, verifiable) && (!traits.Refreshes || r.runner.config.File == ""):
 		return &outcome.Problem{
-			Kind:    outcome.BadRequest,
-			Message: "the config has no `tables` to verify",
-			Fix:     "Describe the tables in bqflat.yaml and run `bqflat apply`.",
+			Kind: outcome.BadRequest,
+			Message: fmt.Sprintf("mode=%s has no `tables` to verify: it needs a config file, "+
+				"to know what each table should hold", r.request.Mode),
+			Fix: "Describe the tables in bqflat.yaml and run `bqflat apply`, or use mode incremental or full.",
 		}
 	case len(valid) == 0:
 		return &outcome.Problem{
@@ -127,7 +117,7 @@ func (r *run) checkSelection(datasets []*dataset) *outcome.Problem {
 			Message: datasets[0].target.FullDataset() + " has no refresh procedures, so there is nothing to run",
 			Fix:     createFix,
 		}
-	case r.request.HasDates() && !slices.ContainsFunc(units, hasWindow):
+	case r.request.HasDates() && !slices.ContainsFunc(nodes, hasWindow):
 		return &outcome.Problem{
 			Kind:    outcome.BadRequest,
 			Message: "from and to are for steps with a `window`, and this request has none",

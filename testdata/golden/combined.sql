@@ -615,9 +615,8 @@ CREATE TABLE IF NOT EXISTS `your-project.flat_demo.totals` (
 OPTIONS (description = 'One row for each of its SELECT. Kept up to date by bqflat.');
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.refresh_totals`(full_reload BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 0bb02a4a55b469bd. [bqflat model 2c1808694feb403d]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 426d64c814987e44. [bqflat model 248145614ccd9bd0]')
 BEGIN
-  -- Runs after: [orders]
   -- Rewrites totals, all or nothing, if an input has been written since it was built.
   DECLARE found STRUCT<is_stale BOOL, rebuild BOOL, changed_partitions ARRAY<STRING>> DEFAULT (TRUE, TRUE, ARRAY<STRING>[]);
   DECLARE rows_before, deleted, inserted INT64 DEFAULT 0;
@@ -781,6 +780,11 @@ SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_demo`.ord
   FROM compared
   CROSS JOIN (SELECT COUNT(*) > 0 AS is_built, COUNTIF(is_current) > 0 AS is_current FROM bqflat_built);
 END;
+
+CREATE OR REPLACE TABLE `your-project.flat_demo.bqflat_manifest`
+OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
+AS
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"dab499907b687adb","definition":"984f6abe3a008622","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders"}},{"name":"totals","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"flat_demo","name":"orders"}],"columns":[{"name":"orders","type":"INT64"},{"name":"total","type":"NUMERIC"}],"config":"ef2d6dd7fc4d5587","definition":"c1365098d8de2087","sql":"SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_demo`.orders"}]}' AS json;
 CREATE SCHEMA IF NOT EXISTS `your-project.flat_bolt`
 OPTIONS (location = 'US');
 
@@ -1398,9 +1402,8 @@ CREATE TABLE IF NOT EXISTS `your-project.flat_bolt.totals` (
 OPTIONS (description = 'One row for each of its SELECT. Kept up to date by bqflat.');
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.refresh_totals`(full_reload BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 735991bb40bee835. [bqflat model 6987f34e70248af1]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 263e41ee0d0ac9c4. [bqflat model 657c33b6046d9e19]')
 BEGIN
-  -- Runs after: [orders]
   -- Rewrites totals, all or nothing, if an input has been written since it was built.
   DECLARE found STRUCT<is_stale BOOL, rebuild BOOL, changed_partitions ARRAY<STRING>> DEFAULT (TRUE, TRUE, ARRAY<STRING>[]);
   DECLARE rows_before, deleted, inserted INT64 DEFAULT 0;
@@ -1564,6 +1567,11 @@ SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_bolt`.ord
   FROM compared
   CROSS JOIN (SELECT COUNT(*) > 0 AS is_built, COUNTIF(is_current) > 0 AS is_current FROM bqflat_built);
 END;
+
+CREATE OR REPLACE TABLE `your-project.flat_bolt.bqflat_manifest`
+OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
+AS
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-bolt.uc_orders","reads":[{"project":"ultracart-dw-bolt","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"558919ec4ee9c183","definition":"5cb780f79c898fe4","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-bolt.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders"}},{"name":"totals","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"flat_bolt","name":"orders"}],"columns":[{"name":"orders","type":"INT64"},{"name":"total","type":"NUMERIC"}],"config":"81295f2234b4c10e","definition":"a43561f664d08ae8","sql":"SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_bolt`.orders"}]}' AS json;
 CREATE SCHEMA IF NOT EXISTS `your-project.flat_all`
 OPTIONS (location = 'US');
 

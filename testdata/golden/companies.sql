@@ -35,3 +35,8 @@ INSERT INTO `your-project.ultracart_flat.load_state` (table_name, watermark, upd
 SELECT flat_table, watermark, CURRENT_TIMESTAMP(), source, key_count FROM voided;
 COMMIT TRANSACTION;
 DROP TABLE voided;
+
+CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
+OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
+AS
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"customer_scores","kind":"step","defined_in":"sql/scores.sql","reads":[{"project":"your-project","dataset":"config","name":"processes"}],"step":{"for_each":true}}]}' AS json;

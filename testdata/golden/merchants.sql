@@ -611,6 +611,11 @@ OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the confi
 BEGIN
   CALL `your-project.flat_demo.bqflat_refresh_uc_orders`(['orders'], full_reload, ARRAY<STRING>[]);
 END;
+
+CREATE OR REPLACE TABLE `your-project.flat_demo.bqflat_manifest`
+OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
+AS
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"summary_total_value","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"5dc49dee61cc0e76","definition":"78085ccbfc54bd52","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS summary_total_value\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nWHERE (uc_orders.summary.total.value \\u003e= 0)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"summary.total.value \\u003e= {{vars.min_total}}"}}]}' AS json;
 CREATE SCHEMA IF NOT EXISTS `your-project.flat_bolt`
 OPTIONS (location = 'US');
 
@@ -1224,3 +1229,8 @@ OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the confi
 BEGIN
   CALL `your-project.flat_bolt.bqflat_refresh_uc_orders`(['orders'], full_reload, ARRAY<STRING>[]);
 END;
+
+CREATE OR REPLACE TABLE `your-project.flat_bolt.bqflat_manifest`
+OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
+AS
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-bolt.uc_orders","reads":[{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"summary_total_value","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"9e6d70349afd6a73","definition":"7dd84c8bf1ddb9e0","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS summary_total_value\\nFROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS uc_orders\\nWHERE (uc_orders.summary.total.value \\u003e= 10)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked","name":"uc_orders"},"log":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"summary.total.value \\u003e= {{vars.min_total}}"}}]}' AS json;

@@ -621,9 +621,8 @@ CREATE TABLE IF NOT EXISTS `your-project.ultracart_flat.daily_sales` (
 OPTIONS (description = 'One row for each day with an order');
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.refresh_daily_sales`(full_reload BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version bc2a8cf1fcd852cd. [bqflat model 781b33040cc57b56]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version a5934b2b485ed424. [bqflat model f16cae50cd5730b9]')
 BEGIN
-  -- Runs after: [orders]
   -- Rewrites daily_sales, all or nothing, if an input has been written since it was built.
   DECLARE found STRUCT<is_stale BOOL, rebuild BOOL, changed_partitions ARRAY<STRING>> DEFAULT (TRUE, TRUE, ARRAY<STRING>[]);
   DECLARE rows_before, deleted, inserted INT64 DEFAULT 0;
@@ -855,9 +854,8 @@ PARTITION BY partition_date
 OPTIONS (description = 'One row for each of its SELECT. Kept up to date by bqflat.');
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.refresh_weekly_orders`(full_reload BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version ee5d5bcb53932aa1. [bqflat model 3c7cf7fc60268d69]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 74600c34ff68bbd1. [bqflat model aa144e49cfd354ed]')
 BEGIN
-  -- Runs after: [orders]
   -- Rewrites weekly_orders, all or nothing, if an input has been written since it was built.
   DECLARE found STRUCT<is_stale BOOL, rebuild BOOL, changed_partitions ARRAY<STRING>> DEFAULT (TRUE, TRUE, ARRAY<STRING>[]);
   DECLARE rows_before, deleted, inserted INT64 DEFAULT 0;
@@ -1090,3 +1088,8 @@ SELECT partition_date, COUNT(*) AS orders FROM `your-project.ultracart_flat`.ord
   FROM compared
   CROSS JOIN (SELECT COUNT(*) > 0 AS is_built, COUNTIF(is_current) > 0 AS is_current FROM bqflat_built);
 END;
+
+CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
+OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
+AS
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"creation_dts","type":"DATETIME","description":"When the order was placed, in UTC","sql":"uc_orders.creation_dts"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"ddb5fc7e86548d60","definition":"dcb946f2f95443cc","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.creation_dts,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders"}},{"name":"daily_sales","kind":"model","description":"One row for each day with an order","defined_in":"sql/daily_sales.sql","inputs":["orders"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"orders"}],"key":["merchant_id","day"],"columns":[{"name":"merchant_id","type":"STRING"},{"name":"day","type":"DATE"},{"name":"orders","type":"INT64"},{"name":"sales","type":"NUMERIC","description":"The total of the day\'s orders"}],"checks":[{"name":"unique: merchant_id, day","unique":["merchant_id","day"],"warns":false},{"name":"not_null: day","not_null":["day"],"warns":false}],"config":"dc10d450dbfcc837","definition":"718a10f84e92505d","sql":"SELECT\\n  merchant_id,\\n  DATE(TIMESTAMP(creation_dts), \'America/New_York\') AS day,\\n  COUNT(*) AS orders,\\n  SUM(total) AS sales\\nFROM `your-project.ultracart_flat`.orders\\nGROUP BY merchant_id, day"},{"name":"big_days","kind":"view","inputs":["daily_sales"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"daily_sales"}],"columns":[{"name":"day","type":"DATE"},{"name":"sales","type":"NUMERIC"}],"config":"6456916c09b755bc","definition":"1cb40ab590d40aa9","sql":"SELECT day, sales FROM `your-project.ultracart_flat`.daily_sales WHERE sales \\u003e= 100"},{"name":"sales_between","kind":"function","inputs":["daily_sales"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"daily_sales"}],"columns":[{"name":"sales","type":"NUMERIC"}],"config":"8efed435ac269aa1","definition":"f8cc70890cc75450","sql":"SELECT SUM(sales) AS sales\\nFROM `your-project.ultracart_flat`.daily_sales\\nWHERE day BETWEEN start_date AND end_date"},{"name":"weekly_orders","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"orders"}],"columns":[{"name":"partition_date","type":"DATE"},{"name":"orders","type":"INT64"}],"config":"98e56cf17c74d034","definition":"17d5cd67cdf93495","sql":"SELECT partition_date, COUNT(*) AS orders FROM `your-project.ultracart_flat`.orders GROUP BY partition_date","model":{"incremental":"partition_date"}}]}' AS json;

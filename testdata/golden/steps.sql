@@ -627,9 +627,8 @@ PARTITION BY day;
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.refresh_make_tables`(full_reload BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 7b66bbcd1d1116e3. [bqflat step d0e7cf5b54e52b9f]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 01f9a68e64b7ad96. [bqflat step dc8820160592c262]')
 BEGIN
-  -- Runs after: []
   CALL `your-project.ultracart_flat.bqflat_step_make_tables`(full_reload, CAST(NULL AS DATE), CAST(NULL AS DATE));
 END;
 
@@ -665,8 +664,12 @@ GROUP BY current_stage;
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.refresh_stage_history`(full_reload BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 6a190fb62024401b. [bqflat step 672066aa5bc8781d]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version c178b8b208b4ac92. [bqflat step 9e806737dc8495d0]')
 BEGIN
-  -- Runs after: [make_tables, orders]
   CALL `your-project.ultracart_flat.bqflat_step_stage_history`(full_reload, CAST(NULL AS DATE), CAST(NULL AS DATE));
 END;
+
+CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
+OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
+AS
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"current_stage","type":"STRING","description":"Where the order stands now","sql":"uc_orders.current_stage"}],"config":"f0ed2a0f805a120f","definition":"5e259ba7ba4f96af","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.current_stage\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders"}},{"name":"make_tables","kind":"step","defined_in":"sql/make_tables.sql","writes":[{"project":"your-project","dataset":"ultracart_flat","name":"stage_history"}],"config":"3fdecf689a52985d","step":{"line_offset":4,"lines":4}},{"name":"stage_history","kind":"step","defined_in":"sql/stage_history.sql","inputs":["orders","make_tables"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"orders"}],"writes":[{"project":"your-project","dataset":"ultracart_flat","name":"stage_history"},{"project":"your-project","dataset":"ultracart_flat","name":"stage_history"}],"config":"1158d801068de30c","step":{"timeout":300000000000,"transactional":true,"line_offset":10,"lines":10}}]}' AS json;

@@ -78,3 +78,18 @@ func ownQuery(query *ast.Query) *ast.Query {
 	}
 	return query
 }
+
+// ModelSelect finds a model's own SELECT in the procedure that refreshes it, or returns "".
+func ModelSelect(p schema.Procedure) (sql string) {
+	tree, err := bqsql.ScriptTree(p.SQL)
+	if err != nil {
+		return ""
+	}
+	bqsql.Walk(tree, func(node ast.Node) bool {
+		if query, isQuery := node.(*ast.Query); isQuery && sql == "" && ownQuery(query) != query {
+			sql = p.SQL[ownQuery(query).Pos():ownQuery(query).End()]
+		}
+		return sql == ""
+	})
+	return sql
+}

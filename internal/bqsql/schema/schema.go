@@ -30,14 +30,14 @@ func (t Type) IsTime() bool { return t == Date || t == Datetime || t == Timestam
 
 // Field is a column, or a field of a struct.
 type Field struct {
-	Name        string
-	Type        Type
-	Repeated    bool
-	Required    bool
-	Description string
+	Name        string `json:"name"`
+	Type        Type   `json:"type"`
+	Repeated    bool   `json:"repeated,omitempty"`
+	Required    bool   `json:"required,omitempty"`
+	Description string `json:"description,omitempty"`
 	// Parameters follow the type of a column such as NUMERIC(10, 2).
-	Parameters string
-	Fields     Fields
+	Parameters string `json:"parameters,omitempty"`
+	Fields     Fields `json:"fields,omitempty"`
 }
 
 // IsScalar reports whether the field holds one plain value.
@@ -86,7 +86,11 @@ func (fs Fields) Names() []string {
 }
 
 // Ref names a table, view or procedure.
-type Ref struct{ Project, Dataset, Name string }
+type Ref struct {
+	Project string `json:"project"`
+	Dataset string `json:"dataset"`
+	Name    string `json:"name"`
+}
 
 func (r Ref) String() string { return r.Project + "." + r.Dataset + "." + r.Name }
 

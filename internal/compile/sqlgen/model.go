@@ -29,9 +29,8 @@ func modelOf(m compile.Model) model {
 }
 
 func (m model) LockRow() string    { return manifest.LockRow }
-func (m model) After() string      { return manifest.AfterComment(m.Upstream) }
 func (m model) Definition() string { return ModelDefinition(m.Model) }
-func (m model) Owner() string      { return manifest.ViewOwner(m.Declared.Materialized) }
+func (m model) Owner() string      { return manifest.ViewOwner(m.Declared.Kind) }
 
 // Changed is the model with each input cut down to the partitions that have changed.
 func (m model) Changed() model {
@@ -88,10 +87,10 @@ func StageModel(m compile.Model, staged []schema.Ref) string {
 }
 
 // DropView removes a view or a table function.
-func DropView(ref schema.Ref, as config.Materialization) string {
+func DropView(ref schema.Ref, as config.Kind) string {
 	return render("drop view", struct {
 		Ref schema.Ref
-		As  config.Materialization
+		As  config.Kind
 	}{ref, as})
 }
 
@@ -130,7 +129,7 @@ func (p Planned) InOrder(m compile.Model) (compile.Model, error) {
 // TryModel is a query whose dry run gives a model's columns, before its inputs exist. Its lines are the model's.
 func (p Planned) TryModel(m compile.Model) string {
 	edits := p.standIns(m.Query.Tables, m.Table.Ref.Project)
-	if m.Declared.Materialized == config.AsFunction {
+	if m.Declared.Kind == config.FunctionModel {
 		for _, parameter := range m.Query.Parameters(config.FunctionParameters) {
 			edits = append(edits, parameter.Replace(render("any date", parameter)))
 		}

@@ -35,10 +35,7 @@ func (s step) Statements() string {
 func StepProcedures(s compile.Step) (worker, refresh schema.Procedure) {
 	body := sqlFile("step", step{s})
 	worker = procedure(s.Ref.Sibling(manifest.StepPrefix+s.Ref.Name), manifest.WorkerRole, stepArguments, body)
-	body = render("refresh step", struct {
-		Worker schema.Ref
-		After  string
-	}{worker.Ref, manifest.AfterComment(s.Upstream)})
+	body = render("refresh step", worker.Ref)
 	refresh = procedure(s.Ref.Sibling(manifest.RefreshPrefix+s.Ref.Name), manifest.StepRole, refreshArguments, body)
 	return worker, refresh
 }

@@ -12,7 +12,7 @@ func TestPlanNamesWhatARenamedColumnWouldBreak(t *testing.T) {
 	w.File("sql/top.sql", "DECLARE floor INT64 DEFAULT 5;\nCREATE TEMP TABLE t AS SELECT 1 AS n;\n"+
 		"INSERT INTO {{dataset}}.top\nSELECT total FROM {{dataset}}.orders WHERE total > floor;")
 	w.edit("bqflat.yaml", "models:", "steps:\n  top: {file: sql/top.sql}\nmodels:")
-	w.WantText(w.WantExit(0, "plan", "--check"), "The step top reads orders, and does not run after orders")
+	w.WantExit(0, "plan", "--check")
 
 	w.edit("bqflat.yaml", "name: total", "name: amount")
 	w.WantText(w.WantExit(outcome.ExitFailed, "plan", "--check", "--drop-columns"),

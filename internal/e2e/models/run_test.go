@@ -73,7 +73,7 @@ func TestAModelFollowsItsInputHoweverThatWasWritten(t *testing.T) {
 
 	w.order("B", 4, 400)
 	w.Setenv("BQFLAT_CONFIG", "")
-	w.WantStatuses(w.Run(), "orders refreshed", "daily_sales refreshed", "weekly_orders refreshed")
+	w.wantExample(w.Run(), "refreshed", "refreshed", "refreshed")
 	w.WantRows(dailySales, "2024-03-04|2|5", "2024-03-25|1|7")
 	if idle := w.Run(); idle.BytesBilled != 2*minimum {
 		t.Errorf("an idle run without a config billed %d, want only the source's %d", idle.BytesBilled, 2*minimum)

@@ -190,12 +190,12 @@ func TestAColumnCannotTakeThePlaceOfAWindowsDate(t *testing.T) {
 	r.WantRows(notes, "new")
 }
 
-func TestAnOlderConfigDoesNotRunStepsWhoseOrderItLacks(t *testing.T) {
+func TestAnOlderConfigRunsTheStepsThatItLacksInTheirOrder(t *testing.T) {
 	r := withSteps(t, "  old: {file: s.sql}\n  added: {file: s.sql, after: old}\n", "s.sql", "SELECT 1")
 	r.Apply()
 	r.Config("steps:\n  old: {file: s.sql}\n")
 	o := r.Run()
-	if r.WantStatuses(o, "added skipped", "old refreshed"); o.Alert != outcome.AlertWarning {
+	if r.WantStatuses(o, "old refreshed", "added refreshed"); o.Alert != outcome.AlertWarning {
 		t.Errorf("alert: %s", o.Alert)
 	}
 }

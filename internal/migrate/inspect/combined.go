@@ -62,7 +62,7 @@ func Holdings(
 // isAnotherMerchants reports whether a dataset's tables were loaded from another merchant than the config says.
 // Its own plan refuses that, but --merchant can leave that plan out.
 func isAnotherMerchants(c *config.Config, target config.Target, state manifest.State) bool {
-	for _, u := range c.Units.Of(config.SourceUnit) {
+	for _, u := range c.Units.Of(config.FlatTable) {
 		view, _, _ := target.Locate(u.Source)
 		isOthers := func(row manifest.StateRow) bool {
 			return slices.Contains(u.Tables, row.Table) && manifest.IsOtherMerchant(row.Owner, view)

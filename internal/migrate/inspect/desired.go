@@ -47,7 +47,7 @@ func Desired(
 ) (plan.Desired, config.Mistakes, error) {
 	c = c.For(target)
 	r := newResolver(bq, plan.Desired{Config: c, Target: target})
-	for _, u := range c.Units.Of(config.SourceUnit) {
+	for _, u := range c.Units.Of(config.FlatTable) {
 		if err := r.source(ctx, u.Source); err != nil {
 			return r.desired, r.mistakes, err
 		}

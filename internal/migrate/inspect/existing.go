@@ -45,11 +45,14 @@ func Existing(
 	}
 	for _, name := range routines {
 		unit, _ := c.Units.Find(name)
-		if manifest.IsProcedureName(name) || unit.Model.Materialized == config.AsFunction {
+		if manifest.IsProcedureName(name) || unit.Model.Kind == config.FunctionModel {
 			group.Go(func() error { return fetch(groupCtx, &mu, e.Procedures, target.Ref(name), bq.Procedure) })
 		}
 	}
 	if err := group.Wait(); err != nil {
+		return e, err
+	}
+	if e.Manifest, err = discover.Stored(ctx, bq, target); err != nil {
 		return e, err
 	}
 	if manifest.IsState(e.Tables[manifest.StateTable]) {

@@ -9,9 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/routine"
-	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
@@ -108,33 +106,4 @@ func (r *resolver) tryStep(ctx context.Context, step compile.Step, planned sqlge
 		}
 	}
 	return "", nil
-}
-
-// warnOfOrder notes each step or model that may run before what it reads is up to date.
-func (r *resolver) warnOfOrder() {
-	units := r.desired.Config.Units
-	warn := func(kind config.Kind, reader, what, input string) {
-		note := fmt.Sprintf("The %s %s reads %s, and does not run after %s: add that to its `after`.",
-			kind, reader, what, input)
-		if input != reader && !slices.Contains(units.Upstream(reader), input) &&
-			!slices.Contains(r.desired.Notes, note) {
-			r.desired.Notes = append(r.desired.Notes, note)
-		}
-	}
-	for _, step := range r.desired.Steps {
-		uses, _ := bqsql.Tables(step.Script.Text()) // one that cannot be parsed reads nothing that is known
-		for _, use := range uses {
-			ref, _ := schema.ParseRef(use.Name, schema.Ref{Project: step.Ref.Project})
-			if _, isConfigured := units.Find(ref.Name); isConfigured && ref == step.Ref.Sibling(ref.Name) {
-				warn(config.StepUnit, step.Ref.Name, ref.Name, ref.Name)
-			}
-		}
-		for _, m := range r.desired.Models {
-			for _, written := range step.Writes() {
-				if slices.Contains(m.Reads, written) {
-					warn(config.ModelUnit, m.Table.Ref.Name, written.Name, step.Ref.Name)
-				}
-			}
-		}
-	}
 }

@@ -33,12 +33,14 @@ func (r *resolver) derived(ctx context.Context) error {
 	if err := r.tryChecks(ctx, planned); err != nil {
 		return err
 	}
-	for _, u := range r.desired.Config.Units.Of(config.StepUnit) {
+	for _, u := range r.desired.Config.Units.Of(config.StepKind) {
 		if err := r.step(ctx, u.Step, planned); err != nil {
 			return err
 		}
 	}
-	r.warnOfOrder()
+	if err := r.manifest(ctx); err != nil {
+		return err
+	}
 	if r.mistakes != nil {
 		return nil // the tables are not known
 	}
@@ -158,7 +160,7 @@ func (r *resolver) model(
 
 // hiddenParameter finds where a column would silently take the place of a function's date.
 func (r *resolver) hiddenParameter(ctx context.Context, m compile.Model, planned sqlgen.Planned) string {
-	if m.Declared.Materialized != config.AsFunction {
+	if m.Declared.Kind != config.FunctionModel {
 		return ""
 	}
 	parameters := m.Query.Parameters(config.FunctionParameters)
@@ -190,7 +192,7 @@ func (r *resolver) missingInput(ctx context.Context, m compile.Model, planned sq
 			continue
 		}
 		at := m.Declared.At(use.Line)
-		for _, step := range units.Of(config.StepUnit) {
+		for _, step := range units.Of(config.StepKind) {
 			if slices.Contains(m.Upstream, step.Name) && (step.Name == ref.Name || r.mayMake(step, ref)) {
 				return verdict{model: m, waits: fmt.Sprintf("%s: %s does not exist yet. "+
 					"Run the step %s, which `apply` installs, and then apply again", at, ref, step.Name)}

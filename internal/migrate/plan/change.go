@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
@@ -40,6 +41,7 @@ const (
 	FunctionObject  Object = "function"
 	ModelObject     Object = "model"
 	ProcedureObject Object = "procedure"
+	ManifestObject  Object = "manifest"
 )
 
 // Change is one step of a plan. Most are SQL.
@@ -95,6 +97,8 @@ type Plan struct {
 	Failed []outcome.Table `json:"failed,omitempty"`
 	// CleanUp is the SQL that removes the staging tables, if a trial fails.
 	CleanUp string `json:"-"`
+	// Manifest is what the dataset holds once the changes are made.
+	Manifest manifest.Manifest `json:"-"`
 }
 
 // Blocked lists the reasons why the plan cannot be applied.

@@ -121,7 +121,7 @@ func (p *planner) combined(c compile.Combined) {
 	isOwn := isOwnCombined(p.desired.Config, have)
 	if c.Members == nil {
 		if isOwn {
-			p.phases.drops = append(p.phases.drops, dropView(c.Ref, config.AsView))
+			p.phases.drops = append(p.phases.drops, dropView(c.Ref, config.ViewModel))
 		}
 		return
 	}

@@ -100,7 +100,7 @@ func (p *planner) scratchTables(configured []string) (copies []string) {
 		switch {
 		case !isScratch || p.kept[name] || slices.Contains(configured, name):
 		case manifest.IsStaging(name) && p.existing.Tables[name].IsView():
-			p.phases.drops = append(p.phases.drops, dropView(p.desired.Target.Ref(name), config.AsView))
+			p.phases.drops = append(p.phases.drops, dropView(p.desired.Target.Ref(name), config.ViewModel))
 		case manifest.IsStaging(name) && slices.Contains(p.existing.Names, table):
 			p.phases.drops = append(p.phases.drops, dropStaging(p.desired.Target.Ref(name)))
 		default:

@@ -27,6 +27,8 @@ type Desired struct {
 	// Steps are those to install. Failed are the steps and models that cannot be, while the rest can.
 	Steps  []compile.Step
 	Failed []outcome.Table
+	// Manifest has a node for each of the config's entries that compiles.
+	Manifest manifest.Manifest
 	// Bytes is what a full load of each table reads, by dry run.
 	Bytes map[string]int64
 	// Breaks says which steps would no longer compile, and why.
@@ -62,6 +64,8 @@ type Existing struct {
 	// Procedures holds those whose names bqflat could have chosen.
 	Procedures map[string]schema.Procedure
 	State      manifest.State
+	// Manifest is what apply last stored. A dataset of an earlier release has none.
+	Manifest manifest.Manifest
 	// Restorable lists the config's master tables that are missing, and that a backup has.
 	Restorable []string
 }
@@ -128,6 +132,7 @@ func Make(desired Desired, existing Existing, options Options) Plan {
 	p.checks()
 	p.leftovers()
 	p.voidState()
+	recorded := p.recordManifest()
 	p.refuseExpiringDataset()
 
 	plan := Plan{
@@ -138,6 +143,7 @@ func Make(desired Desired, existing Existing, options Options) Plan {
 		Notes:    p.notes,
 		Failed:   desired.Failed,
 		Breaks:   p.breaks,
+		Manifest: recorded,
 		CleanUp:  strings.Join(p.cleanUps, "\n"),
 	}
 	for _, c := range plan.Changes {
@@ -153,7 +159,7 @@ func (p *planner) note(format string, args ...any) {
 func (p *planner) downstream(names ...string) []string {
 	var all []string
 	for _, name := range names {
-		all = append(all, p.desired.Config.Units.Downstream(name)...)
+		all = append(all, p.desired.Manifest.Nodes.Graph().Downstream(name)...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(all)))
 }

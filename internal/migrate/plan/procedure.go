@@ -49,7 +49,7 @@ func save(have schema.Procedure) Change {
 // keep leaves the procedures of a step or a model that cannot be installed as they are.
 func (p *planner) keep(name string) {
 	unit, _ := p.desired.Config.Units.Find(name)
-	for _, procedure := range manifest.Procedures(unit) {
+	for _, procedure := range (manifest.Node{Name: name, Kind: unit.Kind}).Procedures() {
 		p.kept[procedure] = true
 	}
 }
@@ -67,7 +67,6 @@ func (p *planner) steps() {
 		if note := step.Note(); note != "" {
 			p.note("%s", note)
 		}
-		step.Upstream = p.desired.Config.Units.Upstream(name)
 		worker, refresh := sqlgen.StepProcedures(step)
 		p.install(worker, Change{Action: Replace, Downstream: p.downstream(name), Risks: stepRisks(step)})
 		// A step that calls refresh_<its own name> must not replace what it calls.

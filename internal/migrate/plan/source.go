@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -12,7 +10,6 @@ import (
 
 // source plans a source's tables and procedures, and the load that they are owed.
 func (p *planner) source(s compile.Source) {
-	p.warnOfLag(s)
 	var owed []string
 	staged := s
 	staged.Tables = nil
@@ -55,18 +52,6 @@ func (p *planner) source(s compile.Source) {
 	}
 	load.Downstream = p.downstream(owed...)
 	p.phases.loads = append(p.phases.loads, load)
-}
-
-// warnOfLag notes a source that is one of the config's own tables, and that a run reads before it writes it.
-func (p *planner) warnOfLag(s compile.Source) {
-	names := p.desired.Config.Units.Names()
-	if len(s.Tables) == 0 || s.View != p.desired.Target.Ref(s.View.Name) {
-		return
-	}
-	if slices.Index(names, s.View.Name) > slices.Index(names, s.Tables[0].Ref.Name) {
-		p.note("The source %s is read before %s is brought up to date, so its tables are always one run behind. "+
-			"List them after a flat table that they read, or make them models.", s.Name, s.View.Name)
-	}
 }
 
 // warnOfLayout notes a table whose changed rows cannot be found by its own partitions.

@@ -26,7 +26,7 @@ const (
 // table plans the changes to a table's columns and layout.
 func (p *planner) table(t compile.Table) effect {
 	name := t.Ref.Name
-	p.freeName(t.Ref, config.AsTable)
+	p.freeName(t.Ref, config.TableModel)
 	have, exists := p.existing.Tables[name]
 	if !exists {
 		p.create(t)

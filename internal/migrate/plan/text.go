@@ -66,9 +66,10 @@ func (p Plan) String() string {
 }
 
 var nodeShapes = map[config.Kind]string{
-	config.ModelUnit: `t_%s[["%[1]s"]]`,
-	config.ViewUnit:  `t_%s[/"%[1]s"/]`,
-	config.StepUnit:  `t_%s(["%[1]s"])`,
+	config.TableModel:    `t_%s[["%[1]s"]]`,
+	config.ViewModel:     `t_%s[/"%[1]s"/]`,
+	config.FunctionModel: `t_%s[/"%[1]s"/]`,
+	config.StepKind:      `t_%s(["%[1]s"])`,
 }
 
 // Graph draws what depends on what, as a Mermaid flowchart. Names are letters,
@@ -76,7 +77,7 @@ var nodeShapes = map[config.Kind]string{
 func Graph(c *config.Config) string {
 	lines := []string{"flowchart LR"}
 	for _, u := range c.Units {
-		if u.Kind == config.SourceUnit {
+		if u.Kind == config.FlatTable {
 			lines = append(lines, fmt.Sprintf(`s_%s[("%[1]s")]`, u.Name))
 			for _, table := range u.Tables {
 				lines = append(lines, fmt.Sprintf(`s_%s --> t_%s["%[2]s"]`, u.Name, table))

@@ -16,7 +16,7 @@ import (
 // view plans a model that is kept as a view or a table function.
 func (p *planner) view(m compile.Model) {
 	ref := m.Table.Ref
-	as := m.Declared.Materialized
+	as := m.Declared.Kind
 	p.freeName(ref, as)
 	have, exists := p.existingView(ref.Name, as)
 	rows := p.existing.State.Rows(ref.Name)
@@ -29,7 +29,7 @@ func (p *planner) view(m compile.Model) {
 	}
 
 	isCurrent := hasSQL && len(rows) == 1 && rows[0].IsValid(sqlgen.ModelDefinition(m)) &&
-		(as == config.AsView || m.Table.Description == "" || m.Table.Description == have.Description)
+		(as == config.ViewModel || m.Table.Description == "" || m.Table.Description == have.Description)
 	if (!isCurrent && len(p.existing.Procedures) > 0) || p.readsStaged(m) {
 		p.stageView(m)
 	}
@@ -38,21 +38,21 @@ func (p *planner) view(m compile.Model) {
 		p.installView(m, have, exists)
 		have = schema.Table{Description: m.Table.Description, Labels: m.Table.Labels, Fields: undescribed(&m.Table)}
 	}
-	if as == config.AsView {
+	if as == config.ViewModel {
 		p.describe(m.Table, have)
 	}
 }
 
-func objectOf(as config.Materialization) Object {
-	if as == config.AsFunction {
+func objectOf(as config.Kind) Object {
+	if as == config.FunctionModel {
 		return FunctionObject
 	}
 	return ViewObject
 }
 
 // existingView describes a view, or a table function as if it were one.
-func (p *planner) existingView(name string, as config.Materialization) (schema.Table, bool) {
-	if as == config.AsView {
+func (p *planner) existingView(name string, as config.Kind) (schema.Table, bool) {
+	if as == config.ViewModel {
 		have, exists := p.existing.Tables[name]
 		return have, exists
 	}
@@ -77,7 +77,7 @@ func (p *planner) installView(m compile.Model, have schema.Table, exists bool) {
 	}
 	change := Change{
 		Action:     Create,
-		Kind:       objectOf(m.Declared.Materialized),
+		Kind:       objectOf(m.Declared.Kind),
 		Name:       name,
 		Detail:     fmt.Sprintf("%d columns, from %s", len(m.Table.Columns), m.Table.From),
 		Downstream: p.downstream(name),
@@ -97,7 +97,7 @@ func (p *planner) installView(m compile.Model, have schema.Table, exists bool) {
 // stageView makes a copy that reads the staging tables, for the trials of whatever reads it.
 func (p *planner) stageView(m compile.Model) {
 	staging := manifest.Staging(m.Table.Ref)
-	kind := objectOf(m.Declared.Materialized)
+	kind := objectOf(m.Declared.Kind)
 	p.phases.builds = append(p.phases.builds, Change{
 		Action: Stage,
 		Kind:   kind,
@@ -105,19 +105,19 @@ func (p *planner) stageView(m compile.Model) {
 		Detail: "try it first as " + staging.Name,
 		SQL:    sqlgen.StageModel(m, p.staged),
 	})
-	drop := dropView(staging, m.Declared.Materialized)
+	drop := dropView(staging, m.Declared.Kind)
 	p.kept[staging.Name] = true
 	p.staged = append(p.staged, m.Table.Ref)
 	p.cleanUps = append(p.cleanUps, drop.SQL)
 	p.phases.drops = append(p.phases.drops, drop)
 }
 
-func dropView(ref schema.Ref, as config.Materialization) Change {
+func dropView(ref schema.Ref, as config.Kind) Change {
 	return Change{Action: Drop, Kind: objectOf(as), Name: ref.Name, SQL: sqlgen.DropView(ref, as)}
 }
 
 // freeName removes what bqflat made under a name that is now to be another kind of object.
-func (p *planner) freeName(ref schema.Ref, as config.Materialization) {
+func (p *planner) freeName(ref schema.Ref, as config.Kind) {
 	rows := p.existing.State.Rows(ref.Name)
 	have, exists := p.existing.Tables[ref.Name]
 	if len(rows) == 0 {
@@ -130,7 +130,7 @@ func (p *planner) freeName(ref schema.Ref, as config.Materialization) {
 		if have.IsView() {
 			delete(p.existing.Tables, ref.Name)
 		}
-	case exists && !have.IsView() && as != config.AsTable:
+	case exists && !have.IsView() && as != config.TableModel:
 		drop := p.dropTable(ref.Name)
 		if !p.options.DropTables {
 			drop.Blocked = fmt.Sprintf("it is a table, and its rows would go for it to become a %s. "+

@@ -9,6 +9,7 @@ import (
 	"cloud.google.com/go/civil"
 
 	"github.com/bqflat/bqflat/internal/compile"
+	"github.com/bqflat/bqflat/internal/compile/nodes"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
@@ -73,7 +74,7 @@ const locationFix = "The dataset, its sources and --location must agree, and Ult
 // resolve checks each unit, and returns what is desired of those that are sound.
 func (e *exam) resolve(ctx context.Context, existing plan.Existing) (desired plan.Desired, unresolved config.Units) {
 	desired = plan.Desired{Config: e.Config, Target: e.target}
-	for _, u := range e.Config.Units.Of(config.SourceUnit) {
+	for _, u := range e.Config.Units.Of(config.FlatTable) {
 		if source, sound := e.source(ctx, u.Source, existing); sound {
 			desired.Sources = append(desired.Sources, source)
 		} else {
@@ -93,15 +94,17 @@ func (e *exam) resolve(ctx context.Context, existing plan.Existing) (desired pla
 	// A model cannot be judged without the tables that it reads.
 	desired.Models = nil
 	desired.Broken = nil
-	return desired, append(unresolved, e.Config.Units.Of(config.ModelUnit)...)
+	return desired, append(unresolved, e.Config.Units.Of(config.TableModel)...)
 }
 
 // compare turns the plan into findings, and returns its changes. The procedures
 // of what could not be resolved are not left over, though the plan takes them to be.
 func (e *exam) compare(desired plan.Desired, existing plan.Existing, unresolved config.Units) []plan.Change {
 	var unknown []string
-	for _, u := range unresolved {
-		unknown = append(unknown, manifest.Procedures(u)...)
+	for _, n := range nodes.Declared(e.Config, e.target) {
+		if _, isUnresolved := unresolved.Find(n.Name); isUnresolved {
+			unknown = append(unknown, n.Procedures()...)
+		}
 	}
 	changes := slices.DeleteFunc(plan.Make(desired, existing, plan.Options{}).Changes, func(c plan.Change) bool {
 		if servesLoad(c) {

@@ -57,14 +57,15 @@ func (e *exam) compile(ctx context.Context, name string, p schema.Procedure, fix
 func (e *exam) standalone(ctx context.Context, existing plan.Existing) {
 	const createFix = "Check --project and --dataset. Then create a procedure refresh_<table>(full_reload BOOL), " +
 		"or write a config with `bqflat init` and apply it."
-	var procedures config.Units
+	var held manifest.Nodes
 	if existing.Dataset.Location != "" {
-		units, err := discover.Units(ctx, e.bq, e.Config.Units, e.target)
+		m, err := discover.Manifest(ctx, e.bq, e.Config, e.target)
 		if e.failed(err) {
 			return
 		}
-		procedures = units.Of(config.ProcedureUnit)
+		held = m.Nodes
 	}
+	procedures := held.Where(func(n manifest.Node) bool { return n.Wanted == nil })
 	switch {
 	case len(e.Config.Units.Names()) > 0:
 	case existing.Dataset.Location == "":
@@ -74,15 +75,14 @@ func (e *exam) standalone(ctx context.Context, existing plan.Existing) {
 			e.target.FullDataset())
 	}
 
-	e.unrunnable(existing, procedures)
+	e.unrunnable(existing, held)
 	queryable := e.configured()
 	var generated []string
-	for _, u := range procedures {
-		p := u.Procedure
-		if _, untouched := manifest.RoleOf(p); untouched {
-			generated = append(generated, p.Ref.Name)
-		} else {
-			e.handWritten(ctx, p, existing, queryable)
+	for _, n := range procedures {
+		if n.Kind == config.ProcedureKind {
+			e.handWritten(ctx, existing.Procedures[manifest.RefreshPrefix+n.Name], existing, queryable)
+		} else if !n.Kind.IsVirtual() {
+			generated = append(generated, manifest.RefreshPrefix+n.Name)
 		}
 	}
 	if generated == nil || e.Config.File != "" {
@@ -97,17 +97,13 @@ func (e *exam) standalone(ctx context.Context, existing plan.Existing) {
 }
 
 // unrunnable names the routines that look like refresh procedures, and that a run passes over.
-func (e *exam) unrunnable(existing plan.Existing, runnable config.Units) {
-	units := slices.Concat(e.Config.Units, runnable)
+func (e *exam) unrunnable(existing plan.Existing, nodes manifest.Nodes) {
 	for _, name := range slices.Sorted(maps.Keys(existing.Procedures)) {
 		p := existing.Procedures[name]
 		table, isRefresh := strings.CutPrefix(name, manifest.RefreshPrefix)
 		role, _ := manifest.RoleOf(p)
-		isCalled := func(u config.Unit) bool {
-			callee, _, err := compile.Callee(e.target, u.Step)
-			return slices.Contains(u.Tables, table) || (err == nil && callee == p.Ref)
-		}
-		if isRefresh && role == manifest.HandWritten && !slices.ContainsFunc(units, isCalled) {
+		isCalled := func(n manifest.Node) bool { return n.Name == table || n.Step.Calls == p.Ref }
+		if isRefresh && role == manifest.HandWritten && !slices.ContainsFunc(nodes, isCalled) {
 			e.note("%s is never run, because it does not take one BOOL. Make it %[1]s(full_reload BOOL), "+
 				"or `call` it from a step.", name)
 		}

@@ -31,10 +31,10 @@ const (
 	CombinedView Kind = "view over all merchants"
 )
 
-var modelKinds = map[config.Materialization]Kind{
-	config.AsTable:    TableModel,
-	config.AsView:     View,
-	config.AsFunction: Function,
+var modelKinds = map[config.Kind]Kind{
+	config.TableModel:    TableModel,
+	config.ViewModel:     View,
+	config.FunctionModel: Function,
 }
 
 // Table is a flat table, a model or a combined view. Only what is known is set.
@@ -154,7 +154,7 @@ func model(c *config.Config, m compile.Model) Table {
 	unit, _ := c.Units.Find(m.Table.Ref.Name)
 	table := Table{
 		Name:        m.Table.Ref.Name,
-		Kind:        modelKinds[m.Declared.Materialized],
+		Kind:        modelKinds[m.Declared.Kind],
 		Description: m.Table.Description,
 		Reads:       unit.Inputs,
 		Columns:     columns(fields, m.Table.Checks),

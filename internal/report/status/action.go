@@ -4,7 +4,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
@@ -24,7 +23,7 @@ var actions = []action{
 }
 
 func (r TableReport) actions() []action {
-	if r.Kind == "" || r.Kind == config.ViewUnit { // nothing fills it
+	if r.Kind == "" || r.Kind.IsVirtual() { // nothing fills it
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(actions), func(a action) bool {

@@ -12,7 +12,6 @@ import (
 	"cloud.google.com/go/civil"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bqflat/bqflat/internal/bqsql/routine"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
@@ -38,9 +37,9 @@ type datasetReader struct {
 	target config.Target
 	now    time.Time
 	billed *atomic.Int64
-	// units are all that a run of everything would run, if unitsKnown.
-	units      config.Units
-	unitsKnown bool
+	// nodes are all that a run of everything would run, if nodesKnown.
+	nodes      manifest.Nodes
+	nodesKnown bool
 
 	mu    sync.Mutex
 	facts Facts
@@ -61,7 +60,7 @@ func (r *datasetReader) overview(ctx context.Context) {
 	wg.Wait()
 	for _, row := range r.facts.State {
 		isListed := slices.ContainsFunc(r.facts.Tables, func(t TableFacts) bool { return t.Name == row.Table })
-		if r.unitsKnown && row.Definition != "" && !isListed && !manifest.IsScratch(row.Table) {
+		if r.nodesKnown && row.Definition != "" && !isListed && !manifest.IsScratch(row.Table) {
 			r.facts.Tables = append(r.facts.Tables, TableFacts{Name: row.Table, Retired: true})
 		}
 	}
@@ -77,8 +76,8 @@ func (r *datasetReader) details(ctx context.Context) {
 	sources := map[changeColumn]map[int]time.Time{}
 	for i, t := range r.facts.Tables {
 		group.Go(func() error { r.rows(ctx, &r.facts.Tables[i]); return nil })
-		u, _ := r.units.Find(t.Name)
-		source := r.changeColumnOf(u)
+		n, _ := r.nodes.Find(t.Name)
+		source := changeColumnOf(n)
 		watermark := r.facts.watermark(t.Name)
 		if source == (changeColumn{}) || watermark.IsZero() {
 			continue
@@ -115,51 +114,37 @@ func query[T any](ctx context.Context, r *datasetReader, table, sql string) ([]T
 
 // tables lists what a run of everything would refresh.
 func (r *datasetReader) tables(ctx context.Context) {
-	units, err := discover.Units(ctx, r.bq, r.config.Units, r.target)
-	r.units = units
-	r.unitsKnown = err == nil
+	m, err := discover.Manifest(ctx, r.bq, r.config, r.target)
+	r.nodes = m.Nodes
+	r.nodesKnown = err == nil
 	r.facts.Missing = warehouse.IsNotFound(err)
-	if !r.facts.Missing || len(units) == 0 { // or else the tables' cause says it
+	if !r.facts.Missing || len(m.Nodes) == 0 { // or else the tables' cause says it
 		r.failed("the list of procedures", err)
 	}
-	for _, u := range units {
-		role, _ := manifest.RoleOf(u.Procedure)
-		for _, name := range u.Tables {
-			r.facts.Tables = append(r.facts.Tables, TableFacts{
-				Name:      name,
-				Generated: u.Kind.FillsTables() || role.FillsTable(),
-				Virtual:   u.Kind == config.ViewUnit,
-				Whole:     u.Kind == config.StepUnit || (u.Kind == config.ModelUnit && u.Model.Incremental.Value == ""),
-			})
-		}
+	for _, n := range m.Nodes {
+		r.facts.Tables = append(r.facts.Tables, TableFacts{
+			Name:      n.Name,
+			Generated: n.Kind.FillsTables(),
+			Virtual:   n.Kind.IsVirtual(),
+			Whole:     n.Kind == config.StepKind || (n.Kind == config.TableModel && n.Model.Incremental == ""),
+		})
 	}
 }
 
-// changeColumnOf finds where a unit's changes show, if that is known.
-func (r *datasetReader) changeColumnOf(u config.Unit) changeColumn {
-	switch u.Kind {
-	case config.SourceUnit:
-		view, log, _ := r.target.Locate(u.Source) // the config has no mistakes
-		if u.Source.Detect.ReadsLog {
-			return changeColumn{log, ultracart.RecordTime}
-		}
-		return changeColumn{view, u.Source.Cursor.Value}
-	case config.ProcedureUnit:
-		return logOf(u.Procedure)
-	}
-	return changeColumn{}
-}
-
-// logOf finds the change log that a procedure reads, if it reads exactly one.
-func logOf(p schema.Procedure) changeColumn {
-	body, _ := routine.Parse(p) // one that cannot be parsed has no known source
-	logs := slices.DeleteFunc(body.Reads, func(ref schema.Ref) bool {
+// changeColumnOf finds where a node's changes show: in its cursor, or in the one change log that it reads.
+func changeColumnOf(n manifest.Node) changeColumn {
+	logs := slices.DeleteFunc(slices.Clone(n.Reads), func(ref schema.Ref) bool {
 		return ref.Dataset != ultracart.LogDataset(ref.Dataset)
 	})
-	if len(logs) != 1 {
-		return changeColumn{}
+	switch {
+	case n.Source.Cursor != "":
+		return changeColumn{n.Source.View, n.Source.Cursor}
+	case n.Source.Log.Name != "":
+		return changeColumn{n.Source.Log, ultracart.RecordTime}
+	case n.Kind == config.ProcedureKind && len(logs) == 1:
+		return changeColumn{logs[0], ultracart.RecordTime}
 	}
-	return changeColumn{logs[0], ultracart.RecordTime}
+	return changeColumn{}
 }
 
 func (r *datasetReader) history(ctx context.Context) {
@@ -182,7 +167,7 @@ func (r *datasetReader) history(ctx context.Context) {
 }
 
 func (r *datasetReader) rows(ctx context.Context, t *TableFacts) {
-	if u, _ := r.units.Find(t.Name); u.Model.Materialized == config.AsFunction {
+	if n, _ := r.nodes.Find(t.Name); n.Kind == config.FunctionModel {
 		_, err := r.bq.Procedure(ctx, r.target.Ref(t.Name))
 		t.Missing = warehouse.IsNotFound(err)
 		if !t.Missing {

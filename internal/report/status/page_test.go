@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/compile/nodes"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/e2e/browser"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -68,7 +69,10 @@ steps:
 		{Name: "merchant_item_id", Type: schema.String},
 		{Name: "quantity", Type: "NUMERIC", Description: "Units sold"},
 	}
-	r := datasetReader{config: c, target: c.Targets[0], now: now, units: c.Units, facts: f}
+	r := datasetReader{config: c, target: c.Targets[0], now: now, nodes: nodes.Declared(c, c.Targets[0]), facts: f}
+	for i := range r.nodes {
+		r.nodes[i].Key = []string{"merchant_id", "order_id", "item_position"}
+	}
 	report := r.describe(f.Judge(now))
 	report.BytesBilled = 20 << 20
 	return report

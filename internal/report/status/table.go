@@ -87,7 +87,7 @@ func (r *datasetReader) report(ctx context.Context, asked string) (TableReport, 
 	d := r.facts.Judge(r.now)
 	switch {
 	case len(d.Tables) > 0:
-	case !r.unitsKnown && len(d.Unread) > 0:
+	case !r.nodesKnown && len(d.Unread) > 0:
 		return TableReport{}, &d.Unread[0].Problem
 	default:
 		return TableReport{}, &NoSuchPage{outcome.Problem{
@@ -103,7 +103,7 @@ func (r *datasetReader) report(ctx context.Context, asked string) (TableReport, 
 func (r *datasetReader) describe(d Dataset) TableReport {
 	name := d.Tables[0].Table
 	metadata := r.facts.Tables[0].Metadata
-	unit, _ := r.units.Find(name)
+	node, _ := r.nodes.Find(name)
 	report := TableReport{
 		Table:      d.Tables[0],
 		At:         r.now,
@@ -111,9 +111,9 @@ func (r *datasetReader) describe(d Dataset) TableReport {
 		Location:   r.config.Location,
 		Dataset:    d.Dataset,
 		Merchant:   d.Merchant,
-		Definition: definitionOf(r.target, unit, name, metadata.Fields),
+		Definition: definitionOf(node),
 		Columns:    columnsOf(metadata.Fields),
-		Graph:      graphOf(r.target, r.units, name),
+		Graph:      graphOf(r.target, r.nodes, name),
 		Unread:     d.Unread,
 		Version:    version.Version,
 		dataset:    d,

@@ -1,4 +1,4 @@
-// Package execute carries out one unit in one dataset: it runs the jobs, and
+// Package execute carries out nodes in one dataset: it runs the jobs, and
 // reads what they did. It decides no order and publishes nothing.
 package execute
 
@@ -14,12 +14,13 @@ import (
 
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
-// Options say how units are to be carried out.
+// Options say how nodes are to be carried out.
 type Options struct {
 	Mode outcome.Mode
 	// Inline sends each procedure's body as a script, in place of the CALL.
@@ -33,33 +34,85 @@ type Options struct {
 
 // Executor works in one dataset.
 type Executor struct {
-	BQ       *warehouse.Client
-	Log      *slog.Logger
-	Settings config.Settings
-	Target   config.Target
-	Options  Options
+	BQ  *warehouse.Client
+	Log *slog.Logger
+	// Config gives the settings, and the SQL of for_each steps. All else that runs is in the nodes.
+	Config  *config.Config
+	Target  config.Target
+	Options Options
 	// Caller names the jobs. The zero value gives each a random id.
 	Caller Caller
 	// Cache is nil where every model is to be asked for itself whether it is up to date.
 	Cache *Cache
 }
 
-// Execute carries out a unit for some of its tables, and returns their results.
-func (e Executor) Execute(ctx context.Context, u config.Unit, tables []string) []outcome.Table {
-	e.Log.DebugContext(ctx, e.Target.Dataset+": working on "+strings.Join(tables, ", "))
-	switch u.Kind {
-	case config.SourceUnit:
-		return e.source(ctx, u.Source, tables)
-	case config.ProcedureUnit:
-		return []outcome.Table{e.procedure(ctx, u)}
-	case config.ModelUnit:
-		return e.model(ctx, u.Model)
-	case config.ViewUnit:
-		return e.view(ctx, u.Model)
-	case config.StepUnit:
-		return e.step(ctx, u.Step)
+// Execute carries out one of Nodes.Batches, and returns its nodes' results in their order.
+func (e Executor) Execute(ctx context.Context, batch manifest.Nodes) []outcome.Table {
+	e.Log.DebugContext(ctx, e.Target.Dataset+": working on "+strings.Join(batch.Names(), ", "))
+	var results []outcome.Table
+	var runnable manifest.Nodes
+	for _, n := range batch {
+		if err := e.refusal(n); err != nil {
+			results = append(results, e.Failed([]string{n.Name}, err)...)
+		} else {
+			runnable = append(runnable, n)
+		}
 	}
-	return e.Failed(tables, fmt.Errorf("%s is a %s, which cannot be run", u.Name, u.Kind))
+	if runnable != nil {
+		results = append(results, e.execute(ctx, runnable)...)
+	}
+	names := batch.Names()
+	slices.SortStableFunc(results, func(a, b outcome.Table) int {
+		return slices.Index(names, a.Table) - slices.Index(names, b.Table)
+	})
+	return results
+}
+
+// refusal says why what the dataset holds of a node must not run under the config in use, or is nil.
+func (e Executor) refusal(n manifest.Node) error {
+	switch {
+	case n.Wanted != nil && n.Wanted.Step.Err != nil:
+		return n.Wanted.Step.Err
+	case n.Origin == manifest.Unapplied && n.Kind != config.StepKind:
+		return notApplied(n.Name)
+	case n.HasOtherOwner():
+		return &outcome.Problem{
+			Kind: outcome.WrongSource,
+			Message: fmt.Sprintf("%s holds the rows of %s, and this config is for %s.",
+				e.Target.Dataset, manifest.DescribeOwner(n.Owner), manifest.DescribeOwner(n.Wanted.Owner)),
+			Fix: "Check `merchant` and `dataset`: each config needs a dataset of its own. " +
+				"To change a table's source, run `bqflat apply --allow-loss`, and deploy that config.",
+		}
+	}
+	return nil
+}
+
+func (e Executor) execute(ctx context.Context, batch manifest.Nodes) []outcome.Table {
+	n := batch[0]
+	switch n.Kind {
+	case config.FlatTable:
+		return e.source(ctx, batch)
+	case config.ProcedureKind:
+		return e.procedure(ctx, n)
+	case config.TableModel:
+		return e.model(ctx, n)
+	case config.ViewModel, config.FunctionModel:
+		return e.view(ctx, n)
+	case config.StepKind:
+		return e.step(ctx, n)
+	}
+	return e.Failed(batch.Names(), &outcome.Problem{
+		Kind:    outcome.NotApplied,
+		Message: fmt.Sprintf("%s is a %s, which this release cannot run", n.Name, n.Kind),
+		Fix:     "Deploy the release that applied the dataset.",
+	})
+}
+
+// Missing returns the results of tables whose dataset does not exist.
+func (e Executor) Missing(names []string, err error) []outcome.Table {
+	tables := e.entries(names...)
+	e.fail(tables, err, generatedSQL)
+	return tables
 }
 
 // Try runs one of apply's trials: a script that ends with a summary of these tables.
@@ -122,7 +175,7 @@ const (
 
 func (e Executor) fail(tables []outcome.Table, err error, by author) {
 	problem := diagnose.Problem(err, diagnose.Subject{
-		Settings:  e.Settings,
+		Settings:  e.Config.Settings,
 		Dataset:   e.Target.Dataset,
 		Table:     strings.Join(namesOf(tables), ","),
 		Generated: by == generatedSQL,

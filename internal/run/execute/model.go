@@ -14,42 +14,41 @@ import (
 )
 
 // model serves a model that is kept as a table.
-func (e Executor) model(ctx context.Context, m config.Model) []outcome.Table {
-	tables := e.entries(m.Name.Value)
+func (e Executor) model(ctx context.Context, n manifest.Node) []outcome.Table {
+	tables := e.entries(n.Name)
 	t := &tables[0]
-	fingerprint := e.Target.ModelFingerprint(m)
 	traits := e.traits()
 	if traits.Refreshes {
-		need := e.needOf(ctx, t, func(built manifest.StateRow) bool { return built.Config == fingerprint })
-		if need == catchUp && m.Incremental.Value == "" {
+		need := e.needOf(ctx, t, func(built manifest.StateRow) bool {
+			return built.Config != "" && built.Definition == n.Definition
+		})
+		if need == catchUp && n.Model.Incremental == "" && (n.Origin == manifest.Stored || n.Wanted != nil) {
 			need = rewrite
 		}
 		switch {
 		case need == nothing:
 			t.Status = outcome.Unchanged
-		case !e.refreshModel(ctx, tables, fingerprint, need == rewrite):
+			warnIfAhead(t, n, n.Config)
+		case !e.refreshModel(ctx, tables, n, need == rewrite):
 			return tables
 		}
 	}
 	if !traits.Verifies {
 		return tables
 	}
-	redo := e.verify(ctx, sqlgen.CallCompare(e.Target, t.Table), tables, func(t *outcome.Table, applied string) error {
-		warnIfAhead(t, fingerprint, applied)
-		return nil
-	})
-	if traits.Repairs && redo[0] != nil && e.refreshModel(ctx, tables, fingerprint, true) {
+	redo := e.verify(ctx, sqlgen.CallCompare(e.Target, t.Table), tables, manifest.Nodes{n})
+	if traits.Repairs && redo[0] != nil && e.refreshModel(ctx, tables, n, true) {
 		warn(t, repaired(t.Comparison))
 	}
 	return tables
 }
 
-func (e Executor) refreshModel(ctx context.Context, tables []outcome.Table, fingerprint string, full bool) (ok bool) {
+func (e Executor) refreshModel(ctx context.Context, tables []outcome.Table, n manifest.Node, full bool) (ok bool) {
 	t := &tables[0]
 	result, err := e.call(ctx, tables, sqlgen.CallRefresh(e.Target, t.Table, full), mayRetry)
 	rows, err := summary[sqlgen.RefreshRow](ctx, result, err)
 	if err == nil && len(rows) == 0 {
-		err = notApplied(*t)
+		err = notApplied(t.Table)
 	}
 	if err != nil {
 		t.Warnings = nil // they tell of a rewrite
@@ -57,7 +56,7 @@ func (e Executor) refreshModel(ctx context.Context, tables []outcome.Table, fing
 		return false
 	}
 	e.record(t, rows[0])
-	warnIfAhead(t, fingerprint, rows[0].Config)
+	warnIfAhead(t, n, rows[0].Config)
 	return true
 }
 
@@ -121,12 +120,11 @@ func (e Executor) needOf(ctx context.Context, t *outcome.Table, isCurrent func(m
 
 // FindEdits chooses the incremental models to rewrite whole, because someone else has written an input.
 // It must come before the inputs are refreshed, which hides that write.
-func (e Executor) FindEdits(ctx context.Context, units config.Units) {
+func (e Executor) FindEdits(ctx context.Context, nodes manifest.Nodes) {
 	defer e.Cache.forget()
 	anyDefinition := func(manifest.StateRow) bool { return true }
-	for _, u := range units {
-		role, _ := manifest.RoleOf(u.Procedure)
-		mayBeIncremental := u.Model.Incremental.Value != "" || role == manifest.ModelRole
+	for _, u := range nodes.Of(config.TableModel) {
+		mayBeIncremental := u.Model.Incremental != "" || (u.Origin == manifest.Upgraded && u.Wanted == nil)
 		if !mayBeIncremental || !e.traits().Refreshes {
 			continue
 		}
@@ -137,18 +135,14 @@ func (e Executor) FindEdits(ctx context.Context, units config.Units) {
 }
 
 // view serves a model that is kept as a view or a function. It is always up to date, if it is there.
-func (e Executor) view(ctx context.Context, m config.Model) []outcome.Table {
-	tables := e.entries(m.Name.Value)
+func (e Executor) view(ctx context.Context, n manifest.Node) []outcome.Table {
+	tables := e.entries(n.Name)
 	t := &tables[0]
-	stored, err := e.storedSQL(ctx, m)
-	var state manifest.State
-	if err == nil {
-		state, err = e.Cache.state(ctx, e)
-	}
-	if warehouse.IsNotFound(err) || (err == nil && len(state.Rows(t.Table)) == 0) {
+	stored, err := e.storedSQL(ctx, n)
+	if warehouse.IsNotFound(err) {
 		err = &outcome.Problem{
 			Kind:    outcome.NotApplied,
-			Message: fmt.Sprintf("The %s %s is in the config, but not in the dataset.", m.Materialized, t.Table),
+			Message: fmt.Sprintf("The %s %s is in the config, but not in the dataset.", n.Kind, n.Name),
 			Fix:     diagnose.ApplyFix,
 		}
 	}
@@ -157,13 +151,11 @@ func (e Executor) view(ctx context.Context, m config.Model) []outcome.Table {
 		return tables
 	}
 	t.Status = outcome.Unchanged
-	fingerprint := e.Target.ModelFingerprint(m)
-	applied := state.Rows(t.Table)[0].Config
-	warnIfAhead(t, fingerprint, applied)
-	if fingerprint == applied && e.wasEdited(m, stored) {
+	warnIfAhead(t, n, n.Config)
+	if n.SQL != "" && !manifest.SameSQL(stored, n.SQL) {
 		warn(t, outcome.Problem{
 			Kind:    outcome.NotApplied,
-			Message: fmt.Sprintf("Someone has changed the %s %s, which is no longer the config's.", m.Materialized, t.Table),
+			Message: fmt.Sprintf("Someone has changed the %s %s, which is no longer the config's.", n.Kind, n.Name),
 			Fix:     "Put what you need of that change into the config, and run `bqflat apply`.",
 		})
 	}
@@ -171,18 +163,12 @@ func (e Executor) view(ctx context.Context, m config.Model) []outcome.Table {
 }
 
 // storedSQL is the query of a model's view or function, as BigQuery has it.
-func (e Executor) storedSQL(ctx context.Context, m config.Model) (string, error) {
-	ref := e.Target.Ref(m.Name.Value)
-	if m.Materialized == config.AsFunction {
+func (e Executor) storedSQL(ctx context.Context, n manifest.Node) (string, error) {
+	ref := e.Target.Ref(n.Name)
+	if n.Kind == config.FunctionModel {
 		function, err := e.BQ.Procedure(ctx, ref)
 		return function.SQL, err
 	}
 	view, err := e.BQ.Table(ctx, ref)
 	return view.SQL, err
-}
-
-// wasEdited reports whether stored SQL is not a model's. Where apply has added lists of columns, only a plan can tell.
-func (e Executor) wasEdited(m config.Model, stored string) bool {
-	query, mistakes := m.Parse(e.Target)
-	return mistakes == nil && !query.DependsOnColumnOrder() && !manifest.SameSQL(stored, query.Text[query.Tree.Pos():])
 }

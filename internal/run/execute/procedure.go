@@ -7,62 +7,36 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
-// procedure runs a refresh_<table> procedure that the config does not define.
-func (e Executor) procedure(ctx context.Context, u config.Unit) outcome.Table {
-	tables := e.entries(u.Name)
+// procedure runs a hand-written refresh_<table> procedure.
+func (e Executor) procedure(ctx context.Context, n manifest.Node) []outcome.Table {
+	tables := e.entries(n.Name)
 	t := &tables[0]
-	role, untouched := manifest.RoleOf(u.Procedure)
-	if e.Target.Branch != "" && !untouched {
+	if e.Target.Branch != "" {
 		skip(t, "what a hand-written procedure writes cannot be seen, and a branch never writes to production")
-		return *t
+		return tables
 	}
-
 	reloads := e.traits().Reloads
-	if role == manifest.ModelRole && untouched {
-		need := e.needOf(ctx, t, func(built manifest.StateRow) bool {
-			return built.Config != "" && strings.Contains(u.Procedure.SQL, built.Definition)
-		})
-		if need == nothing {
-			t.Status = outcome.Unchanged
-			return *t
-		}
-		reloads = need == rewrite
+	result, err := e.call(ctx, tables, sqlgen.CallRefresh(e.Target, n.Name, reloads), mayRetry)
+	var statements []warehouse.Statement
+	if err == nil {
+		statements, err = e.committed(ctx, result)
 	}
-	result, err := e.call(ctx, tables, sqlgen.CallRefresh(e.Target, u.Name, reloads), role != manifest.StepRole)
-	var rows []sqlgen.RefreshRow
-	if untouched {
-		rows, err = summary[sqlgen.RefreshRow](ctx, result, err)
-	}
-	switch {
-	case err != nil && role.FillsTable():
-		t.Warnings = nil // they tell of a rewrite
-		e.fail(tables, err, generatedSQL)
-	case err != nil:
+	if err != nil {
 		e.fail(tables, err, usersSQL)
-	case untouched && len(rows) == 0:
-		e.fail(tables, notApplied(*t), generatedSQL)
-	case untouched:
-		e.record(t, rows[0])
-	default:
-		statements, err := e.committed(ctx, result)
-		if err != nil {
-			e.fail(tables, err, usersSQL)
-			break
-		}
-		t.Status = outcome.Unchanged
-		if countRows(t, statements) || reloads {
-			t.Status = outcome.Refreshed
-		}
-		t.Watermark = e.watermark(ctx, u.Name)
+		return tables
 	}
-	return *t
+	t.Status = outcome.Unchanged
+	if countRows(t, statements) || reloads {
+		t.Status = outcome.Refreshed
+	}
+	t.Watermark = e.watermark(ctx, n.Name)
+	return tables
 }
 
 // committed lists what a script ran, as far as that can be seen. Only from the

@@ -8,7 +8,6 @@ import (
 
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -20,28 +19,27 @@ import (
 const lookLimit = 5 * time.Second
 
 // source serves some tables of one source. A refresh of them is one job.
-func (e Executor) source(ctx context.Context, source config.Source, names []string) []outcome.Table {
+func (e Executor) source(ctx context.Context, nodes manifest.Nodes) []outcome.Table {
+	source, names := nodes[0].Source, nodes.Names()
 	tables := e.entries(names...)
 	traits := e.traits()
-	if source.KeepsDeleted && (traits.Reloads || traits.Repairs) {
+	if wanted := nodes[0].Wanted; wanted != nil && wanted.Source.KeepsDeleted && (traits.Reloads || traits.Repairs) {
 		if err := e.checkMasters(ctx, names); err != nil {
 			e.fail(tables, err, generatedSQL)
 			return tables
 		}
 	}
-	if traits.Refreshes && !e.refresh(ctx, source, tables, nil) {
+	if traits.Refreshes && !e.refresh(ctx, nodes, tables, nil) {
 		return tables
 	}
 	if traits.Routine {
 		e.failDropped(ctx, tables)
 	}
 	if traits.Verifies {
-		call := sqlgen.CallVerify(e.Target, source.Name.Value, names, e.Options.Since, e.Options.CountsOnly)
-		redo := e.verify(ctx, call, tables, func(t *outcome.Table, applied string) error {
-			return e.checkConfig(ctx, t, source, applied)
-		})
+		call := sqlgen.CallVerify(e.Target, source.Name, names, e.Options.Since, e.Options.CountsOnly)
+		redo := e.verify(ctx, call, tables, nodes)
 		if traits.Repairs {
-			e.repair(ctx, source, tables, redo)
+			e.repair(ctx, nodes, tables, redo)
 		}
 	}
 	return tables
@@ -68,8 +66,9 @@ func (e Executor) checkMasters(ctx context.Context, names []string) error {
 	return nil
 }
 
-func (e Executor) refresh(ctx context.Context, source config.Source, tables []outcome.Table, redo []string) (ok bool) {
-	call := sqlgen.CallSource(e.Target, source.Name.Value, namesOf(tables), e.traits().Reloads, redo)
+func (e Executor) refresh(ctx context.Context, nodes manifest.Nodes, tables []outcome.Table, redo []string) (ok bool) {
+	source := nodes[0].Source
+	call := sqlgen.CallSource(e.Target, source.Name, namesOf(tables), e.traits().Reloads, redo)
 	result, err := e.call(ctx, tables, call, mayRetry)
 	rows, err := summary[sqlgen.RefreshRow](ctx, result, err)
 	if err != nil {
@@ -80,7 +79,7 @@ func (e Executor) refresh(ctx context.Context, source config.Source, tables []ou
 		t := &tables[i]
 		at := slices.IndexFunc(rows, func(row sqlgen.RefreshRow) bool { return row.Table == t.Table })
 		if at < 0 {
-			e.fail(tables[i:i+1], notApplied(*t), generatedSQL)
+			e.fail(tables[i:i+1], notApplied(t.Table), generatedSQL)
 			continue
 		}
 		row := rows[at]
@@ -89,10 +88,7 @@ func (e Executor) refresh(ctx context.Context, source config.Source, tables []ou
 			t.Warnings[0].Fix += " The rows that only this master table had are still missing: " +
 				"`bqflat restore` can bring them back from a backup."
 		}
-		if err := e.checkConfig(ctx, t, source, row.Config); err != nil {
-			e.fail(tables, err, generatedSQL)
-			return false
-		}
+		warnIfAhead(t, nodes[i], row.Config)
 		if row.Reloaded && row.Inserted == 0 && row.Watermark == manifest.Epoch {
 			warn(t, e.emptySource(source))
 		}
@@ -123,42 +119,16 @@ func (e Executor) failDropped(ctx context.Context, tables []outcome.Table) {
 	}
 }
 
-// checkConfig warns if a table was applied from another config. It is an error if
-// that one has another source: the run has then not looked at this config's rows.
-func (e Executor) checkConfig(ctx context.Context, t *outcome.Table, source config.Source, applied string) error {
-	i := slices.IndexFunc(source.Tables, func(table config.Table) bool { return table.Name.Value == t.Table })
-	configured := e.Target.Fingerprint(source, source.Tables[i])
-	if configured == applied {
-		return nil
-	}
-	worker, err := e.BQ.Procedure(ctx, e.Target.Ref(manifest.SourcePrefix+source.Name.Value))
-	if err != nil {
-		return err
-	}
-	view, _, _ := e.Target.Locate(source)
-	if owner := manifest.OtherOwner(worker, view); owner != "" {
-		return &outcome.Problem{
-			Kind: outcome.WrongSource,
-			Message: fmt.Sprintf("%s holds the rows of %s, and this config is for %s.",
-				e.Target.Dataset, manifest.DescribeOwner(owner), manifest.DescribeOwner(manifest.Owner(view))),
-			Fix: "Check `merchant` and `dataset`: each config needs a dataset of its own. " +
-				"To change a table's source, run `bqflat apply --allow-loss`, and deploy that config.",
-		}
-	}
-	warnIfAhead(t, configured, applied)
-	return nil
-}
-
-func (e Executor) emptySource(source config.Source) outcome.Problem {
-	view, _, _ := e.Target.Locate(source)
+func (e Executor) emptySource(source manifest.Source) outcome.Problem {
+	view := source.View
 	problem := outcome.Problem{
 		Kind:    outcome.EmptySource,
 		Message: view.String() + " has no rows.",
 		Fix:     "Nothing, if it is new. Otherwise check that this is the right source.",
 	}
-	if source.Table.Value == "" && !ultracart.IsLinked(e.Target.Warehouse) {
+	if _, isUltraCart := ultracart.MerchantOf(view.Project); isUltraCart && !ultracart.IsLinked(view.Dataset) {
 		problem.Fix = fmt.Sprintf("A parent account's data is in the linked dataset: if this is one, "+
-			"set `warehouse: %s` and run `bqflat apply`.", ultracart.Linked(e.Target.Warehouse))
+			"set `warehouse: %s` and run `bqflat apply`.", ultracart.Linked(view.Dataset))
 	}
 	return problem
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
@@ -21,24 +21,33 @@ import (
 )
 
 // step runs a step: once, or once for each company.
-func (e Executor) step(ctx context.Context, declared config.Step) []outcome.Table {
-	if declared.HasCompanies() {
-		return e.forEachCompany(ctx, declared, func(company discover.Company) []outcome.Table {
-			return e.runCompany(ctx, declared, company)
+func (e Executor) step(ctx context.Context, n manifest.Node) []outcome.Table {
+	if n.Step.ForEach {
+		return e.forEachCompany(ctx, n, func(company discover.Company) []outcome.Table {
+			return e.runCompany(ctx, n, company)
 		})
 	}
-	tables := e.entries(declared.Name.Value)
-	step, err := compile.ResolveStep(e.Target, declared, e.Target.Vars, nil)
-	if err == nil {
-		err = discover.CheckSyntax(ctx, e.BQ, declared, step)
+	tables := e.entries(n.Name)
+	err := e.checkWindow(n)
+	if err == nil && n.Origin == manifest.Unapplied && n.Step.Skip == "" {
+		err = e.whyNotApplied(ctx, n)
 	}
-	e.runStep(ctx, tables, declared, step, cmp.Or(e.checkWindow(declared), err))
+	e.runStep(ctx, tables, n, nil, err)
 	return tables
 }
 
-func (e Executor) checkWindow(declared config.Step) error {
+// whyNotApplied names the syntax error that has kept a step from being installed, if it has one.
+func (e Executor) whyNotApplied(ctx context.Context, n manifest.Node) error {
+	step, err := compile.ResolveStep(e.Target, e.declared(n), e.Target.Vars, nil)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(discover.CheckSyntax(ctx, e.BQ, e.declared(n), step), notApplied(n.Name))
+}
+
+func (e Executor) checkWindow(n manifest.Node) error {
 	today := civil.DateOf(e.Caller.Started.UTC())
-	if declared.WindowDays == 0 || !e.Options.To.IsZero() || !e.Options.From.After(today) {
+	if n.Step.WindowDays == 0 || !e.Options.To.IsZero() || !e.Options.From.After(today) {
 		return nil
 	}
 	return &outcome.Problem{
@@ -48,38 +57,38 @@ func (e Executor) checkWindow(declared config.Step) error {
 	}
 }
 
-// runStep runs one resolved step, whose entry is the only one in tables.
+// runStep runs one step, whose entry is the only one in tables. A company has its own SQL, which is not installed.
 func (e Executor) runStep(
-	ctx context.Context, tables []outcome.Table, declared config.Step, step compile.Step, err error,
+	ctx context.Context, tables []outcome.Table, n manifest.Node, company *compile.Step, err error,
 ) {
 	t := &tables[0]
 	if err != nil {
 		e.fail(tables, err, usersSQL)
 		return
 	}
-	if step.Skip != "" {
-		skip(t, step.Skip)
+	if n.Step.Skip != "" {
+		skip(t, n.Step.Skip)
 		return
 	}
-	if declared.Timeout > 0 {
+	if n.Step.Timeout > 0 {
 		var cancel context.CancelFunc
-		cause := Deadline{Of: "step " + t.Table, Limit: declared.Timeout}
-		ctx, cancel = context.WithTimeoutCause(ctx, declared.Timeout, cause)
+		cause := Deadline{Of: "step " + t.Table, Limit: n.Step.Timeout}
+		ctx, cancel = context.WithTimeoutCause(ctx, n.Step.Timeout, cause)
 		defer cancel()
 	}
 
 	// Outside a transaction, a second try could repeat what the first had done.
-	tries := retry(step.Script.Transactional)
+	tries := retry(n.Step.Transactional)
 	call := sqlgen.CallStep(e.Target, t.Table, e.traits().Reloads, e.Options.From, e.Options.To)
 	var result warehouse.Result
-	if t.Company == "" {
+	if company == nil {
 		result, err = e.call(ctx, tables, call, tries)
 	} else {
-		result, err = e.job(ctx, tables, call.Script(step), tries)
+		result, err = e.job(ctx, tables, call.Script(*company), tries)
 	}
 	rows, err := summary[sqlgen.RefreshRow](ctx, result, err)
 	if err == nil && len(rows) == 0 {
-		err = notApplied(*t)
+		err = notApplied(t.Table)
 	}
 	var statements []warehouse.Statement
 	if err == nil {
@@ -87,11 +96,11 @@ func (e Executor) runStep(
 	}
 	if err != nil {
 		e.fail(tables, err, usersSQL)
-		t.Error = e.inUsersTerms(*t.Error, declared, step, call.Ref)
+		t.Error = e.inUsersTerms(*t.Error, n, call.Ref)
 		return
 	}
 	e.record(t, rows[0])
-	warnIfAhead(t, step.Fingerprint, rows[0].Config)
+	warnIfAhead(t, n, rows[0].Config)
 	countRows(t, statements)
 }
 
@@ -101,33 +110,31 @@ var position = regexp.MustCompile(`\[(?:([^\[\]]+):)?(\d+):(\d+)\]`)
 var notInTransaction = regexp.MustCompile(`(?i)\b(in|inside|within)( a)? transactions?\b|streaming buffer`)
 
 // inUsersTerms points a step's error at the user's file, not at the procedure.
-func (e Executor) inUsersTerms(
-	p outcome.Problem, declared config.Step, step compile.Step, worker schema.Ref,
-) *outcome.Problem {
+func (e Executor) inUsersTerms(p outcome.Problem, n manifest.Node, worker schema.Ref) *outcome.Problem {
 	if p.Kind == outcome.MissingProcedure && strings.Contains(p.Message, worker.Name) {
 		p.Kind = outcome.NotApplied
 		p.Fix = diagnose.ApplyFix
 	}
-	if !step.Script.Transactional && p.Kind != outcome.NotApplied {
+	isKnown := n.Origin != manifest.Upgraded || n.Wanted != nil
+	if isKnown && !n.Step.Transactional && p.Kind != outcome.NotApplied {
 		p.Fix += " This step cannot run in a transaction, so what it did before it stopped was not rolled back."
 	}
-	if step.Script.Transactional && notInTransaction.MatchString(p.Message) {
+	if n.Step.Transactional && notInTransaction.MatchString(p.Message) {
 		p.Fix += " If BigQuery does not allow this in a transaction, give the step `transaction: false`."
 	}
-	if step.Script.Transactional && step.Script.HasHandler && p.Kind == outcome.QueryFailed {
+	if n.Step.Transactional && n.Step.HasHandler && p.Kind == outcome.QueryFailed {
 		p.Fix += " If its EXCEPTION handler is meant to let it go on, give the step `transaction: false`."
 	}
-	inline := e.Options.Inline || declared.ForEach.Value != ""
-	lastLine := strings.Count(strings.TrimRight(declared.SQL, " \t\n"), "\n") + 1
+	inline := e.Options.Inline || n.Step.ForEach
 	p.Message = position.ReplaceAllStringFunc(p.Message, func(text string) string {
 		m := position.FindStringSubmatch(text)
 		line, _ := strconv.Atoi(m[2])
-		line -= sqlgen.StepLineOffset(step)
+		line -= n.Step.LineOffset
 		ours := strings.HasSuffix(m[1], "."+worker.Name) || (m[1] == "" && inline)
-		if !ours || declared.File.Value == "" || line < 1 || line > lastLine {
+		if !ours || line < 1 || line > n.Step.Lines {
 			return text
 		}
-		return fmt.Sprintf("%s:%d", declared.File.Value, line)
+		return fmt.Sprintf("%s:%d", n.DefinedIn, line)
 	})
 	return &p
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
@@ -66,16 +67,17 @@ func warn(t *outcome.Table, warning outcome.Problem) {
 	}
 }
 
-func notApplied(t outcome.Table) error {
+func notApplied(name string) error {
 	return &outcome.Problem{
 		Kind:    outcome.NotApplied,
-		Message: t.Table + " is in the config, but not in the dataset's procedures",
+		Message: name + " is in the config, but not in the dataset's procedures",
 		Fix:     diagnose.ApplyFix,
 	}
 }
 
-func warnIfAhead(t *outcome.Table, configured, applied string) {
-	if configured != applied {
+// warnIfAhead compares the config in use with the one that a procedure was applied from.
+func warnIfAhead(t *outcome.Table, n manifest.Node, applied string) {
+	if n.IsBehindConfig(applied) {
 		warn(t, outcome.Problem{
 			Kind: outcome.ConfigAhead,
 			Message: "The config differs from what was last applied to the dataset. " +

@@ -10,17 +10,14 @@ import (
 	"strings"
 
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
-
-// configCheck compares a table's config with the one that was applied.
-type configCheck func(t *outcome.Table, applied string) error
 
 // verify runs a procedure that compares tables with their definitions, and
 // returns for each the partitions that would have to be rewritten.
 func (e Executor) verify(
-	ctx context.Context, call sqlgen.Call, tables []outcome.Table, checkConfig configCheck,
+	ctx context.Context, call sqlgen.Call, tables []outcome.Table, nodes manifest.Nodes,
 ) (redo [][]string) {
 	redo = make([][]string, len(tables))
 	result, err := e.call(ctx, tables, call, mayRetry)
@@ -37,7 +34,7 @@ func (e Executor) verify(
 		at := slices.IndexFunc(rows, func(row sqlgen.VerifyRow) bool { return row.Table == t.Table })
 		switch {
 		case at < 0:
-			e.fail(tables[i:i+1], notApplied(*t), generatedSQL)
+			e.fail(tables[i:i+1], notApplied(t.Table), generatedSQL)
 			continue
 		case rows[at].Unverifiable != "":
 			if !e.traits().Refreshes {
@@ -52,10 +49,7 @@ func (e Executor) verify(
 			}, generatedSQL)
 			continue
 		}
-		if err := checkConfig(t, rows[at].Config); err != nil {
-			e.fail(tables[i:i+1], err, generatedSQL)
-			continue
-		}
+		warnIfAhead(t, nodes[i], rows[at].Config)
 		t.Comparison, redo[i] = comparison(rows[at])
 		if !e.traits().Repairs {
 			judge(t)
@@ -126,13 +120,13 @@ func describe(c *outcome.Comparison) string {
 }
 
 // repair rewrites, table by table, the partitions that differ in it.
-func (e Executor) repair(ctx context.Context, source config.Source, tables []outcome.Table, redo [][]string) {
+func (e Executor) repair(ctx context.Context, nodes manifest.Nodes, tables []outcome.Table, redo [][]string) {
 	for i := range tables {
 		t := &tables[i]
 		if redo[i] == nil {
 			continue
 		}
-		e.refresh(ctx, source, tables[i:i+1], redo[i])
+		e.refresh(ctx, nodes[i:i+1], tables[i:i+1], redo[i])
 		if t.Error == nil {
 			warn(t, repaired(t.Comparison))
 		}

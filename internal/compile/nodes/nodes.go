@@ -1,0 +1,173 @@
+// Package nodes turns a config into the nodes of a manifest: from the config alone, or compiled against schemas.
+package nodes
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/compile"
+	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
+)
+
+// Declared lists what a config alone tells of its nodes, which is enough to see how a dataset differs from it.
+func Declared(c *config.Config, target config.Target) manifest.Nodes {
+	var nodes manifest.Nodes
+	for _, u := range c.For(target).Units {
+		switch {
+		case u.Kind == config.FlatTable:
+			for _, t := range u.Source.Tables {
+				nodes = append(nodes, declaredTable(target, u.Source, t))
+			}
+		case u.Kind.IsModel():
+			nodes = append(nodes, declaredModel(target, u))
+		case u.Kind == config.StepKind:
+			nodes = append(nodes, declaredStep(target, u))
+		}
+	}
+	return nodes
+}
+
+func declaredTable(target config.Target, s config.Source, t config.Table) manifest.Node {
+	view, log, _ := target.Locate(s) // loading the config reports its mistakes
+	n := manifest.Node{
+		Name:        t.Name.Value,
+		Kind:        config.FlatTable,
+		Description: t.Description,
+		Owner:       manifest.Owner(view),
+		Checks:      declaredChecks(t.Checks),
+		Config:      target.Fingerprint(s, t),
+		Source: manifest.Source{
+			Name: s.Name.Value, View: view, Log: log, From: t.From.Value, Where: t.Where.Value,
+			Cursor: s.Cursor.Value, KeepsDeleted: s.KeepsDeleted,
+		},
+	}
+	n.AddReads(view)
+	return n
+}
+
+func declaredModel(target config.Target, u config.Unit) manifest.Node {
+	m := u.Model
+	n := manifest.Node{
+		Name:        u.Name,
+		Kind:        u.Kind,
+		Description: m.Description,
+		DefinedIn:   m.File.Value,
+		Inputs:      u.Inputs,
+		Checks:      declaredChecks(m.Checks),
+		Config:      target.ModelFingerprint(m),
+		Model:       manifest.Model{Incremental: m.Incremental.Value},
+	}
+	n.AddReads(m.Reads(target)...)
+	n.Key = uniqueKey(n.Checks)
+	return n
+}
+
+func declaredStep(target config.Target, u config.Unit) manifest.Node {
+	s := u.Step
+	n := manifest.Node{
+		Name:      u.Name,
+		Kind:      config.StepKind,
+		DefinedIn: cmp.Or(s.File.Value, s.Call.Value),
+		Inputs:    u.Inputs,
+		Checks:    declaredChecks(s.Checks),
+		Step:      manifest.Step{WindowDays: s.WindowDays, Timeout: s.Timeout, ForEach: s.HasCompanies()},
+	}
+	n.Key = uniqueKey(n.Checks)
+	if s.HasCompanies() {
+		table, _ := target.ParseRef(s.ForEach.Value, target.Ref("")) // its run reports a bad name
+		n.AddReads(table)
+		return n
+	}
+	step, err := compile.ResolveStep(target, s, target.Vars, nil)
+	if err != nil {
+		n.Step.Err = err
+		if s.Call.Value != "" {
+			n.Step.Calls, _, _ = compile.Callee(target, s)
+		}
+		return n
+	}
+	return Step(n, s, step)
+}
+
+func declaredChecks(declared []config.Check) []manifest.Check {
+	var checks []manifest.Check
+	for _, c := range declared {
+		check := manifest.Check{Name: c.Name.Value, FailIf: c.FailIf.Value, Query: c.Query.Value, Warns: c.Warn}
+		if c.Unique != nil {
+			check.Unique = config.Values(c.Unique)
+		}
+		if c.NotNull != nil {
+			check.NotNull = config.Values(c.NotNull)
+		}
+		checks = append(checks, check)
+	}
+	return checks
+}
+
+// uniqueKey is the columns of the first `unique` check that fails a run. One that only warns promises nothing.
+func uniqueKey(checks []manifest.Check) []string {
+	for _, c := range checks {
+		if c.Unique != nil && !c.Warns {
+			return slices.Clone(c.Unique)
+		}
+	}
+	return nil
+}
+
+// Table completes a declared flat table. Its key is its source's, and the position in each array.
+func Table(n manifest.Node, s compile.Source, t compile.Table) manifest.Node {
+	n.Columns = columns(t)
+	n.Definition = sqlgen.Definition(s, t)
+	n.SQL = sqlgen.Select(s, t)
+	n.Source.From = t.From
+	n.Key = s.Key.Names()
+	for _, array := range t.Unnests {
+		n.Key = append(n.Key, array.Alias+compile.PositionSuffix)
+	}
+	for i, c := range t.Columns {
+		n.Columns[i].SQL = c.SQL
+	}
+	return n
+}
+
+// Model completes a declared model.
+func Model(n manifest.Node, m compile.Model) manifest.Node {
+	n.Columns = columns(m.Table)
+	n.Definition = sqlgen.ModelDefinition(m)
+	n.SQL = m.Query.Text[m.Query.Tree.Pos():] // BigQuery keeps no comment before a view's query
+	n.Model.Volatile = m.Volatile
+	n.AddReads(m.Reads...)
+	for i, name := range n.Key {
+		column, _ := n.Fields().Find(strings.Trim(name, "`"))
+		n.Key[i] = column.Name
+	}
+	return n
+}
+
+// Step completes a declared step.
+func Step(n manifest.Node, declared config.Step, s compile.Step) manifest.Node {
+	n.Config = s.Fingerprint
+	n.Writes = s.Writes()
+	n.AddReads(bqsql.Reads(s.Script.Text(), s.Ref.Project)...)
+	n.Step.Transactional = s.Script.Transactional
+	n.Step.HasHandler = s.Script.HasHandler
+	n.Step.Calls = s.Calls
+	n.Step.Skip = s.Skip
+	if declared.File.Value != "" {
+		n.Step.LineOffset = sqlgen.StepLineOffset(s)
+		n.Step.Lines = strings.Count(strings.TrimRight(declared.SQL, " \t\n"), "\n") + 1
+	}
+	return n
+}
+
+func columns(t compile.Table) []manifest.Column {
+	columns := make([]manifest.Column, len(t.Columns))
+	for i, c := range t.Columns {
+		columns[i] = manifest.Column{Field: c.Field, Personal: c.Personal}
+	}
+	return columns
+}

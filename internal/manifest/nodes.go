@@ -1,0 +1,117 @@
+package manifest
+
+import (
+	"slices"
+
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/config/graph"
+)
+
+// Nodes are a dataset's nodes. Link puts each after its inputs.
+type Nodes []Node
+
+// Names lists the nodes' names.
+func (ns Nodes) Names() []string {
+	names := make([]string, len(ns))
+	for i, n := range ns {
+		names[i] = n.Name
+	}
+	return names
+}
+
+// Find returns the node of a name.
+func (ns Nodes) Find(name string) (Node, bool) {
+	at := slices.IndexFunc(ns, func(n Node) bool { return n.Name == name })
+	if at < 0 {
+		return Node{}, false
+	}
+	return ns[at], true
+}
+
+// Has reports whether a node has the name.
+func (ns Nodes) Has(name string) bool {
+	_, found := ns.Find(name)
+	return found
+}
+
+// Where keeps the nodes that pass a test.
+func (ns Nodes) Where(keep func(Node) bool) Nodes {
+	return slices.DeleteFunc(slices.Clone(ns), func(n Node) bool { return !keep(n) })
+}
+
+// Of keeps the nodes of one kind.
+func (ns Nodes) Of(kind config.Kind) Nodes {
+	return ns.Where(func(n Node) bool { return n.Kind == kind })
+}
+
+// Graph has each node with its inputs.
+func (ns Nodes) Graph() graph.Graph {
+	var g graph.Graph
+	for _, n := range ns {
+		g.Add(n.Name, n.Inputs...)
+	}
+	return g
+}
+
+// Outside lists the data that a node reads, apart from the dataset's nodes and records.
+func (ns Nodes) Outside(dataset schema.Ref, n Node) []schema.Ref {
+	return slices.DeleteFunc(slices.Clone(n.Reads), func(ref schema.Ref) bool {
+		return ref == n.Step.Calls || (ref == dataset.Sibling(ref.Name) && (ns.Has(ref.Name) || IsRecord(ref.Name)))
+	})
+}
+
+// Link adds to each node's inputs the nodes that fill what it reads, and puts the nodes in the order in which
+// they run. Where two nodes read each other's tables, the inputs that they already have decide, and then their order.
+func (ns Nodes) Link(dataset schema.Ref) Nodes {
+	fillers := map[schema.Ref][]string{}
+	for _, n := range ns {
+		for _, ref := range append([]schema.Ref{dataset.Sibling(n.Name)}, n.Writes...) {
+			fillers[ref] = append(fillers[ref], n.Name)
+		}
+	}
+	delete(fillers, dataset.Sibling(StateTable)) // every procedure reads and writes it
+
+	linked := slices.Clone(ns)
+	g := ns.Graph()
+	for i, n := range slices.Backward(ns) {
+		inputs := slices.Clone(n.Inputs)
+		for _, ref := range n.Reads {
+			for _, filler := range fillers[ref] {
+				// Scripts that add to one table, such as a log, do not depend on each other for that.
+				isShared := slices.Contains(n.Writes, ref) && ref != dataset.Sibling(filler)
+				if filler == n.Name || isShared || slices.Contains(inputs, filler) ||
+					slices.Contains(g.Upstream(filler), n.Name) {
+					continue
+				}
+				inputs = append(inputs, filler)
+				g.Add(n.Name, filler)
+			}
+		}
+		linked[i].Inputs = inputs
+	}
+
+	names, _ := g.Order() // the config reports cycles, and none was added here
+	ordered := make(Nodes, len(names))
+	for i, name := range names {
+		ordered[i], _ = linked.Find(name)
+	}
+	return ordered
+}
+
+// Batches splits nodes that are in order into those that run as one. The tables of a source commit together, at
+// the place of the first.
+func (ns Nodes) Batches() []Nodes {
+	var batches []Nodes
+	for _, n := range ns {
+		at := slices.IndexFunc(batches, func(batch Nodes) bool {
+			return n.Kind == config.FlatTable && batch[0].Source.Name == n.Source.Name
+		})
+		if at < 0 {
+			batches = append(batches, Nodes{n})
+		} else {
+			batches[at] = append(batches[at], n)
+		}
+	}
+	return batches
+}

@@ -1,0 +1,44 @@
+package inspect
+
+import (
+	"context"
+	"slices"
+
+	"github.com/bqflat/bqflat/internal/compile/nodes"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/lineage"
+)
+
+// manifest makes a node of all that has been compiled, with what it really reads, and puts the nodes in order.
+func (r *resolver) manifest(ctx context.Context) error {
+	d := &r.desired
+	declared := nodes.Declared(d.Config, d.Target)
+	compiled := declared.Where(func(n manifest.Node) bool { return n.Step.ForEach })
+	for _, s := range d.Sources {
+		for _, t := range s.Tables {
+			n, _ := declared.Find(t.Ref.Name)
+			compiled = append(compiled, nodes.Table(n, s, t))
+		}
+	}
+	for _, m := range d.Models {
+		n, _ := declared.Find(m.Table.Ref.Name)
+		compiled = append(compiled, nodes.Model(n, m))
+	}
+	for _, step := range d.Steps {
+		n, _ := declared.Find(step.Ref.Name)
+		u, _ := d.Config.Units.Find(n.Name)
+		compiled = append(compiled, nodes.Step(n, u.Step, step))
+	}
+	names := declared.Names()
+	slices.SortFunc(compiled, func(a, b manifest.Node) int { return slices.Index(names, a.Name) - slices.Index(names, b.Name) })
+
+	dataset := d.Target.Ref("")
+	tracer := lineage.NewTracer(r.bq, dataset, declared)
+	for i := range compiled {
+		if err := tracer.Follow(ctx, &compiled[i]); err != nil {
+			return err
+		}
+	}
+	d.Manifest.Nodes = compiled.Link(dataset)
+	return nil
+}

@@ -1,0 +1,40 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/manifest"
+)
+
+// recordManifest stores the wanted nodes, right after the procedures that they describe, and returns them. A node that
+// cannot be installed keeps its procedures, and so stays as it is stored.
+func (p *planner) recordManifest() manifest.Manifest {
+	dataset := p.desired.Target.Ref("")
+	wanted := p.desired.Manifest
+	configured := p.desired.Config.Units.Names()
+	kept := p.existing.Manifest.Nodes.Where(func(n manifest.Node) bool {
+		return slices.Contains(configured, n.Name) && !wanted.Nodes.Has(n.Name)
+	})
+	wanted.Nodes = slices.Concat(wanted.Nodes, kept).Link(dataset)
+
+	change := Change{
+		Action: Replace,
+		Kind:   ManifestObject,
+		Name:   manifest.Table,
+		Detail: fmt.Sprintf("record the %d tables, models and steps", len(wanted.Nodes)),
+	}
+	switch stored := p.existing.Manifest; {
+	case stored.Version == 0 && len(wanted.Nodes) == 0:
+		return wanted
+	case stored.Version == 0:
+		change.Action = Create
+	case slices.Equal(stored.Parts(), wanted.Parts()):
+		return wanted
+	}
+	for _, change.SQL = range sqlgen.StoreManifest(dataset, wanted) {
+		p.phases.installs = append(p.phases.installs, change)
+	}
+	return wanted
+}
