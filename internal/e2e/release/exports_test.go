@@ -6,7 +6,6 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,7 +16,7 @@ import (
 
 func TestExportedFunctionsKeepTheirSignatures(t *testing.T) {
 	today := slices.Concat(exportsOf(t, "."), exportsOf(t, "function"))
-	wantAll(t, today, readLines(t, "surface/exports.txt"))
+	wantAll(t, today, Flat.lines(t, "surface/exports.txt"))
 }
 
 // exportsOf lists a package's exported functions, and those that it registers with the Functions Framework.
@@ -72,11 +71,9 @@ func typesOf(fields *ast.FieldList) string {
 	return strings.Join(names, ", ")
 }
 
-func TestTheDeployScriptKeepsItsFlags(t *testing.T) {
+// The release Flat deployed with a script, whose flags `bqflat deploy` took over.
+func TestDeployKeepsTheFlagsOfTheScript(t *testing.T) {
 	t.Parallel()
-	help, err := exec.CommandContext(t.Context(), filepath.Join(rig.Root(), "scripts", "deploy.sh"), "--help").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantAll(t, strings.Fields(string(help)), readLines(t, "surface/deploy-flags.txt"))
+	help := rig.New(t).WantExit(0, "deploy", "--help")
+	wantAll(t, strings.Fields(help), Flat.lines(t, "surface/deploy-flags.txt"))
 }

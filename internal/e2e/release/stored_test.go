@@ -72,7 +72,7 @@ func wantRecovery(r *rig.Rig, args ...string) {
 // wantChangesLoaded changes each source, and checks that a run brings that to the tables and the step.
 func wantChangesLoaded(r *rig.Rig, args ...string) {
 	r.T.Helper()
-	r.SQL(read(r.T, "changes.sql") + "DELETE FROM reports.order_count WHERE TRUE")
+	r.SQL(Flat.Read(r.T, "changes.sql") + "DELETE FROM reports.order_count WHERE TRUE")
 	if o := run(r, outcome.Refreshed, args...); o.Alert == outcome.AlertRecovery {
 		r.T.Error("the incident ended twice")
 	}
@@ -123,7 +123,7 @@ func TestStoredDataRunsBeforeApply(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			r := restore(t)
+			r := Flat.Restore(t)
 			if !c.hasConfig {
 				r.Setenv("BQFLAT_CONFIG", "")
 			}
@@ -145,7 +145,7 @@ func TestStoredDataRunsBeforeApply(t *testing.T) {
 
 func TestApplyUpgradesWithoutReloading(t *testing.T) {
 	t.Parallel()
-	r := restore(t)
+	r := Flat.Restore(t)
 	storedRuns := runIDs(r)
 	withoutReload(r, func() {
 		before := map[string][]string{}
@@ -168,7 +168,7 @@ func TestApplyUpgradesWithoutReloading(t *testing.T) {
 	wantStatus(r, "ok", storedRuns)
 
 	procedures := signatures(r)
-	wantAll(t, procedures, readLines(t, "surface/procedures.txt"))
+	wantAll(t, procedures, Flat.lines(t, "surface/procedures.txt"))
 	if slices.ContainsFunc(procedures, func(p string) bool { return strings.HasPrefix(p, "saved_") }) {
 		t.Errorf("apply took a procedure of the release for an edited one: %v", procedures)
 	}
@@ -176,7 +176,7 @@ func TestApplyUpgradesWithoutReloading(t *testing.T) {
 
 func TestWithoutAConfigStepsOfUnknownOrderAreSkipped(t *testing.T) {
 	t.Parallel()
-	r := restore(t)
+	r := Flat.Restore(t)
 	r.SQL("CREATE PROCEDURE ultracart_flat.refresh_second(full_reload BOOL) " +
 		"OPTIONS (description = '[bqflat step 0]') BEGIN SELECT 1; END")
 	r.Setenv("BQFLAT_CONFIG", "")

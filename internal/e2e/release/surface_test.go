@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -96,24 +98,30 @@ func (c command) check(r *rig.Rig) {
 }
 
 func TestCommandsKeepTheirVariablesKeysExitCodesAndFields(t *testing.T) {
-	t.Parallel()
-	r := restore(t)
-	for _, c := range decode[[]command](t, read(t, "surface/commands.json")) {
-		t.Logf("bqflat %s %v", c.Args, c.Env)
-		c.check(r)
-	}
+	eachRelease(t, func(t *testing.T, v Release) {
+		r := v.Restore(t)
+		if v == Store {
+			AddBackups(r)
+			r.Must(os.Mkdir(filepath.Join(r.Dir, "new"), 0o755))
+		}
+		for _, c := range decode[[]command](t, v.Read(t, "surface/commands.json")) {
+			t.Logf("bqflat %s %v", c.Args, c.Env)
+			c.check(r)
+		}
+	})
 }
 
 func TestCommandsKeepTheirFlags(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t)
-	global := readLines(t, "surface/global-flags.txt")
-	for _, line := range readLines(t, "surface/flags.txt") {
-		r.WantExit(0, slices.Concat(strings.Fields(line), global, []string{"--help"})...)
-	}
-	// --help stops a command from running, but does not excuse what is unknown.
-	r.WantExit(2, "run", "--nonsense", "--help")
-	r.WantExit(2, "nonsense", "--help")
+	eachRelease(t, func(t *testing.T, v Release) {
+		r := rig.New(t)
+		global := v.lines(t, "surface/global-flags.txt")
+		for _, line := range v.lines(t, "surface/flags.txt") {
+			r.WantExit(0, slices.Concat(strings.Fields(line), global, []string{"--help"})...)
+		}
+		// --help stops a command from running, but does not excuse what is unknown.
+		r.WantExit(2, "run", "--nonsense", "--help")
+		r.WantExit(2, "nonsense", "--help")
+	})
 }
 
 // request is an HTTP request, and how the release answered it.
@@ -152,10 +160,15 @@ func (q request) check(r *rig.Rig, url string) {
 
 func TestRoutesKeepTheirParametersAndStatuses(t *testing.T) {
 	t.Parallel()
-	r := restore(t)
-	server := r.StartServer(r.Build())
-	for _, q := range decode[[]request](t, read(t, "surface/requests.json")) {
-		q.check(r, server.URL)
+	program := rig.New(t).Build()
+	for v := range checksums {
+		t.Run(string(v), func(t *testing.T) {
+			r := v.Restore(t)
+			server := r.StartServer(program)
+			for _, q := range decode[[]request](t, v.Read(t, "surface/requests.json")) {
+				q.check(r, server.URL)
+			}
+		})
 	}
 }
 
@@ -170,7 +183,7 @@ func wantKept[T any](t *testing.T, released string) {
 }
 
 func TestTheOutcomeKeepsItsFields(t *testing.T) {
-	wantKept[outcome.Outcome](t, read(t, "surface/outcome.json"))
+	wantKept[outcome.Outcome](t, Flat.Read(t, "surface/outcome.json"))
 }
 
 // The release's types had these fields too. None of the recorded commands shows them.
@@ -193,10 +206,10 @@ func TestReportsKeepTheirRareFields(t *testing.T) {
 
 func TestANewDatasetGetsTheSameProcedures(t *testing.T) {
 	t.Parallel()
-	r := withSources(t)
+	r := Flat.WithSources(t)
 	r.Apply()
 	handWritten := func(signature string) bool { return strings.HasPrefix(signature, "refresh_order_count(") }
-	wantAll(t, signatures(r), slices.DeleteFunc(readLines(t, "surface/procedures.txt"), handWritten))
+	wantAll(t, signatures(r), slices.DeleteFunc(Flat.lines(t, "surface/procedures.txt"), handWritten))
 }
 
 // signatures lists the dataset's procedures. A CALL is positional, so parameters' names are left out.
