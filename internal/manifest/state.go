@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"math/big"
 	"slices"
 	"time"
 
@@ -15,7 +16,14 @@ const (
 	// LockRow is the row of StateTable that every writing run updates. No table
 	// can have this name.
 	LockRow = "(bqflat lock)"
+	// SaveState and ReadState are the routines through which a dataset's procedures write and read StateTable.
+	SaveState = "bqflat_save_state"
+	ReadState = "bqflat_read_state"
 )
+
+// GuardType is the SQL type of a Guard.
+const GuardType schema.Type = "STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, " +
+	"left_out_digest NUMERIC, lost_keys ARRAY<INT64>>"
 
 // Epoch is the watermark of a source without rows.
 var Epoch = civil.DateTime{Date: civil.Date{Year: 1970, Month: time.January, Day: 1}}
@@ -54,6 +62,9 @@ var StateFields = schema.Fields{
 		Name: "bqflat_inputs", Type: "ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>",
 		Description: "When each input of a model had last been written, as the model was built",
 	},
+	{Name: "bqflat_job", Type: schema.String, Description: "The job that last wrote the table's rows"},
+	{Name: "bqflat_view_version", Type: schema.String, Description: "A hash of the SQL of the source's view"},
+	{Name: "bqflat_guard", Type: GuardType, Description: "How the view is known to differ from its change log"},
 }
 
 // IsState reports whether a table has the tutorial's columns of StateTable, and
@@ -75,9 +86,18 @@ type StateRow struct {
 	Definition string
 	// Owner is whose rows the table holds.
 	Owner string
-	// Rows is how many the table was left with, at WrittenAt.
-	Rows      int64
-	WrittenAt time.Time
+	// Rows is how many the table was left with, at WrittenAt, by Job. It is known only if HasRows.
+	Rows       int64
+	HasRows    bool
+	WrittenAt  time.Time
+	ReloadedAt time.Time
+	Job        string
+	// Digests describe the partitions of the source's log as they were loaded, and ViewDigests those of its view.
+	Digests, ViewDigests []Digest
+	// Keys is how many rows the view had, ViewVersion a hash of its SQL, and Guard how it differed from its log.
+	Keys        *int64
+	ViewVersion string
+	Guard       *Guard
 	// Config and Inputs are a model's. One that is rewritten on every run has no Config.
 	Config string
 	Inputs []Input
@@ -85,8 +105,27 @@ type StateRow struct {
 
 // Input is a table as a model last read it.
 type Input struct {
-	Table     string    `bigquery:"table_name"`
-	WrittenAt time.Time `bigquery:"written_at"`
+	Table      string    `bigquery:"table_name"`
+	WrittenAt  time.Time `bigquery:"written_at"`
+	ReloadedAt time.Time `bigquery:"reloaded_at"`
+}
+
+// Digest is a sum of hashes over one partition.
+type Digest struct {
+	Part   string   `bigquery:"part"`
+	Digest *big.Rat `bigquery:"digest"`
+}
+
+// Guard is what the last accepted load found of a source's view, and what the view has lost since.
+type Guard struct {
+	// Filters is true if the view leaves out keys that are live in its log, and ShowsUnlogged if it has others.
+	Filters       bool `bigquery:"filters"`
+	ShowsUnlogged bool `bigquery:"shows_unlogged"`
+	// RepeatRate is how many further rows the view had for each key.
+	RepeatRate float64 `bigquery:"repeat_rate"`
+	// LeftOutDigest sums the hashes of the keys that are left out. LostKeys are those that a table once had.
+	LeftOutDigest *big.Rat `bigquery:"left_out_digest"`
+	LostKeys      []int64  `bigquery:"lost_keys"`
 }
 
 // IsValid reports whether the row vouches for a table of this definition.

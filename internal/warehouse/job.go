@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -21,6 +22,8 @@ type Job struct {
 	// choose the same ID share one job. If it is "", it is random.
 	ID  string
 	SQL string
+	// First, if set, stands in for SQL in the first try: a cheaper form, which a rival's write would outdate.
+	First string
 	// Table and Mode become labels, which show in billing exports.
 	Table, Mode string
 	// Once forbids a second try, for SQL that may be half done when it fails.
@@ -89,6 +92,7 @@ func (c *Client) Run(ctx context.Context, job Job) (Result, error) {
 		}
 
 		tries++
+		job.First = ""
 		failure, _ := errors.AsType[*Error](err)
 		// Only a job that is known to have ended may be followed by another.
 		retryable := failure != nil && (failure.IsConflict() || failure.IsTransient())
@@ -152,7 +156,7 @@ func (a *attempt) run(ctx context.Context) error {
 }
 
 func (a *attempt) start(ctx context.Context) (err error) {
-	q := a.client.bq.Query(a.spec.SQL)
+	q := a.client.bq.Query(cmp.Or(a.spec.First, a.spec.SQL))
 	q.JobID = a.id
 	q.Location = a.client.settings.Location
 	q.MaxBytesBilled = a.client.settings.MaxBytes

@@ -15,44 +15,80 @@ CREATE TABLE IF NOT EXISTS `your-project.ultracart_flat.load_state` (
   bqflat_written_at    TIMESTAMP          OPTIONS (description = 'When the table\'s rows were last written'),
   bqflat_reloaded_at   TIMESTAMP          OPTIONS (description = 'When rows were last written that the digests do not account for'),
   bqflat_config        STRING             OPTIONS (description = 'Identifies the config that a model was built from'),
-  bqflat_inputs        ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>  OPTIONS (description = 'When each input of a model had last been written, as the model was built')
+  bqflat_inputs        ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>  OPTIONS (description = 'When each input of a model had last been written, as the model was built'),
+  bqflat_job           STRING             OPTIONS (description = 'The job that last wrote the table\'s rows'),
+  bqflat_view_version  STRING             OPTIONS (description = 'A hash of the SQL of the source\'s view'),
+  bqflat_guard         STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>  OPTIONS (description = 'How the view is known to differ from its change log')
 );
 
--- Leave one row for each name, which no longer counts as loaded. A watermark that is there stays,
--- though not in the future, so that older procedures can go on. So does what the guard goes by.
-BEGIN TRANSACTION;
-CREATE TEMP TABLE voided AS
-SELECT
-  flat_table,
-  LEAST(IFNULL(MIN(state.watermark), DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')) AS watermark,
-  MAX(state.bqflat_source) AS source,
-  MAX(state.bqflat_keys) AS key_count
-FROM UNNEST(['(bqflat lock)']) AS flat_table
-LEFT JOIN `your-project.ultracart_flat.load_state` AS state ON state.table_name = flat_table
-GROUP BY flat_table;
-DELETE FROM `your-project.ultracart_flat.load_state` WHERE table_name IN UNNEST(['(bqflat lock)']);
-INSERT INTO `your-project.ultracart_flat.load_state` (table_name, watermark, updated_at, bqflat_source, bqflat_keys)
-SELECT flat_table, watermark, CURRENT_TIMESTAMP(), source, key_count FROM voided;
-COMMIT TRANSACTION;
-DROP TABLE voided;
+-- Leaves one row for each name, owed a full load. It keeps the watermark and what the row guard needs.
+MERGE `your-project.ultracart_flat.load_state` AS stored
+USING (
+  SELECT table_name, MIN(watermark) AS oldest, MAX(bqflat_source) AS owner, MAX(bqflat_keys) AS key_count, ANY_VALUE(bqflat_guard) AS guard
+  FROM (SELECT * FROM UNNEST(['(bqflat lock)']) AS table_name) LEFT JOIN `your-project.ultracart_flat.load_state` USING (table_name)
+  GROUP BY table_name
+) AS voided ON FALSE
+WHEN NOT MATCHED BY SOURCE AND stored.table_name IN UNNEST(['(bqflat lock)']) THEN DELETE
+WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_source, bqflat_keys, bqflat_guard)
+  VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), owner, key_count, guard);
 
--- Leave one row for each name, which no longer counts as loaded. A watermark that is there stays,
--- though not in the future, so that older procedures can go on. So does what the guard goes by.
-BEGIN TRANSACTION;
-CREATE TEMP TABLE voided AS
-SELECT
-  flat_table,
-  LEAST(IFNULL(MIN(state.watermark), DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')) AS watermark,
-  MAX(state.bqflat_source) AS source,
-  MAX(state.bqflat_keys) AS key_count
-FROM UNNEST(['orders']) AS flat_table
-LEFT JOIN `your-project.ultracart_flat.load_state` AS state ON state.table_name = flat_table
-GROUP BY flat_table;
-DELETE FROM `your-project.ultracart_flat.load_state` WHERE table_name IN UNNEST(['orders']);
-INSERT INTO `your-project.ultracart_flat.load_state` (table_name, watermark, updated_at, bqflat_source, bqflat_keys)
-SELECT flat_table, watermark, CURRENT_TIMESTAMP(), source, key_count FROM voided;
-COMMIT TRANSACTION;
-DROP TABLE voided;
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_save_state`(listed ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING>>, tables ARRAY<STRUCT<table_name STRING, definition STRING, config STRING, row_count INT64, is_written BOOL, is_reloaded BOOL, inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>>>, digests ARRAY<STRUCT<table_name STRING, side STRING, part STRING, digest NUMERIC>>, source_state STRUCT<owner STRING, watermark DATETIME, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version d6e4b95522cb906d. [bqflat worker 3babf94f678d6672]')
+BEGIN
+  -- Records what a transaction wrote, and fails if a state row is no longer as the caller listed it.
+  -- The lock row is always updated. BigQuery locks by table, so of two overlapping runs only one commits.
+  MERGE `your-project.ultracart_flat.load_state` AS stored
+  USING (
+    SELECT
+      saved.*,
+      source_state AS origin,
+      ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'log' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS log_digests,
+      ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'view' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS view_digests
+    FROM UNNEST(tables) AS saved
+    UNION ALL
+    SELECT
+      CASE
+        WHEN NOT EXISTS(SELECT 1 FROM `your-project.ultracart_flat.load_state` WHERE table_name = '(bqflat lock)')
+          THEN ERROR('bqflat[not_applied] load_state has lost the row that keeps two runs apart.')
+        WHEN EXISTS(
+          SELECT * FROM UNNEST(listed)
+          EXCEPT DISTINCT
+          SELECT table_name, updated_at, bqflat_written_at, IF(bqflat_updated_at = updated_at, bqflat_definition, NULL)
+          FROM (SELECT table_name FROM UNNEST(listed)) LEFT JOIN `your-project.ultracart_flat.load_state` USING (table_name)
+        ) THEN ERROR('bqflat[state_changed] load_state is not as it was read, due to concurrent update.')
+        ELSE '(bqflat lock)'
+      END,
+      NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
+  ) AS fresh
+  ON stored.table_name = fresh.table_name
+  WHEN MATCHED THEN UPDATE SET
+    watermark = IFNULL(origin.watermark, stored.watermark), updated_at = CURRENT_TIMESTAMP(), bqflat_updated_at = CURRENT_TIMESTAMP(),
+    bqflat_definition = fresh.definition, bqflat_config = fresh.config, bqflat_rows = fresh.row_count, bqflat_inputs = fresh.inputs,
+    bqflat_digests = log_digests, bqflat_view_digests = view_digests, bqflat_source = origin.owner, bqflat_keys = origin.key_count,
+    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version),
+    bqflat_job = IF(is_written, @@script.job_id, bqflat_job),
+    bqflat_written_at = IF(is_written, CURRENT_TIMESTAMP(), bqflat_written_at),
+    bqflat_reloaded_at = IF(is_reloaded, CURRENT_TIMESTAMP(), bqflat_reloaded_at)
+  WHEN NOT MATCHED THEN INSERT (
+    table_name, watermark, updated_at, bqflat_updated_at, bqflat_definition, bqflat_config, bqflat_rows, bqflat_inputs, bqflat_digests,
+    bqflat_view_digests, bqflat_source, bqflat_keys, bqflat_guard, bqflat_view_version, bqflat_job, bqflat_written_at, bqflat_reloaded_at
+  ) VALUES (
+    fresh.table_name, IFNULL(origin.watermark, DATETIME '1970-01-01'), CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP(), fresh.definition, fresh.config,
+    fresh.row_count, fresh.inputs, log_digests, view_digests, origin.owner, origin.key_count, origin.guard, origin.view_version,
+    @@script.job_id, CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP()
+  );
+END;
+
+-- Leaves one row for each name, owed a full load. It keeps the watermark and what the row guard needs.
+MERGE `your-project.ultracart_flat.load_state` AS stored
+USING (
+  SELECT table_name, MIN(watermark) AS oldest, MAX(bqflat_source) AS owner, MAX(bqflat_keys) AS key_count, ANY_VALUE(bqflat_guard) AS guard
+  FROM (SELECT * FROM UNNEST(['orders']) AS table_name) LEFT JOIN `your-project.ultracart_flat.load_state` USING (table_name)
+  GROUP BY table_name
+) AS voided ON FALSE
+WHEN NOT MATCHED BY SOURCE AND stored.table_name IN UNNEST(['orders']) THEN DELETE
+WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_source, bqflat_keys, bqflat_guard)
+  VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), owner, key_count, guard);
 
 CREATE TABLE IF NOT EXISTS `your-project.ultracart_flat.orders` (
   merchant_id     STRING             OPTIONS (description = 'The store that took the order'),

@@ -29,7 +29,7 @@ func CreateState(target config.Target) string {
 
 // VoidState leaves exactly one row for each name, owed a full load.
 func VoidState(target config.Target, names []string) string {
-	return render("void state", withNames{target.Ref(manifest.StateTable), names})
+	return render("void_state", withNames{target.Ref(manifest.StateTable), names})
 }
 
 // ForgetState removes the rows of tables that have been dropped.

@@ -206,6 +206,10 @@ func (p *planner) stateTable() {
 	if len(p.existing.State.Rows(manifest.LockRow)) == 0 {
 		p.phases.setup = append(p.phases.setup, p.reset([]string{manifest.LockRow}))
 	}
+	// The trials need these, so they cannot wait for the other routines.
+	for _, routine := range sqlgen.StateRoutines(p.desired.Target) {
+		p.phases.setup = append(p.phases.setup, p.installation(routine, Change{Action: Replace})...)
+	}
 }
 
 // voidState comes after the trials, which can be slow or fail. Before them, a run

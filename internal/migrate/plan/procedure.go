@@ -14,6 +14,10 @@ import (
 // install creates or replaces a procedure, and first saves one that is not as
 // bqflat left it. The change gives the action for one that exists, and any risks.
 func (p *planner) install(want schema.Procedure, change Change) {
+	p.phases.installs = append(p.phases.installs, p.installation(want, change)...)
+}
+
+func (p *planner) installation(want schema.Procedure, change Change) (changes []Change) {
 	name := want.Ref.Name
 	p.kept[name] = true
 	have, exists := p.existing.Procedures[name]
@@ -22,9 +26,9 @@ func (p *planner) install(want schema.Procedure, change Change) {
 	case !exists:
 		change.Action = Create
 	case untouched && have.Description == want.Description:
-		return
+		return nil
 	case !untouched:
-		p.phases.installs = append(p.phases.installs, save(have))
+		changes = append(changes, save(have))
 	}
 	if role, _ := manifest.RoleOf(have); role == manifest.ModelRole || strings.HasPrefix(name, manifest.SourcePrefix) {
 		change.Redefines = redefinitions(have, want)
@@ -32,7 +36,7 @@ func (p *planner) install(want schema.Procedure, change Change) {
 	change.Kind = ProcedureObject
 	change.Name = name
 	change.SQL = sqlgen.CreateProcedure(want)
-	p.phases.installs = append(p.phases.installs, change)
+	return append(changes, change)
 }
 
 func save(have schema.Procedure) Change {

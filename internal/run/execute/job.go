@@ -67,15 +67,27 @@ func (e Executor) call(
 
 // job runs SQL, and books the job and its cost to the tables that it serves.
 func (e Executor) job(ctx context.Context, tables []outcome.Table, sql string, r retry) (warehouse.Result, error) {
+	return e.runJob(ctx, tables, warehouse.Job{SQL: sql, Once: r == onlyOnce})
+}
+
+// jobWithState runs listed, which holds the state as it was listed for free. If that has changed
+// since, or is too long for a query, it runs sql, which does the same and reads the state itself.
+func (e Executor) jobWithState(
+	ctx context.Context, tables []outcome.Table, listed, sql string,
+) (warehouse.Result, error) {
+	if len(listed) > sqlgen.MaxSQLBytes {
+		listed = ""
+	}
+	return e.runJob(ctx, tables, warehouse.Job{First: listed, SQL: sql})
+}
+
+func (e Executor) runJob(ctx context.Context, tables []outcome.Table, job warehouse.Job) (warehouse.Result, error) {
 	e.Cache.forget()
-	result, err := e.BQ.Run(ctx, warehouse.Job{
-		ID:    e.jobID(tables[0], sql),
-		SQL:   sql,
-		Table: strings.Join(namesOf(tables), "-"),
-		Mode:  string(e.Options.Mode),
-		Once:  r == onlyOnce,
-		Asked: e.Caller.Started,
-	})
+	job.ID = e.jobID(tables[0], job.SQL)
+	job.Table = strings.Join(namesOf(tables), "-")
+	job.Mode = string(e.Options.Mode)
+	job.Asked = e.Caller.Started
+	result, err := e.BQ.Run(ctx, job)
 	count := int64(len(tables))
 	for i := range tables {
 		tables[i].JobID = result.JobID
