@@ -107,7 +107,7 @@ func TestADatasetThatHasDriftedIsPutRight(t *testing.T) {
 		drift func(*Existing)
 		want  string
 	}{
-		{"no dataset", func(e *Existing) { *e = Existing{} }, "create ultracart_flat, create load_state, reset load_state, create procedures, create t, create procedures, load t"},
+		{"no dataset", func(e *Existing) { *e = Existing{} }, "create ultracart_flat, create load_state, reset load_state, create procedures, reset load_state, create t, create procedures, load t"},
 		{"table dropped", func(e *Existing) { delete(e.Tables, "t") }, "stage t, load t__bqflat_new, reset load_state, create t, " + filled + cleaned},
 		{"column dropped", func(e *Existing) {
 			table := e.Tables["t"]
