@@ -45,7 +45,7 @@ func TestColumnsAreAddedReplacedAndLeftOutByName(t *testing.T) {
     columns:
       - {name: local, sql: "creation_dts"}
       - {name: Day, sql: DATE(local)}
-      - {name: customer, description: Mine}
+      - {name: is_sale, description: Mine}
       - payment_method: false
       - {name: gift_wrap, path: gift.gift_wrap_title}
     checks: [{name: few, fail_if: day IS NULL}]
@@ -55,9 +55,9 @@ func TestColumnsAreAddedReplacedAndLeftOutByName(t *testing.T) {
 		got.Description != before.Columns[day].Description || got.SQL.Pos.String() != "bqflat.yaml:9" {
 		t.Errorf("day became %+v", got)
 	}
-	customer := after.Columns[columnAt(after, "customer")]
-	if customer.Description != "Mine" || customer.SQL.Value != before.Columns[columnAt(before, "customer")].SQL.Value {
-		t.Errorf("customer became %+v", customer)
+	sale := after.Columns[columnAt(after, "is_sale")]
+	if sale.Description != "Mine" || sale.SQL.Value != before.Columns[columnAt(before, "is_sale")].SQL.Value {
+		t.Errorf("is_sale became %+v", sale)
 	}
 	if columnAt(after, "payment_method") >= 0 || columnAt(after, "gift_wrap") != len(before.Columns) ||
 		len(after.Checks) != len(before.Checks)+1 || after.Description != before.Description {
@@ -101,15 +101,15 @@ func wantMistake(t *testing.T, text string, line int, want string) {
 
 func TestAMistakeAboutThePackageIsAtTheUsersLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"vars: {timezone: UTC}":                                          `did you mean "time_zone"`,
-		"vars: {time_zone: America/New_Yrok}":                            "is no time zone",
-		"models: {coupon_sale: false}":                                   `to leave out; did you mean "coupon_sales"`,
-		"models: {daily_sale: {description: x}}":                         `to override; did you mean "daily_sales"`,
-		"tables: {order: {columns: [a]}}":                                `to override; did you mean "orders"`,
-		"tables: {orders: {columns: [{name: custmer, description: x}]}}": `did you mean "customer"`,
-		"tables: {orders: {columns: [custmer: false]}}":                  `did you mean "customer"`,
-		"tables: {orders: false}":                                        "orders is left out, and the model",
-		"tables: {daily_sales: {from: uc_orders}}":                       "(in the store package, at ",
+		"vars: {timezone: UTC}":                                           `did you mean "time_zone"`,
+		"vars: {time_zone: America/New_Yrok}":                             "is no time zone",
+		"models: {coupon_sale: false}":                                    `to leave out; did you mean "coupon_sales"`,
+		"models: {daily_sale: {description: x}}":                          `to override; did you mean "daily_sales"`,
+		"tables: {order: {columns: [a]}}":                                 `to override; did you mean "orders"`,
+		"tables: {orders: {columns: [{name: is_salee, description: x}]}}": `did you mean "is_sale"`,
+		"tables: {orders: {columns: [is_salee: false]}}":                  `did you mean "is_sale"`,
+		"tables: {orders: false}":                                         "orders is left out, and the model",
+		"tables: {daily_sales: {from: uc_orders}}":                        "(in the store package, at ",
 	} {
 		wantMistake(t, usesStore+text, 4, want)
 	}

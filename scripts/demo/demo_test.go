@@ -46,7 +46,8 @@ func TestTheDemoFailsWhenWhatItSaysIsUntrue(t *testing.T) {
 			{"day < CURRENT_DATE() - 200", "days differ"},
 			{"TRUE", "but should hold"},
 		} {
-			_, err := d.bq.Query("UPDATE ultracart_flat.daily_sales SET net_sales = 0 WHERE " + c.days).Read(ctx)
+			_, err := d.bq.Query("UPDATE ultracart_flat.daily_sales SET net_sales = 0, total_sales = 0 WHERE " +
+				c.days).Read(ctx)
 			if err != nil {
 				return err
 			}

@@ -26,22 +26,24 @@ const followedSQL = `
 SELECT day, orders, CAST(gross_sales * 100 AS INT64) AS gross,
   CAST(refunds * 100 AS INT64) AS refunds, CAST(net_sales * 100 AS INT64) AS net
 FROM ultracart_flat.daily_sales
-WHERE day >= '%s'
+WHERE day >= '%s' AND orders > 0
 ORDER BY day`
 
 // differingSQL sums the view without bqflat, and counts the days on which daily_sales says otherwise.
 const differingSQL = `
 SELECT COUNT(*) AS n FROM (
   SELECT day FROM (
-    SELECT day, orders, net_sales FROM ultracart_flat.daily_sales
+    SELECT day, orders, total_sales FROM ultracart_flat.daily_sales
     UNION ALL
     SELECT DATE(TIMESTAMP(creation_dts), 'America/New_York'), -1,
       IFNULL(summary.total_refunded.value, 0) - summary.total.value
     FROM ` + "`%s`" + `
     WHERE payment.payment_dts IS NOT NULL AND payment.test_order IS NOT TRUE
+      AND IFNULL(current_stage, '') NOT IN ('Rejected', 'Quote Request', 'Quote Sent')
+      AND IFNULL(payment.payment_status, '') != 'Voided'
   )
   GROUP BY day
-  HAVING SUM(orders) != 0 OR SUM(net_sales) != 0
+  HAVING SUM(orders) != 0 OR SUM(total_sales) != 0
 )`
 
 // followedDays reads the days of the story's orders, and checks them against what was saved.

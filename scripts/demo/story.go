@@ -44,7 +44,7 @@ func (d *demo) tell(ctx context.Context) error {
 // ownCheck joins the template's check of the orders table.
 const (
 	templateCheck = "      - unique: [merchant_id, order_id]\n"
-	ownCheck      = "      - {name: No refund exceeds its order, fail_if: refunds > gross_sales}\n"
+	ownCheck      = "      - {name: No refund exceeds its order, fail_if: total_refunded > total}\n"
 )
 
 func (d *demo) firstLoad(ctx context.Context) error {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 type options struct {
 	sandbox.Options
 	orders      int
+	merchants   string
 	topic, push string
 }
 
@@ -25,7 +27,8 @@ func main() {
 	var opts options
 	flag.StringVar(&opts.Listen, "listen", "127.0.0.1:9050", "loopback `address` for BigQuery's REST API")
 	flag.StringVar(&opts.PubSubListen, "pubsub-listen", "127.0.0.1:8085", "loopback `address` for Pub/Sub")
-	flag.IntVar(&opts.orders, "orders", 1000, "orders in the sample warehouse of merchant DEMO; 0 starts empty")
+	flag.IntVar(&opts.orders, "orders", 1000, "orders in each sample store; 0 starts empty")
+	flag.StringVar(&opts.merchants, "merchants", "DEMO", "merchant `ids` that get a sample store, with commas between")
 	flag.StringVar(&opts.topic, "topic", "", "create this topic, given as `projects/P/topics/T`")
 	flag.StringVar(&opts.push, "push", "", "deliver the topic's messages to this `URL`, in Pub/Sub's push format")
 	flag.BoolVar(&opts.Rules.TimeTravel, "time-travel", false, "keep a copy of each table whenever it changes")
@@ -73,8 +76,10 @@ func run(opts options) (err error) {
 		}
 	}
 	if opts.orders > 0 {
-		if err := fill(ctx, box.BigQueryAddr, opts.orders); err != nil {
-			return err
+		for merchant := range strings.SplitSeq(opts.merchants, ",") {
+			if err := fill(ctx, box.BigQueryAddr, strings.TrimSpace(merchant), opts.orders); err != nil {
+				return err
+			}
 		}
 	}
 	fmt.Printf("export BIGQUERY_EMULATOR_HOST=%s\nexport PUBSUB_EMULATOR_HOST=%s\n", box.BigQueryAddr, box.PubSubAddr)
@@ -83,8 +88,8 @@ func run(opts options) (err error) {
 	return nil
 }
 
-func fill(ctx context.Context, addr string, orders int) (err error) {
-	warehouse, err := sample.Create(ctx, addr, sample.Options{Merchant: "DEMO", Store: true})
+func fill(ctx context.Context, addr, merchant string, orders int) (err error) {
+	warehouse, err := sample.Create(ctx, addr, sample.Options{Merchant: merchant, Store: true})
 	if err != nil {
 		return err
 	}

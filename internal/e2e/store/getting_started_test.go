@@ -38,7 +38,7 @@ func newReader(t *testing.T) *reader {
 	t.Cleanup(func() { r.Must(box.Close()) })
 	r.Box = box
 	warehouse := r.Warehouse(sample.Options{Merchant: "DEMO", Store: true})
-	r.Must(warehouse.FillStore(t.Context(), 1000, time.Now()))
+	r.Must(warehouse.FillStore(t.Context(), 1000, time.Date(2026, time.June, 1, 12, 0, 0, 0, time.UTC)))
 	return &reader{t: t, dir: t.TempDir(), env: []string{
 		"PATH=" + filepath.Dir(r.Build()) + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"BIGQUERY_EMULATOR_HOST=" + box.BigQueryAddr,

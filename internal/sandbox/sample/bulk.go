@@ -25,21 +25,25 @@ type statement struct {
 	Time        time.Time
 	Count       int
 	First, Last int
-	// Store is true in a Store warehouse, and Orders is the view of its orders.
-	Store  bool
-	Orders string
+	// Store is true in a Store warehouse.
+	Store bool
 }
 
 func (w *Warehouse) statement(source Source, at time.Time) statement {
-	return statement{Source: source, Merchant: w.Merchant, Time: at, Store: w.isStore, Orders: w.Orders.View}
+	return statement{Source: source, Merchant: w.Merchant, Time: at, Store: w.isStore}
 }
 
 // OrderID returns the id that Fill gives its nth order, counting from 1, oldest first.
-func (w *Warehouse) OrderID(n int) string { return fmt.Sprintf("%s-%09d", w.Merchant, n) }
+func (w *Warehouse) OrderID(n int) string { return orderID(w.Merchant, n) }
+
+func orderID(merchant string, n int) string { return fmt.Sprintf("%s-%09d", merchant, n) }
 
 // Fill adds one version each of orders 1 to count, evenly spread over the three years that end at now.
-// The same arguments give the same rows, and no RecordTime is after now.
+// The same arguments give the same rows, and no RecordTime is after now. In a Store warehouse it is FillStore.
 func (w *Warehouse) Fill(ctx context.Context, count int, now time.Time) error {
+	if w.isStore {
+		return w.FillStore(ctx, count, now)
+	}
 	return w.fill(ctx, "orders.sql", w.Orders, count, now)
 }
 

@@ -27,7 +27,7 @@ type Options struct {
 	// Linked creates ultracart_dw_linked and its logs in place of ultracart_dw. Its uc_orders picks the newest
 	// version by key alone, so a partition filter does not prune and an order that moves to another week shows once.
 	Linked bool
-	// Store adds what the store template reads: uc_auto_orders, uc_items, and more fields of uc_orders.
+	// Store adds what the store package reads: uc_auto_orders, uc_items, and more fields of uc_orders.
 	Store bool
 }
 

@@ -3,7 +3,6 @@ package sample
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -24,24 +23,73 @@ type Subscription struct {
 	Enabled                    bool
 	Completed, Upgraded        bool
 	Canceled, Disabled, Merged time.Time
+	Reason                     string // cancel_reason
+	Declines                   int    // credit_card_attempt
+	NextAttempt                time.Time
+	Items                      []Plan
 }
 
-// FillStore is Fill for all four views of a Store warehouse. Every fifth order starts or renews a monthly
-// subscription, and there is a profile for each three orders.
-func (w *Warehouse) FillStore(ctx context.Context, orders int, now time.Time) error {
-	if !w.isStore {
-		return errors.New("FillStore needs a warehouse that was created with Options.Store")
+// Plan is an item of a subscription.
+type Plan struct {
+	SKU              string
+	Quantity         int
+	Price            Cents // of one unit in each of the Schedule's rebills
+	Frequency        string
+	Days             int // arbitrary_schedule_days
+	Paused, Finished bool
+	Next             time.Time // next_shipment_dts
+	Schedule         []time.Time
+}
+
+// Product is one version of a catalog item. Cost is NULL if zero.
+type Product struct {
+	ID         int64  // merchant_item_oid
+	Merchant   string // the warehouse's if empty
+	RecordTime time.Time
+
+	SKU, Description, Category string
+	Price, Cost                Cents
+	Kit, Certificate           bool
+}
+
+// WriteProducts appends versions to the item log of a Store warehouse, exactly as given.
+func (w *Warehouse) WriteProducts(ctx context.Context, versions ...Product) error {
+	return insert(ctx, w.Products, records(versions, func(_ int, p Product) record {
+		return record{
+			"partition_oid":        p.ID / 1000,
+			"merchant_item_oid":    p.ID,
+			"merchant_id":          cmp.Or(p.Merchant, w.Merchant),
+			"merchant_item_id":     p.SKU,
+			"description":          p.Description,
+			"parent_category_path": p.Category,
+			"kit":                  p.Kit,
+			"inactive":             false,
+			"pricing":              record{"cost": p.Price.String(), "cogs": nullCents(p.Cost)},
+			"gift_certificate":     record{"gift_certificate": p.Certificate},
+			"RecordTime":           nullTime(p.RecordTime),
+			"IsDelete":             false,
+		}
+	}))
+}
+
+func planRecord(_ int, p Plan) record {
+	r := record{
+		"original_item_id":        p.SKU,
+		"original_quantity":       p.Quantity,
+		"frequency":               nullText(p.Frequency),
+		"arbitrary_schedule_days": nullInt(int64(p.Days)),
+		"paused":                  p.Paused,
+		"next_shipment_dts":       nullTime(p.Next),
+		"future_schedules": records(p.Schedule, func(_ int, due time.Time) record {
+			return record{"shipment_dts": nullTime(due), "item_id": p.SKU, "unit_cost": p.Price.String()}
+		}),
 	}
-	if err := w.Fill(ctx, orders, now); err != nil {
-		return err
+	if p.Finished {
+		r["remaining_repeat_count"] = 0
+	} else if len(p.Schedule) > 0 {
+		r["calculated_next_shipment_dts"] = nullTime(p.Schedule[0])
 	}
-	if err := w.FillCustomers(ctx, orders/3+1, now); err != nil {
-		return err
-	}
-	if err := w.run(ctx, "products.sql", w.statement(w.Products, now)); err != nil {
-		return err
-	}
-	return w.run(ctx, "subscriptions.sql", w.statement(w.Subscriptions, now))
+	return r
 }
 
 // WriteSubscriptions appends versions to the auto order log of a Store warehouse, exactly as given.
@@ -52,19 +100,23 @@ func (w *Warehouse) WriteSubscriptions(ctx context.Context, versions ...Subscrip
 
 func (s Subscription) record(merchant string) record {
 	r := record{
-		"partition_oid":  s.ID / 1000,
-		"auto_order_oid": s.ID,
-		"merchant_id":    cmp.Or(s.Merchant, merchant),
-		"rebill_orders":  records(s.Renewals, func(_ int, o Order) record { return o.renewalRecord() }),
-		"status":         nullText(s.Status),
-		"enabled":        s.Enabled,
-		"completed":      s.Completed,
-		"cancel_upgrade": s.Upgraded,
-		"canceled_dts":   nullTime(s.Canceled),
-		"disabled_dts":   nullTime(s.Disabled),
-		"merged_dts":     nullTime(s.Merged),
-		"RecordTime":     nullTime(s.RecordTime),
-		"IsDelete":       s.IsDelete,
+		"partition_oid":       s.ID / 1000,
+		"auto_order_oid":      s.ID,
+		"merchant_id":         cmp.Or(s.Merchant, merchant),
+		"rebill_orders":       records(s.Renewals, func(_ int, o Order) record { return o.renewalRecord() }),
+		"status":              nullText(s.Status),
+		"enabled":             s.Enabled,
+		"completed":           s.Completed,
+		"cancel_upgrade":      s.Upgraded,
+		"canceled_dts":        nullTime(s.Canceled),
+		"disabled_dts":        nullTime(s.Disabled),
+		"merged_dts":          nullTime(s.Merged),
+		"cancel_reason":       nullText(s.Reason),
+		"credit_card_attempt": s.Declines,
+		"next_attempt":        nullTime(s.NextAttempt),
+		"items":               records(s.Items, planRecord),
+		"RecordTime":          nullTime(s.RecordTime),
+		"IsDelete":            s.IsDelete,
 	}
 	if s.First.ID != "" {
 		first := s.First.renewalRecord()
@@ -77,21 +129,8 @@ func (s Subscription) record(merchant string) record {
 }
 
 func (o Order) renewalRecord() record {
-	return record{"creation_dts": nullTime(o.Created), "payment": o.storePayment()}
-}
-
-func (o Order) storePayment() record {
-	return record{"test_order": o.Test, "payment_dts": nullTime(o.Paid)}
-}
-
-// addStoreFields adds to an order's record what only a Store warehouse has.
-func (o Order) addStoreFields(r record) {
-	r["payment"] = o.storePayment()
-	r["summary"] = record{"total": amount(o.Total()), "total_refunded": amount(o.Refunded)}
-	r["customer_profile"] = record{"email_hash": o.ProfileHash}
-	if o.Subscription != 0 {
-		r["auto_order"] = record{"auto_order_oid": o.Subscription}
-	}
+	payment := record{"test_order": o.Test, "payment_dts": nullTime(o.Paid)}
+	return record{"creation_dts": nullTime(o.Created), "payment": payment}
 }
 
 // withFields adds fields to a schema, at the end of the struct that each belongs in.
@@ -109,4 +148,10 @@ func withFields(schema, more bigquery.Schema) bigquery.Schema {
 
 func nullText(text string) bigquery.NullString {
 	return bigquery.NullString{StringVal: text, Valid: text != ""}
+}
+
+func nullInt(n int64) bigquery.NullInt64 { return bigquery.NullInt64{Int64: n, Valid: n != 0} }
+
+func nullCents(c Cents) bigquery.NullString {
+	return bigquery.NullString{StringVal: c.String(), Valid: c != 0}
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/big"
+	"slices"
 	"time"
 
 	"cloud.google.com/go/bigquery"
@@ -15,7 +15,12 @@ import (
 type Cents int64
 
 // String gives the amount in dollars, such as 12.50.
-func (c Cents) String() string { return big.NewRat(int64(c), 100).FloatString(2) }
+func (c Cents) String() string {
+	if c < 0 {
+		return "-" + (-c).String()
+	}
+	return fmt.Sprintf("%d.%02d", c/100, c%100)
+}
 
 // Order is one version of an order. Columns that it has no field for, and zero times, are stored as NULL.
 type Order struct {
@@ -29,21 +34,32 @@ type Order struct {
 	Stage     string
 	Test      bool
 	EmailHash string
-	Items     []Item // summary.total.value is the sum of their totals
+	Items     []Item // see Total
 	Coupons   []Coupon
 	Clicks    []Click // the last one first
 	// Sparse stores NULL in the place of each false, zero amount and empty text, as old orders have.
 	Sparse bool
 
 	// Only a Store warehouse keeps these.
-	Paid         time.Time
-	Refunded     Cents // summary.total_refunded.value
-	ProfileHash  string
-	Subscription int64 // auto_order.auto_order_oid
+	Paid                time.Time
+	Refunded            Cents // summary.total_refunded.value
+	ProfileHash         string
+	Profile             int64  // customer_profile.customer_profile_oid
+	Subscription        int64  // auto_order.auto_order_oid
+	FirstOrder          string // auto_order.original_order_id
+	Status, Method      string // of the payment
+	State, ShipState    string // of the billing and the shipping address
+	Storefront, Channel string
+	Charges
+	Refunds
 }
 
 // Click is a campaign link that led to an order.
-type Click struct{ Source, Medium, Campaign string }
+type Click struct {
+	Source, Medium, Campaign string
+	// Only a Store warehouse keeps these: glcid, fbclid and itm_campaign.
+	GoogleID, FacebookID, Promotion string
+}
 
 // Item is a line of an order. Its total is Quantity times Price, less Discount.
 type Item struct {
@@ -59,6 +75,10 @@ type Item struct {
 	Kit, Component bool
 	// NoTotal leaves total_cost_with_discount NULL.
 	NoTotal bool
+	// Only a Store warehouse keeps these. Cost and ActualCost are for one unit, and NULL if zero.
+	Cost, ActualCost Cents
+	NoCoupon         bool
+	Parent           int // the item_index of a component's kit
 }
 
 // Option is a choice made for an item.
@@ -103,9 +123,14 @@ func (w *Warehouse) WriteCustomers(ctx context.Context, versions ...Customer) er
 	return insert(ctx, w.Customers, records(versions, func(_ int, c Customer) record { return c.record(w.Merchant) }))
 }
 
+// insertBatch keeps a request under BigQuery's 10 MB.
+const insertBatch = 1000
+
 func insert(ctx context.Context, source Source, rows []record) error {
-	if err := source.log.Inserter().Put(ctx, rows); err != nil {
-		return fmt.Errorf("write to %s: %w", source.Log, err)
+	for batch := range slices.Chunk(rows, insertBatch) {
+		if err := source.log.Inserter().Put(ctx, batch); err != nil {
+			return fmt.Errorf("write to %s: %w", source.Log, err)
+		}
 	}
 	return nil
 }
@@ -124,12 +149,19 @@ func records[T any](values []T, convert func(int, T) record) []record {
 	return out
 }
 
-// Total is the order's summary.total.value.
-func (o Order) Total() (total Cents) {
+// Subtotal is the sum of the lines' totals. A kit's components are not lines.
+func (o Order) Subtotal() (total Cents) {
 	for _, item := range o.Items {
-		total += item.total()
+		if !item.Component {
+			total += item.total()
+		}
 	}
 	return total
+}
+
+// Total is the order's summary.total.value.
+func (o Order) Total() Cents {
+	return o.Subtotal() - o.Discount + o.Shipping - o.ShippingDiscount + o.Tax + o.GiftWrap - o.Certificate
 }
 
 func (o Order) record(w *Warehouse) record {

@@ -3,12 +3,13 @@ WITH sales AS (
   SELECT
     merchant_id,
     customer,
+    is_returning,
     net_sales,
     DATE_TRUNC(day, MONTH) AS sale_month,
     DATE_TRUNC(MIN(day) OVER (PARTITION BY merchant_id, customer), MONTH) AS first_month,
     DATE_TRUNC(MAX(day) OVER (PARTITION BY merchant_id), MONTH) AS latest_month
-  FROM {{dataset}}.orders
-  WHERE is_sale AND day IS NOT NULL
+  FROM {{dataset}}.sales
+  WHERE day IS NOT NULL
 ),
 
 cohorts AS (
@@ -24,6 +25,7 @@ purchases AS (
     first_month,
     DATE_DIFF(sale_month, first_month, MONTH) AS months_since,
     COUNT(DISTINCT customer) AS customers,
+    COUNT(DISTINCT IF(is_returning, customer, NULL)) AS returning_customers,
     SUM(net_sales) AS net_sales
   FROM sales
   WHERE customer IS NOT NULL
@@ -44,6 +46,7 @@ totals AS (
     months_since,
     cohort_size,
     IFNULL(purchases.customers, 0) AS customers,
+    IFNULL(purchases.returning_customers, 0) AS returning_customers,
     IFNULL(purchases.net_sales, 0) AS net_sales,
     SUM(purchases.net_sales) OVER (PARTITION BY merchant_id, first_month ORDER BY months_since) AS cumulative_net_sales
   FROM cohort_months

@@ -1,29 +1,31 @@
--- One row for each merchant and day with a sale.
-WITH sales AS (
-  SELECT
-    merchant_id,
-    day,
-    customer,
-    is_subscription,
-    gross_sales,
-    refunds,
-    net_sales,
-    MIN(day) OVER (PARTITION BY merchant_id, customer) AS first_order_day
-  FROM {{dataset}}.orders
-  WHERE is_sale
+-- One row for each merchant and day, from the first sale to the latest.
+WITH days AS (
+  SELECT merchant_id, day
+  FROM {{dataset}}.stores
+  CROSS JOIN UNNEST(GENERATE_DATE_ARRAY(first_day, latest_day)) AS day
 )
 
+-- The join is FULL so that a sale without a date keeps a row.
 SELECT
   merchant_id,
   day,
-  COUNT(*) AS orders,
-  SUM(gross_sales) AS gross_sales,
-  SUM(refunds) AS refunds,
-  SUM(net_sales) AS net_sales,
-  -- COUNT passes over NULL, so a sale without a customer is in neither of these two.
-  COUNT(DISTINCT IF(day = first_order_day, customer, NULL)) AS new_customers,
-  COUNT(DISTINCT IF(day > first_order_day, customer, NULL)) AS returning_customers,
-  SUM(IF(is_subscription, net_sales, 0)) AS subscription_sales,
-  SUM(IF(is_subscription, 0, net_sales)) AS one_time_sales
-FROM sales
+  COUNT(order_type) AS orders,
+  IFNULL(SUM(gross_sales), 0) AS gross_sales,
+  IFNULL(SUM(discounts), 0) AS discounts,
+  IFNULL(SUM(returns), 0) AS returns,
+  IFNULL(SUM(net_sales), 0) AS net_sales,
+  IFNULL(SUM(net_shipping), 0) AS net_shipping,
+  IFNULL(SUM(net_tax), 0) AS net_tax,
+  IFNULL(SUM(other_charges), 0) AS other_charges,
+  IFNULL(SUM(total_sales), 0) AS total_sales,
+  IFNULL(SUM(refunds), 0) AS refunds,
+  COUNTIF(is_first_sale) AS new_customers,
+  COUNT(DISTINCT IF(is_returning, customer, NULL)) AS returning_customers,
+  SUM(IF(order_type != 'one_time', net_sales, 0)) AS subscription_sales,
+  SUM(IF(order_type = 'one_time', net_sales, 0)) AS one_time_sales,
+  SUM(cogs) AS cogs,
+  SUM(gross_margin) AS gross_margin,
+  IFNULL(SUM(costed_sales), 0) AS costed_sales
+FROM days
+FULL JOIN {{dataset}}.sales AS sales USING (merchant_id, day)
 GROUP BY merchant_id, day

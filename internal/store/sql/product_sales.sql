@@ -8,8 +8,13 @@ SELECT
   COUNT(DISTINCT order_id) AS orders,
   SUM(units) AS units,
   SUM(gross_sales) AS gross_sales,
-  SUM(refunds) AS refunds,
-  SUM(net_sales) AS net_sales
-FROM {{dataset}}.order_items
-WHERE is_sold
+  SUM(discounts) AS discounts,
+  SUM(returns) AS returns,
+  SUM(returns) AS refunds,
+  SUM(net_sales) AS net_sales,
+  SUM(cogs) AS cogs,
+  SUM(gross_margin) AS gross_margin,
+  SUM(costed_sales) AS costed_sales
+FROM {{dataset}}.sale_lines
+WHERE NOT is_gift_certificate
 GROUP BY merchant_id, day, merchant_item_id

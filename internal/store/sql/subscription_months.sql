@@ -1,27 +1,28 @@
--- One row for each merchant and month.
+-- One row for each merchant and month, from the first subscription to the latest sale or cancellation.
 WITH spans AS (
   SELECT
     merchant_id,
+    state,
+    is_lost,
     DATE_TRUNC(start_day, MONTH) AS start_month,
     DATE_TRUNC(end_day, MONTH) AS end_month,
-    DATE_TRUNC(IFNULL(end_day, last_order_day), MONTH) AS latest_month,
-    -- One that ran its course, or went on as another subscription, has ended but is not lost.
-    state IN ('canceled', 'disabled') AS is_lost
+    DATE_TRUNC(MIN(start_day) OVER store, MONTH) AS first_month,
+    -- The rebill that a pause will miss may lie ahead, so a pause adds no month.
+    GREATEST(
+      MAX(IF(state IN ('active', 'paused'), last_order_day, end_day)) OVER store,
+      IFNULL(stores.latest_day, start_day)) AS latest_day
   FROM {{dataset}}.subscriptions
-  WHERE sales > 0
-),
-
--- The months end with the data and not with the clock, so that an idle hour rewrites nothing.
-histories AS (
-  SELECT merchant_id, MIN(start_month) AS first_month, MAX(latest_month) AS latest_month
-  FROM spans
-  GROUP BY merchant_id
+  LEFT JOIN {{dataset}}.stores AS stores USING (merchant_id)
+  WHERE is_counted AND start_day IS NOT NULL
+  WINDOW store AS (PARTITION BY merchant_id)
 ),
 
 months AS (
-  SELECT merchant_id, DATE_ADD(first_month, INTERVAL months_since MONTH) AS month
-  FROM histories
-  CROSS JOIN UNNEST(GENERATE_ARRAY(0, DATE_DIFF(latest_month, first_month, MONTH))) AS months_since
+  SELECT
+    spans.*,
+    DATE_ADD(first_month, INTERVAL months_since MONTH) AS month
+  FROM spans
+  CROSS JOIN UNNEST(GENERATE_ARRAY(0, DATE_DIFF(latest_day, first_month, MONTH))) AS months_since
 ),
 
 counts AS (
@@ -32,9 +33,12 @@ counts AS (
     COUNTIF(start_month = month) AS started,
     COUNTIF(end_month = month) AS ended,
     COUNTIF(start_month <= month AND (end_month IS NULL OR end_month > month)) AS active_at_end,
-    COUNTIF(start_month < month AND end_month = month AND is_lost) AS churned
+    COUNTIF(start_month < month AND end_month = month AND is_lost) AS churned,
+    COUNTIF(start_month < month AND end_month = month AND state = 'canceled') AS canceled,
+    COUNTIF(start_month < month AND end_month = month AND state = 'disabled') AS disabled,
+    COUNTIF(start_month = month AND end_month = month AND is_lost) AS lost_in_first_month,
+    COUNTIF(end_month = month AND state = 'paused') AS paused
   FROM months
-  JOIN spans USING (merchant_id)
   GROUP BY merchant_id, month
 )
 

@@ -9,7 +9,15 @@
 INSERT INTO {{name .Log}}
 WITH products AS (
   SELECT *
-  FROM {{template "products"}}
+  FROM UNNEST([
+    STRUCT(0 AS id, 'ESP-250' AS sku, 'Espresso blend, 250 g' AS description, NUMERIC '12.95' AS price, NUMERIC '0.55' AS pounds),
+    (1, 'ETH-250', 'Ethiopian filter roast, 250 g', NUMERIC '16.75', NUMERIC '0.55'),
+    (2, 'DEC-250', 'Decaf, 250 g', NUMERIC '13.25', NUMERIC '0.55'),
+    (3, 'HSE-1000', 'House blend, 1 kg', NUMERIC '38.99', NUMERIC '2.2'),
+    (4, 'FLT-100', 'Paper filters, 100', NUMERIC '6.49', NUMERIC '0.3'),
+    (5, 'MUG-01', 'Stoneware mug', NUMERIC '17.95', NUMERIC '0.9'),
+    (6, 'GRD-02', 'Hand grinder', NUMERIC '64.99', NUMERIC '1.4'),
+    (7, 'KIT-POUR', 'Pour-over starter kit', NUMERIC '49.95', NUMERIC '2.8')])
 ),
 -- The 32 lines that an order can have. Working them out once keeps decimal arithmetic off the large side of the join.
 lines AS (
@@ -28,46 +36,28 @@ lines AS (
   CROSS JOIN UNNEST([
     STRUCT(0 AS variant, 1 AS units, NUMERIC '0' AS discount), (1, 1, NUMERIC '0'), (2, 2, NUMERIC '0'), (3, 3, NUMERIC '1.5')])
 ),
--- In a store, every fifth order of a month has a slot, which one subscription holds for 3 to 13 months.
-slots AS (
-  SELECT n, per_month, MOD(DIV(n, 5) - 1, per_month) AS slot, DIV(DIV(n, 5) - 1, per_month) AS months
-  FROM (
-    SELECT n, DIV({{.Count}}, 5 * 36) + 1 AS per_month
-    FROM UNNEST(GENERATE_ARRAY({{.First}}, {{.Last}})) AS n)
-),
-originals AS (
-  SELECT
-    n,
-    IF({{.Store}} AND MOD(n, 5) = 0,
-      n - 5 * per_month * LEAST(months, MOD(months + slot * 7, 3 + MOD(slot * 4, 11))), NULL) AS original
-  FROM slots
-),
 -- Orders are evenly spaced over three years, and each takes its choices from the digits of one hash of its number.
--- A renewal takes those of its subscription's original order.
 draws AS (
   SELECT
     n,
-    original,
-    ABS(FARM_FINGERPRINT(CAST(IFNULL(original, n) AS STRING))) AS draw,
-    ABS(FARM_FINGERPRINT(CAST(n AS STRING))) AS own_draw,
+    ABS(FARM_FINGERPRINT(CAST(n AS STRING))) AS draw,
     DIV(({{.Count}} - n) * 94608000, {{.Count}}) AS age
-  FROM originals
+  FROM UNNEST(GENERATE_ARRAY({{.First}}, {{.Last}})) AS n
 ),
 orders AS (
   SELECT
     n,
-    original,
     DATETIME_SUB({{datetime .Time}}, INTERVAL age SECOND) AS created,
     IF(age >= 86400, DATETIME_SUB({{datetime .Time}}, INTERVAL age - 86400 SECOND), NULL) AS shipped,
     age < 63072000 AS numbered,
-    age >= 86400 AND MOD(own_draw, 37) = 0 AS refunded,
+    age >= 86400 AND MOD(draw, 37) = 0 AS refunded,
     MOD(DIV(draw, 100), 4) + 1 AS line_count,
     MOD(DIV(draw, 10000), 32) AS line1,
     MOD(DIV(draw, 1000000), 32) AS line2,
     MOD(DIV(draw, 100000000), 32) AS line3,
     MOD(DIV(draw, 10000000000), 32) AS line4,
     MOD(DIV(draw, 1000000000000), 100) AS percentile,
-    IF(original < n, 3, MOD(DIV(draw, 100000000000000), 4)) AS channel,
+    MOD(DIV(draw, 100000000000000), 4) AS channel,
     MOD(draw, DIV({{.Count}}, 3) + 1) AS buyer
   FROM draws
 )
@@ -82,9 +72,8 @@ SELECT
   STRUCT(
     IF(MOD(buyer, 4) = 0, 'PayPal', 'Credit Card'),
     CASE WHEN percentile = 0 THEN TRUE WHEN numbered THEN FALSE END,
-    ARRAY_CONCAT(IF(percentile >= 95, [STRUCT('Primary', created, FALSE)], []), [STRUCT('Primary', created, TRUE)])
-    {{- if .Store}}, created{{end}}),
-  STRUCT(STRUCT({{template "total"}}){{if .Store}}, STRUCT(IF(refunded, {{template "total"}}, NULL)){{end}}),
+    ARRAY_CONCAT(IF(percentile >= 95, [STRUCT('Primary', created, FALSE)], []), [STRUCT('Primary', created, TRUE)])),
+  STRUCT(STRUCT({{template "total"}})),
   ARRAY_CONCAT(
     [{{template "item" 1}}],
     IF(line_count > 1, [{{template "item" 2}}], []),
@@ -103,10 +92,6 @@ SELECT
   ARRAY_CONCAT(
     [STRUCT('Accounts Receivable', 'Shipping Department', created)],
     IF(shipped IS NULL, [], [STRUCT('Shipping Department', 'Completed Order', shipped)])),
-  {{- if .Store}}
-  IF(MOD(buyer, 2) = 0, STRUCT(CAST(FARM_FINGERPRINT(CAST(buyer + 1 AS STRING)) AS STRING)), NULL),
-  IF(original IS NULL, NULL, STRUCT(original, CONCAT({{string .Merchant}}, {{template "number" "original"}}))),
-  {{- end}}
   IFNULL(shipped, created),
   FALSE
 FROM orders

@@ -1,9 +1,13 @@
 INSERT INTO {{name .Log}}
 SELECT
   o.* REPLACE (
-    STRUCT(
-      STRUCT(o.summary.total.value + o.items[OFFSET(0)].cost.value AS value) AS total
-      {{- if .Store}}, o.summary.total_refunded{{end}}) AS summary,
+    (SELECT AS STRUCT o.summary.* REPLACE (
+      (SELECT AS STRUCT o.summary.total.* REPLACE (
+        o.summary.total.value + o.items[OFFSET(0)].cost.value AS value
+        {{- if .Store}}, o.summary.total.localized + o.items[OFFSET(0)].cost.value AS localized{{end}})) AS total
+      {{- if .Store}},
+      STRUCT(o.summary.subtotal.value + o.items[OFFSET(0)].cost.value AS value) AS subtotal
+      {{- end}})) AS summary,
     ARRAY(
       SELECT AS STRUCT i.* REPLACE (
         i.quantity + IF(position = 0, 1, 0) AS quantity,
