@@ -15,8 +15,6 @@ import (
 
 // decision is what a run is to tell people.
 type decision struct {
-	// datasets are the run's, as they were judged.
-	datasets  []Dataset
 	judgement incident.Judgement
 	// warnings are the judgement's, by dataset.
 	warnings [][]outcome.Problem
@@ -86,18 +84,13 @@ func (r *Reporter) readStates(ctx context.Context, datasets []Dataset) []reading
 // judge finds the most severe alert. A state that cannot be read counts as
 // healthy, so that any failure alerts, and is itself a warning.
 func judge(run Run, readings []reading, clock incident.Clock) decision {
-	d := decision{datasets: rememberMissing(run.Datasets, readings)}
+	var d decision
 	all := &d.judgement
 	all.Alert = outcome.AlertNone
 	if len(run.Datasets) == 0 {
 		all.Alert = outcome.AlertFailure // the config is too broken to name a dataset
 	}
-	for i, dataset := range d.datasets {
-		if dataset.isRemembered {
-			all.Tables = append(all.Tables, dataset.Report.Tables...)
-			d.warnings = append(d.warnings, nil)
-			continue
-		}
+	for i, dataset := range run.Datasets {
 		state := readings[i].state.Clone()
 		j := state.Judge(dataset.Report, clock)
 		if j.Alert != outcome.AlertNone && !readings[0].state.IsClaimed(j.News, run.Outcome.RunID, time.Now()) {
@@ -109,8 +102,7 @@ func judge(run Run, readings []reading, clock incident.Clock) decision {
 			j.Warnings = append(j.Warnings, outcome.Problem{
 				Kind:    outcome.StateUnreadable,
 				Message: fmt.Sprintf("The alert state of %s could not be read: %v", dataset.Target.Dataset, err),
-				Fix: "Until it can be, every run alerts. " +
-					"The dataset must exist, and the account needs roles/bigquery.dataEditor on it.",
+				Fix:     "Until it can be, every run alerts. The account needs roles/bigquery.dataEditor on the dataset.",
 			})
 		}
 		all.Warnings = append(all.Warnings, j.Warnings...)

@@ -77,9 +77,6 @@ type Dataset struct {
 	Involved bool
 	// Problem is a failure of the run, or of this dataset as a whole.
 	Problem *outcome.Problem
-
-	// isRemembered marks one that is missing, and whose failure is in the others' states.
-	isRemembered bool
 }
 
 // complete adds a judgement to the run's outcome.
@@ -88,7 +85,7 @@ func (run Run) complete(j incident.Judgement) outcome.Outcome {
 	o.Alert = j.Alert
 	o.Warnings = j.Warnings
 	o.Tables = append([]outcome.Table{}, j.Tables...)
-	o.Seconds = math.Round(time.Since(run.Started).Seconds()*1000) / 1000
+	o.Seconds = secondsSince(run.Started)
 	for _, t := range o.Tables {
 		o.BytesBilled += t.BytesBilled
 	}
@@ -98,6 +95,8 @@ func (run Run) complete(j incident.Judgement) outcome.Outcome {
 	}
 	return o
 }
+
+func secondsSince(t time.Time) float64 { return math.Round(time.Since(t).Seconds()*1000) / 1000 }
 
 // Answer returns the outcome of a refused request whose caller is there to read
 // it. Nothing is published or stored.
@@ -112,7 +111,6 @@ func (r *Reporter) Answer(ctx context.Context, run Run) outcome.Outcome {
 func (r *Reporter) Report(ctx context.Context, run Run) outcome.Outcome {
 	clock := incident.Clock{Now: run.Outcome.StartedAt, Remind: r.settings.Remind}
 	decision := r.decide(ctx, run, clock)
-	run.Datasets = decision.datasets
 	o := run.complete(decision.judgement)
 	if r.repeatsStop(ctx, o) {
 		o.Alert = outcome.AlertNone
@@ -138,7 +136,7 @@ func (r *Reporter) Report(ctx context.Context, run Run) outcome.Outcome {
 		}
 		wg.Go(func() {
 			r.save(ctx, "history", d, func(bq *warehouse.Client) error {
-				return history.Record(ctx, bq, d.Target, own, d.Report.Partial)
+				return history.Record(ctx, bq, d.Target, own, d.Report.Narrowed)
 			})
 		})
 	}

@@ -17,6 +17,8 @@ const (
 	HTTP      Trigger = "http"
 	Job       Trigger = "job"
 	CLI       Trigger = "cli"
+	// Apply appears only in the history.
+	Apply Trigger = "apply"
 )
 
 // Status is the verdict on a whole run.
@@ -92,6 +94,8 @@ type Table struct {
 	// RowsDeleted and RowsInserted are absent when BigQuery did not say.
 	RowsDeleted  *int64 `json:"rows_deleted,omitempty"`
 	RowsInserted *int64 `json:"rows_inserted,omitempty"`
+	// Reloaded means that the run wrote every row anew, whatever its mode.
+	Reloaded bool `json:"reloaded,omitempty"`
 	// Watermark is the newest change loaded, as a DATETIME in UTC.
 	Watermark string `json:"watermark,omitempty"`
 	JobID     string `json:"job_id,omitempty"`

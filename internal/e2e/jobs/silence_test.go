@@ -1,6 +1,7 @@
 package jobs_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -31,9 +32,17 @@ func TestAProcedureThatDisappearsIsReportedOnce(t *testing.T) {
 	w.WantText(o.Warnings[0].Message, "ultracart_flat: other.")
 }
 
-func TestAMissingDatasetSaysWhyEveryRunAlerts(t *testing.T) {
-	o := empty(t).Run("--dataset", "gone")
-	if o.Alert != outcome.AlertFailure || len(o.Warnings) != 1 || o.Warnings[0].Kind != outcome.StateUnreadable {
-		t.Errorf("%+v", o)
+func TestTheOnlyDatasetGoesMissingAndComesBack(t *testing.T) {
+	w := empty(t)
+	w.Setenv("BQFLAT_DATASET", "gone")
+	for range 2 {
+		for range 4 {
+			w.Run()
+		}
+		w.SQL("CREATE SCHEMA gone; CREATE PROCEDURE gone.refresh_sales(full_reload BOOL) BEGIN SELECT 1; END")
+		w.Run()
+		w.Run()
+		w.SQL("DROP SCHEMA gone CASCADE")
 	}
+	w.wantAlerts(slices.Repeat([]outcome.Alert{"failure", "none", "none", "none", "recovery", "none"}, 2)...)
 }

@@ -34,6 +34,17 @@ type Run struct {
 	Version  bigquery.NullString `bigquery:"bqflat_version"`
 	Warnings []Warning           `bigquery:"warnings"`
 	Skips    []Skip              `bigquery:"skips"`
+	// Reloaded names the tables whose every row was written anew.
+	Reloaded    []string     `bigquery:"reloaded"`
+	Comparisons []Comparison `bigquery:"comparisons"`
+}
+
+// Comparison counts the partitions of a table that a verify or repair looked at.
+type Comparison struct {
+	Table      string `bigquery:"table_name"`
+	Partitions int64  `bigquery:"partitions"`
+	Differing  int64  `bigquery:"differing"`
+	Pending    int64  `bigquery:"pending"`
 }
 
 // Warning is about one table, or with no Table about the whole run.
@@ -94,7 +105,8 @@ func (run *Run) addWarnings(t outcome.Table, warnings []outcome.Problem) {
 	}
 }
 
-func rowOf(o outcome.Outcome, target config.Target) Run {
+// RowOf is the part of an outcome that concerns one dataset.
+func RowOf(o outcome.Outcome, target config.Target) Run {
 	status := outcome.OK
 	if o.Error != nil {
 		status = outcome.Failed
@@ -121,6 +133,12 @@ func rowOf(o outcome.Outcome, target config.Target) Run {
 		run.addWarnings(t, t.Warnings)
 		if t.Reason != "" {
 			run.Skips = append(run.Skips, Skip{t.Table, text(t.Company), t.Reason})
+		}
+		if t.Reloaded {
+			run.Reloaded = append(run.Reloaded, t.Table)
+		}
+		if c := t.Comparison; c != nil {
+			run.Comparisons = append(run.Comparisons, Comparison{t.Table, c.Partitions, c.Differing, c.Pending})
 		}
 		watermark, err := civil.ParseDateTime(t.Watermark)
 		run.BytesBilled += t.BytesBilled

@@ -1,6 +1,8 @@
 package history
 
 import (
+	"slices"
+
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
@@ -39,6 +41,12 @@ func (run Run) Result(t RunTable) outcome.Table {
 		BytesBilled: t.BytesBilled,
 		Error:       t.Problem(),
 		Warnings:    run.warningsOf(t),
+		Reloaded:    slices.Contains(run.Reloaded, t.Table),
+	}
+	for _, c := range run.Comparisons {
+		if c.Table == t.Table {
+			result.Comparison = &outcome.Comparison{Partitions: c.Partitions, Differing: c.Differing, Pending: c.Pending}
+		}
 	}
 	if t.RowsDeleted.Valid && t.RowsInserted.Valid {
 		result.RowsDeleted = &t.RowsDeleted.Int64

@@ -51,12 +51,12 @@ func failed(name string, kind outcome.Kind) outcome.Table {
 }
 
 func refresh(tables ...outcome.Table) incident.Report {
-	return incident.Report{Dataset: "flat", Mode: outcome.Incremental, Whole: true, Tables: tables}
+	return incident.Report{Dataset: "flat", Mode: outcome.Incremental, AllTablesRequested: true, Tables: tables}
 }
 
 func verify(partial bool, t outcome.Table) incident.Report {
 	t.Comparison = &outcome.Comparison{}
-	return incident.Report{Mode: outcome.Verify, Partial: partial, Tables: []outcome.Table{t}}
+	return incident.Report{Mode: outcome.Verify, Narrowed: partial, Tables: []outcome.Table{t}}
 }
 
 const (
@@ -127,7 +127,7 @@ func TestHighCost(t *testing.T) {
 	full := bill(100 * gib)
 	some := bill(100 * gib)
 	full.Mode = outcome.Full
-	some.Whole = false
+	some.AllTablesRequested = false
 	for name, c := range map[string]struct {
 		usual   []int64
 		run     incident.Report
@@ -244,7 +244,7 @@ func TestATableThatComesBackDiffersAnew(t *testing.T) {
 	m.want("none", 0, refresh(fresh("a")))
 	m.want("failure", 0, verify(false, failed("a", outcome.Mismatch)))
 	without := refresh(fresh("b"))
-	without.Complete = true
+	without.AllTablesKnown = true
 	m.want("warning", hour, without)
 	m.want("failure", 2*hour, verify(false, failed("a", outcome.Mismatch)))
 }

@@ -20,15 +20,14 @@ type Condition struct {
 type Report struct {
 	Dataset string
 	Mode    outcome.Mode
-	// Partial marks a verify or repair that looked at less than everything. It
-	// can find a difference, but cannot show that one has gone.
-	Partial bool
-	// Whole marks a run of all tables, whose cost can be compared with others.
-	Whole bool
-	// Complete marks such a run that also knew all there is to run.
-	Complete   bool
-	Tables     []outcome.Table
-	Conditions []Condition
+	// Narrowed marks a verify or repair that looked at less than everything.
+	Narrowed bool
+	// AllTablesRequested marks a run whose cost can be compared with others.
+	AllTablesRequested bool
+	// AllTablesKnown marks such a run that also found all there is to run.
+	AllTablesKnown bool
+	Tables         []outcome.Table
+	Conditions     []Condition
 }
 
 // Judgement is what a report means, given what was known before it.
@@ -120,31 +119,29 @@ func (s *State) judge(r Report, c Clock, published outcome.Alert) Judgement {
 
 // failureKey says which of a table's activities has failed.
 func (r Report) failureKey(t outcome.Table) Key {
-	traits := r.Mode.Traits()
-	if t.Comparison != nil || (traits.Verifies && !traits.Refreshes) {
-		return Key{Verifying, nameOf(t)}
+	if t.Effect(r.Mode, r.Narrowed).RefreshFailed {
+		return Key{Refreshing, nameOf(t)}
 	}
-	return Key{Refreshing, nameOf(t)}
+	return Key{Verifying, nameOf(t)}
 }
 
 // verdicts records one table's result.
 func (s *State) verdicts(r Report, t outcome.Table, c Clock) []Verdict {
 	var verdicts []Verdict
+	effect := t.Effect(r.Mode, r.Narrowed)
+	key := Key{Verifying, nameOf(t)}
+	known := s.records[key]
+	if effect.Refreshed {
+		verdicts = append(verdicts, s.Refreshed(nameOf(t), c))
+	}
 	switch {
-	case t.Status == outcome.Skipped:
-	case t.Error != nil:
+	case effect.RefreshFailed, effect.Differs, effect.CompareFailed:
 		verdicts = append(verdicts, s.Fail(r.failureKey(t), *t.Error, c))
-	default:
-		if r.Mode.Traits().ProvesFresh {
-			verdicts = append(verdicts, s.Refreshed(nameOf(t), c))
+		if effect.Differs {
+			s.markDiffering(key)
 		}
-		key := Key{Verifying, nameOf(t)}
-		differed := s.records[key].Kind == outcome.Mismatch
-		compared := t.Comparison != nil && (!r.Partial || !differed)
-		reloaded := r.Mode.Traits().Reloads && t.Status == outcome.Refreshed
-		if compared || (reloaded && differed) {
-			verdicts = append(verdicts, s.Clear(key))
-		}
+	case known.differs() && effect.Agrees, known.Rewritten && effect.Refreshed, !known.differs() && effect.Compared:
+		verdicts = append(verdicts, s.Clear(key))
 	}
 	if t.Company != "" { // its for_each table could be read
 		verdicts = append(verdicts, s.Clear(Key{Refreshing, t.Table}))
@@ -160,7 +157,7 @@ func (s *State) judgeBill(r Report) *outcome.Problem {
 		billed += t.BytesBilled
 		busy = busy || t.Status == outcome.Refreshed
 	}
-	if !r.Mode.Traits().Routine || !r.Whole || !busy || billed == 0 {
+	if !r.Mode.Traits().Routine || !r.AllTablesRequested || !busy || billed == 0 {
 		return nil
 	}
 	return s.Bill(r.Dataset, billed)
@@ -182,7 +179,7 @@ func (s *State) dropAbsent(r Report) (gone []string) {
 	}
 	for key := range s.records {
 		step, _, _ := strings.Cut(key.Name, "/") // a step that did not get to its companies stands for them
-		if r.Complete && key.Track == Refreshing && !strings.HasPrefix(key.Name, "(") && !met[key.Name] && !met[step] {
+		if r.AllTablesKnown && key.Track == Refreshing && !strings.HasPrefix(key.Name, "(") && !met[key.Name] && !met[step] {
 			gone = append(gone, key.Name)
 			delete(s.records, key)
 			delete(s.records, Key{Verifying, key.Name}) // or a table that came back would differ in silence

@@ -34,11 +34,17 @@ type record struct {
 	Kind outcome.Kind `json:"kind,omitempty"`
 	// Check identifies the check that failed, if one did.
 	Check string `json:"check,omitempty"`
+	// Differed keeps a difference in mind when a later failure to compare changes Kind.
+	Differed bool `json:"differed,omitempty"`
+	// Rewritten marks a difference that an apply has ended. The next refresh tells of that.
+	Rewritten bool `json:"rewritten,omitempty"`
 	// The times are Unix seconds.
 	Since     int64 `json:"since,omitempty"`
 	Alerted   int64 `json:"alerted,omitempty"`
 	Succeeded int64 `json:"succeeded,omitempty"`
 }
+
+func (r record) differs() bool { return (r.Kind == outcome.Mismatch || r.Differed) && !r.Rewritten }
 
 // State is one dataset's memory. The zero value is a healthy dataset.
 type State struct {
@@ -102,7 +108,7 @@ func (s *State) Fail(key Key, p outcome.Problem, c Clock) Verdict {
 	check := checkOf(p)
 	alert := outcome.AlertNone
 	switch {
-	case r.Kind != p.Kind, r.Check != check && r.Check != "":
+	case r.Kind != p.Kind, r.Rewritten, r.Check != check && r.Check != "":
 		alert = outcome.AlertFailure
 	case c.isDue(r.Alerted):
 		alert = outcome.AlertReminder
@@ -114,11 +120,49 @@ func (s *State) Fail(key Key, p outcome.Problem, c Clock) Verdict {
 	}
 	r.Kind = p.Kind
 	r.Check = check
+	r.Differed = r.Differed && !r.Rewritten
+	r.Rewritten = false
 	if alert != outcome.AlertNone {
 		r.Alerted = c.Now.Unix()
 	}
 	s.set(key, r)
 	return Verdict{alert, since, timeOf(s.records[Key{Refreshing, key.Name}].Succeeded)}
+}
+
+func (s *State) markDiffering(key Key) {
+	r := s.records[key]
+	r.Differed = true
+	s.set(key, r)
+}
+
+// DiffersSince is when a table was found to differ, or zero if it is not known to.
+func (s State) DiffersSince(table string) time.Time {
+	if r := s.records[Key{Verifying, table}]; r.differs() {
+		return timeOf(r.Since)
+	}
+	return time.Time{}
+}
+
+// NoteRewrites ends the differences of tables that were loaded outside a run.
+func (s *State) NoteRewrites(mode outcome.Mode, loads []outcome.Table) {
+	for _, t := range loads {
+		key := Key{Verifying, nameOf(t)}
+		if r := s.records[key]; r.differs() && t.Effect(mode, false).Agrees {
+			r.Rewritten = true
+			s.set(key, r)
+		}
+	}
+}
+
+// LastSuccess is when a run last refreshed any table.
+func (s State) LastSuccess() time.Time {
+	var last int64
+	for key, r := range s.records {
+		if key.Track == Refreshing {
+			last = max(last, r.Succeeded)
+		}
+	}
+	return timeOf(last)
 }
 
 // MarkAlerted records that people have just heard of a failure, in a message that

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,28 +19,45 @@ const Table = manifest.AlertTable
 
 // Stored is a dataset's state as it was read.
 type Stored struct {
-	ref    schema.Ref
-	table  schema.Table
-	exists bool
+	ref                  schema.Ref
+	table                schema.Table
+	hasTable, hasDataset bool
+	journal              journal
 }
 
 // Read fetches a dataset's state.
 func Read(ctx context.Context, c *warehouse.Client, target config.Target) (Stored, error) {
 	ref := target.Ref(Table)
 	table, err := c.Table(ctx, ref)
-	if warehouse.IsNotFound(err) && !warehouse.IsMissingDataset(err) {
-		return Stored{ref: ref}, nil
+	if err != nil && !warehouse.IsNotFound(err) {
+		return Stored{}, err
 	}
-	return Stored{ref: ref, table: table, exists: true}, err
+	s := Stored{ref: ref, table: table, hasTable: err == nil, hasDataset: !warehouse.IsMissingDataset(err)}
+	state, _ := s.State() // the caller's own call reports damage
+	journal, err := readJournal(ctx, c, ref, state.LastSuccess())
+	if err == nil {
+		s.journal = journal
+	} else if !s.hasDataset { // otherwise all that is lost is the news of a recovery
+		return Stored{}, err
+	}
+	return s, nil
 }
 
-// State decodes it.
+// State decodes it. Failures from a time when the dataset was missing lie over what the dataset holds.
 func (s Stored) State() (State, error) {
+	if !s.hasDataset {
+		return Decode(s.journal.text)
+	}
 	text, err := unpack(s.table)
 	if err != nil {
 		return State{}, err
 	}
-	return Decode(text)
+	state, err := Decode(text)
+	whileMissing, _ := Decode(s.journal.text) // only bqflat writes it
+	for key, r := range whileMissing.records {
+		state.set(key, r)
+	}
+	return state, err
 }
 
 // ErrStale means that nothing was saved, and that the state has to be read again.
@@ -47,7 +65,23 @@ var ErrStale = errors.New(Table + " has changed since it was read")
 
 // Replace saves a state in place of the one that was read.
 func (s Stored) Replace(ctx context.Context, c *warehouse.Client, state State) error {
-	if !s.exists {
+	if !s.hasDataset {
+		return s.journal.append(ctx, c, state)
+	}
+	if err := s.replaceTable(ctx, c, state.Encode()); err != nil {
+		return err
+	}
+	if err := s.journal.append(ctx, c, State{}); !errors.Is(err, ErrStale) { // or another run has ended it
+		return err
+	}
+	return nil
+}
+
+func (s Stored) replaceTable(ctx context.Context, c *warehouse.Client, text string) error {
+	if old, _ := unpack(s.table); text == cmp.Or(old, State{}.Encode()) {
+		return nil
+	}
+	if !s.hasTable {
 		type row struct {
 			Unused string `bigquery:"unused"`
 		}
@@ -55,10 +89,6 @@ func (s Stored) Replace(ctx context.Context, c *warehouse.Client, state State) e
 			return err
 		}
 		return ErrStale // another run may have made it first
-	}
-	text := state.Encode()
-	if old, _ := unpack(s.table); text == old {
-		return nil
 	}
 	description, columns := pack(text)
 	err := c.SetDescriptions(ctx, s.ref, description, columns, s.table.ETag)
