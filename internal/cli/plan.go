@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -170,6 +171,7 @@ func (a *app) applyCommand() *cobra.Command {
 			return err
 		}
 
+		defer p.applier.Record(ctx, datasets, time.Now())
 		var mu sync.Mutex
 		p.applier.Apply(ctx, datasets, func(d *migrate.Dataset, n int) {
 			change := d.Changes[n]

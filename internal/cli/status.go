@@ -25,7 +25,7 @@ func (a *app) statusCommand() *cobra.Command {
 		defer release()
 		s := status.Reader{BQ: bq, Config: a.config, Now: time.Now()}.Status(ctx, targets)
 		emit(a, s, s.String())
-		if !s.Complete() {
+		if !s.IsFullyRead() {
 			return exit(outcome.ExitFailed)
 		}
 		return nil

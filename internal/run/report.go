@@ -66,10 +66,10 @@ func (r *run) byDataset() []notify.Dataset {
 			Target:  target,
 			Problem: r.problem,
 			Report: incident.Report{
-				Dataset: target.Dataset,
-				Mode:    r.request.Mode,
-				Partial: r.request.IsNarrowed(),
-				Whole:   len(r.request.Tables) == 0,
+				Dataset:            target.Dataset,
+				Mode:               r.request.Mode,
+				Narrowed:           r.request.IsNarrowed(),
+				AllTablesRequested: len(r.request.Tables) == 0,
 			},
 		}
 		if i == 0 {
@@ -93,8 +93,9 @@ func (d *dataset) addTo(part *notify.Dataset) {
 	part.Involved = true
 	part.Problem = cmp.Or(part.Problem, d.problem)
 	part.Report.Tables = d.results
-	part.Report.Whole = part.Report.Whole && !d.sharedStepsOnly
-	part.Report.Complete = part.Report.Whole && d.request.Mode.Traits().RunsSteps && d.discovered && d.problem == nil
+	part.Report.AllTablesRequested = part.Report.AllTablesRequested && !d.sharedStepsOnly
+	part.Report.AllTablesKnown = part.Report.AllTablesRequested &&
+		d.request.Mode.Traits().RunsSteps && d.discovered && d.problem == nil
 	condition := incident.Condition{Name: "(dataset)", Problem: d.problem}
 	backsUp := d.request.Mode.Traits().BacksUp
 	if backsUp {

@@ -198,15 +198,15 @@ func TestModelsLookLikeAnyOtherTable(t *testing.T) {
 	table := getJSON[status.TableReport](r, url+"/tables/totals")
 	got := fmt.Sprint(table.Key, table.Columns, table.Graph)
 	const view = "ultracart-dw-demo.ultracart_dw.uc_orders"
-	want := "[order_id] [{order_id STRING } {units NUMERIC Units sold}] [{" + view + " true []} " +
-		"{your-project.raw.goals true []} {items false [" + view + "]} {totals false [items]} " +
-		"{large false [totals your-project.raw.goals]} {since false [large]}]"
+	want := "[order_id] [{order_id STRING } {units NUMERIC Units sold}] [{" + view + " true [] } " +
+		"{your-project.raw.goals true [] } {items false [" + view + "] ok} {totals false [items] ok} " +
+		"{large false [totals your-project.raw.goals] ok} {since false [large] ok}]"
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	_, page := get(r, url+"/tables/totals", "text/html", http.StatusOK)
 	r.WantText(page, "Units in each order", "two rows have the same</span> <code>order_id</code>", "Verify…", "</html>")
-	for mode, want := range map[string]bool{"incremental": true, "full": true, "verify": false} {
+	for mode, want := range map[string]bool{"incremental": false, "repair": false, "full": true, "verify": false} {
 		_, page = get(r, url+"/tables/items?confirm="+mode, "text/html", http.StatusOK)
 		if got := strings.Contains(page, "Only this table is run"); got != want {
 			t.Errorf("before a run in mode %s, the page says that the models wait: %t", mode, got)

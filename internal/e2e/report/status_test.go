@@ -82,7 +82,7 @@ func TestStatusFollowsATableThroughItsLife(t *testing.T) {
 	verify(r)
 	r.WantStatuses(verify(r, "--counts-only"), "items matches")
 	r.Run()
-	wantTables(r, statusOf(r), "items differs rows=6 waiting=0", "totals ok")
+	wantTables(r, statusOf(r), "items differs rows=6 waiting=0", "totals stale")
 	r.Run("--mode", "repair")
 
 	write(r, order("A", week(0), ago(40*time.Minute), "z"), order("C", week(2), ago(time.Minute), "q"), order("F", week(2), ago(-time.Hour), "f"))

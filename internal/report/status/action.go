@@ -4,43 +4,68 @@ import (
 	"io"
 	"slices"
 
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
-// action is a run of one table that its page offers.
+// action is a run that a table's page offers.
 type action struct {
 	Mode outcome.Mode
 	// Label is on the link and the button, and Effect says what will happen.
 	Label, Effect string
+	// Tables and Downstream are the run's parameters. Others lists what they take in besides the page's table.
+	Tables, Others []string
+	Downstream     bool
 }
 
-var actions = []action{
-	{outcome.Incremental, "Refresh", "This brings it up to date now, from its inputs as they are."},
-	{outcome.Verify, "Verify", "This compares every row with its definition, and changes nothing. " +
-		"It reads the whole source and the whole table, so it bills more than a refresh."},
-	{outcome.Full, "Reload in full", "This rewrites every row from what the source has now, even if that is far " +
-		"fewer rows than before. It reads the whole source, so it bills more than a refresh."},
-}
-
-func (r TableReport) actions() []action {
-	if r.Kind == "" || r.Kind.IsVirtual() { // nothing fills it
+// actionsFor lists the runs that can be asked of a node.
+func actionsFor(n manifest.Node, nodes manifest.Nodes) []action {
+	if n.Kind == "" || n.Kind.IsVirtual() { // nothing fills it
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(actions), func(a action) bool {
-		return a.Mode.Traits().Verifies && !r.Kind.FillsTables()
-	})
-}
-
-// leavesOthers reports whether an action writes the table, and not the others in its graph.
-func (r TableReport) leavesOthers(a action) bool {
-	isOther := func(n Node) bool { return !n.Outside && n.Name != r.Table.Table }
-	return a.Mode.Traits().Refreshes && slices.ContainsFunc(r.Graph, isOther)
+	g := nodes.Graph()
+	feeds := func(other manifest.Node) bool {
+		return other.Name == n.Name || (len(other.Inputs) == 0 && slices.Contains(g.Upstream(n.Name), other.Name))
+	}
+	// The tables of a source fail together, so they are refreshed together.
+	var withSources []string
+	for _, other := range nodes {
+		sharesSource := func(feeder manifest.Node) bool {
+			return other.Kind == config.FlatTable && feeder.Source.Name == other.Source.Name && feeds(feeder)
+		}
+		if feeds(other) || slices.ContainsFunc(nodes, sharesSource) {
+			withSources = append(withSources, other.Name)
+		}
+	}
+	const billsMore = " It reads the whole source, so it bills more than a refresh."
+	alone := []string{n.Name}
+	actions := []action{
+		{Mode: outcome.Incremental, Label: "Refresh", Tables: withSources, Downstream: true,
+			Effect: "This brings it up to date now."},
+		{Mode: outcome.Verify, Label: "Verify", Tables: alone,
+			Effect: "This compares every row with its definition, and changes nothing." + billsMore},
+		{Mode: outcome.Repair, Label: "Repair", Tables: alone, Downstream: true,
+			Effect: "This compares every row with its definition, and rewrites what differs." + billsMore},
+		{Mode: outcome.Full, Label: "Reload in full", Tables: alone,
+			Effect: "This rewrites every row from what the source has now, even if that is far fewer rows." + billsMore},
+	}
+	for i, a := range actions {
+		taken := slices.Clone(a.Tables)
+		for _, table := range a.Tables {
+			taken = append(taken, g.Downstream(table)...)
+		}
+		actions[i].Others = nodes.Where(func(other manifest.Node) bool {
+			return a.Downstream && other.Name != n.Name && slices.Contains(taken, other.Name)
+		}).Names()
+	}
+	return slices.DeleteFunc(actions, func(a action) bool { return a.Mode.Traits().Verifies && !n.Kind.FillsTables() })
 }
 
 // WritePage writes the table as one self-contained HTML page. If confirm is a mode
 // that the page offers, it writes the question that comes before such a run.
 func (r TableReport) WritePage(w io.Writer, confirm string) error {
-	f := frame{Title: r.State.Words() + " · " + r.Table.Table, Base: oneLevelDown, Trail: trailTo("")}
+	f := frame{Title: title(r.State.Words(), r.Table.Table, r.Merchant), Base: oneLevelDown, Trail: trailTo("")}
 	if r.hasOthers {
 		f.Trail = trailTo(r.Merchant)
 	}
@@ -50,12 +75,10 @@ func (r TableReport) WritePage(w io.Writer, confirm string) error {
 		Dataset Dataset
 		Actions []action
 		Asked   action
-		IsAlone bool
-	}{Frame: f, Report: r, Dataset: r.dataset, Actions: r.actions()}
+	}{Frame: f, Report: r, Dataset: r.dataset, Actions: r.actions}
 	for _, a := range page.Actions {
 		if string(a.Mode) == confirm {
 			page.Asked = a
-			page.IsAlone = r.leavesOthers(a)
 			return pages().ExecuteTemplate(w, "confirm.html", page)
 		}
 	}

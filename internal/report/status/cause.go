@@ -27,8 +27,32 @@ var (
 
 func whyStale(input string) *Cause {
 	return &Cause{
-		Message: "It does not yet have the last changes to " + input + ".",
+		Message: "It is behind: it does not yet have the last changes to " + input + ".",
 		Fix:     "Run `bqflat run " + input + " --downstream`. A schedule that names tables needs `downstream=true`.",
+	}
+}
+
+func whyBehindOn(input Table) *Cause {
+	return &Cause{
+		Message: "It is behind, because its input " + input.Table + " " + input.State.predicate() + ".",
+		Fix:     "Deal with " + input.Table + " first. The next run then catches up.",
+	}
+}
+
+func oldDifference(table string, since time.Time) *outcome.Problem {
+	return &outcome.Problem{
+		Kind:    outcome.Mismatch,
+		Message: "It was found to differ from its source on " + since.Format(time.DateOnly) + ".",
+		Fix:     "Press Repair on its page, or run `bqflat run " + table + " --mode repair --downstream`.",
+	}
+}
+
+func editedByHand(table string, rows, left int64) outcome.Problem {
+	return outcome.Problem{
+		Kind:    outcome.RowsChanged,
+		Message: fmt.Sprintf("It has %s, and its last refresh left %s.", plural(rows, "row"), number(left)),
+		Fix: "Press Refresh on its page, or run `bqflat run " + table + " --downstream`. " +
+			"Look for something else that writes to the table.",
 	}
 }
 

@@ -30,6 +30,9 @@ func costOf(runs []history.Run, now time.Time) Cost {
 	var total int64
 	var period time.Duration
 	for _, run := range runs {
+		if isApply(run) {
+			continue // a load by apply does not come round each month
+		}
 		day := &cost.Days[min(max(civil.DateOf(run.StartedAt.UTC()).DaysSince(firstDay(now)), 0), historyDays-1)]
 		day.Runs++
 		day.BytesBilled += run.BytesBilled

@@ -19,6 +19,7 @@ import (
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/notify/history"
+	"github.com/bqflat/bqflat/internal/notify/incident"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
@@ -32,11 +33,12 @@ type changeColumn struct {
 
 // datasetReader reads one dataset.
 type datasetReader struct {
-	bq     *warehouse.Client
-	config *config.Config
-	target config.Target
-	now    time.Time
-	billed *atomic.Int64
+	bq       *warehouse.Client
+	config   *config.Config
+	target   config.Target
+	now      time.Time
+	billed   *atomic.Int64
+	readOnly bool
 	// nodes are all that a run of everything would run, if nodesKnown.
 	nodes      manifest.Nodes
 	nodesKnown bool
@@ -50,11 +52,10 @@ func (r *datasetReader) overview(ctx context.Context) {
 	var wg sync.WaitGroup
 	wg.Go(func() { r.tables(ctx) })
 	wg.Go(func() { r.history(ctx) })
+	wg.Go(func() { r.state(ctx) })
 	wg.Go(func() {
-		var err error
-		r.facts.State, err = discover.State(ctx, r.bq, r.target)
-		if !warehouse.IsNotFound(err) {
-			r.facts.NoState = r.failed(manifest.StateTable, err)
+		if stored, err := incident.Read(ctx, r.bq, r.target); err == nil { // a run warns if it cannot be read
+			r.facts.Alerts, _ = stored.State()
 		}
 	})
 	wg.Wait()
@@ -66,8 +67,28 @@ func (r *datasetReader) overview(ctx context.Context) {
 	}
 }
 
-// details reads the size of those tables, and how far behind they are.
-func (r *datasetReader) details(ctx context.Context) {
+func (r *datasetReader) state(ctx context.Context) {
+	var err error
+	r.facts.State, err = discover.State(ctx, r.bq, r.target)
+	if !warehouse.IsNotFound(err) {
+		r.facts.NoState = r.failed(manifest.StateTable, err)
+	}
+}
+
+// keepWithInputs forgets the tables that are not needed to judge the named ones.
+func (r *datasetReader) keepWithInputs(names []string) {
+	g := r.nodes.Graph()
+	needed := slices.Clone(names)
+	for _, name := range names {
+		needed = append(needed, g.Upstream(name)...)
+	}
+	r.facts.Tables = slices.DeleteFunc(r.facts.Tables, func(t TableFacts) bool {
+		return !slices.Contains(needed, t.Name)
+	})
+}
+
+// details reads the size of those tables, which is free, and how far behind some of them are, which is not.
+func (r *datasetReader) details(ctx context.Context, wantsBehind func(table string) bool) {
 	if ctx.Err() != nil && len(r.facts.Unread) > 0 {
 		return // it has been said why
 	}
@@ -79,7 +100,7 @@ func (r *datasetReader) details(ctx context.Context) {
 		n, _ := r.nodes.Find(t.Name)
 		source := changeColumnOf(n)
 		watermark := r.facts.watermark(t.Name)
-		if source == (changeColumn{}) || watermark.IsZero() {
+		if source == (changeColumn{}) || watermark.IsZero() || !wantsBehind(t.Name) {
 			continue
 		}
 		if sources[source] == nil {
@@ -91,6 +112,9 @@ func (r *datasetReader) details(ctx context.Context) {
 		group.Go(func() error { r.behind(ctx, source, watermarks); return nil })
 	}
 	_ = group.Wait() // each failure is in Unread
+	if slices.ContainsFunc(r.facts.Tables, func(t TableFacts) bool { _, is := r.facts.editedRows(t); return is }) {
+		r.state(ctx) // a run may have committed between the two reads
+	}
 	slices.SortFunc(r.facts.Unread, func(a, b Unread) int { return strings.Compare(a.Part, b.Part) })
 }
 
@@ -123,10 +147,11 @@ func (r *datasetReader) tables(ctx context.Context) {
 	}
 	for _, n := range m.Nodes {
 		r.facts.Tables = append(r.facts.Tables, TableFacts{
-			Name:      n.Name,
-			Generated: n.Kind.FillsTables(),
-			Virtual:   n.Kind.IsVirtual(),
-			Whole:     n.Kind == config.StepKind || (n.Kind == config.TableModel && n.Model.Incremental == ""),
+			Name:          n.Name,
+			Generated:     n.Kind.FillsTables(),
+			Virtual:       n.Kind.IsVirtual(),
+			Inputs:        n.Inputs,
+			ChecksAllRows: n.Kind == config.StepKind || (n.Kind == config.TableModel && n.Model.Incremental == ""),
 		})
 	}
 }

@@ -52,6 +52,8 @@ type Node struct {
 	// Outside marks what bqflat reads and does not keep. Its name has its project and dataset.
 	Outside bool     `json:"outside,omitempty"`
 	Reads   []string `json:"reads,omitempty"`
+	// State is absent for what is Outside.
+	State State `json:"state,omitempty"`
 }
 
 // Label is the name without any project, which would fill a narrow screen.
@@ -61,7 +63,7 @@ func (n Node) Label() string {
 }
 
 // graphOf lists a table with all that is upstream and downstream of it. What is no node comes first.
-func graphOf(target config.Target, nodes manifest.Nodes, table string) []Node {
+func graphOf(target config.Target, nodes manifest.Nodes, table string, d Dataset) []Node {
 	g := nodes.Graph()
 	related := slices.Concat(g.Upstream(table), []string{table}, g.Downstream(table))
 	isUnrelated := func(name string) bool { return !nodes.Has(name) || !slices.Contains(related, name) }
@@ -71,6 +73,7 @@ func graphOf(target config.Target, nodes manifest.Nodes, table string) []Node {
 			continue
 		}
 		node := Node{Name: n.Name, Reads: slices.DeleteFunc(slices.Clone(n.Inputs), isUnrelated)}
+		node.State = d.table(n.Name).State
 		for _, ref := range nodes.Outside(target.Ref(""), n) {
 			node.Reads = append(node.Reads, ref.String())
 			if !slices.ContainsFunc(outside, func(o Node) bool { return o.Name == ref.String() }) {

@@ -9,6 +9,7 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/notify/history"
+	"github.com/bqflat/bqflat/internal/notify/incident"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/version"
 )
@@ -25,8 +26,11 @@ type Facts struct {
 	Missing bool
 	// WantsBackups is true when the config schedules them.
 	WantsBackups bool
-	Tables       []TableFacts
-	State        manifest.State
+	// Tables are each after their inputs.
+	Tables []TableFacts
+	State  manifest.State
+	// Alerts remembers a difference for longer than Runs do.
+	Alerts incident.State
 	// Runs are the newest first, each once.
 	Runs []history.Run
 	// NoState and NoHistory mark those two as unread, rather than empty.
@@ -36,13 +40,14 @@ type Facts struct {
 
 // TableFacts are what was read about one table.
 type TableFacts struct {
-	Name string
+	Name   string
+	Inputs []string
 	// Generated marks a table that bqflat's own SQL fills.
 	Generated bool
 	// Virtual marks a model that is kept as a view or a function, and so is never loaded.
 	Virtual bool
-	// Whole marks a table whose checks see every row at each refresh.
-	Whole bool
+	// ChecksAllRows marks a table whose checks see every row at each refresh.
+	ChecksAllRows bool
 	// Retired marks a table that bqflat once filled, and that no run refreshes now.
 	Retired bool
 	// Missing is true when the dataset has no table of this name.
@@ -69,7 +74,9 @@ func (f Facts) Judge(now time.Time) Dataset {
 		if facts.Retired && facts.Missing {
 			continue
 		}
-		t := f.table(facts, now)
+		isOther := func(t Table) bool { return !slices.Contains(facts.Inputs, t.Table) }
+		t := f.table(facts, slices.DeleteFunc(slices.Clone(d.Tables), isOther), now)
+		d.LastRefresh = later(d.LastRefresh, t.LastSuccess)
 		d.Tables = append(d.Tables, t)
 		d.State = worse(d.State, t.State)
 	}
@@ -78,8 +85,8 @@ func (f Facts) Judge(now time.Time) Dataset {
 			d.Runs = append(d.Runs, runOf(run))
 		}
 	}
-	// A backup neither fails the tables nor ends their failure.
-	if at := slices.IndexFunc(f.Runs, func(run history.Run) bool { return !isBackup(run) }); at >= 0 {
+	// A backup or an apply neither fails the runs nor ends their failure.
+	if at := slices.IndexFunc(f.Runs, func(run history.Run) bool { return !isBackup(run) && !isApply(run) }); at >= 0 {
 		d.lastRunID = f.Runs[at].RunID
 		d.Error = f.Runs[at].Problem()
 		d.Warnings = f.Runs[at].RunWarnings()
@@ -100,6 +107,8 @@ func (f Facts) Judge(now time.Time) Dataset {
 }
 
 func isBackup(run history.Run) bool { return outcome.Mode(run.Mode).Traits().BacksUp }
+
+func isApply(run history.Run) bool { return outcome.Trigger(run.Trigger) == outcome.Apply }
 
 func (f Facts) backup(now time.Time) *Backup {
 	var b Backup
@@ -190,16 +199,7 @@ func Combine(project string, datasets []Dataset, now time.Time) Status {
 		Cost:     Cost{Days: emptyDays(now)},
 		Version:  version.Version,
 	}
-	// A missing dataset has no history. The others' shows that runs are made, and those fail for it.
-	isRunning := slices.ContainsFunc(datasets, func(d Dataset) bool { return len(d.Runs) > 0 })
-	for i := range datasets {
-		d := &datasets[i]
-		if d.Missing && isRunning {
-			d.State = Failing
-			for j := range d.Tables {
-				d.Tables[j].State = Failing
-			}
-		}
+	for _, d := range datasets {
 		s.State = worse(s.State, d.State)
 		s.Cost.add(d.Cost)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/notify/history"
+	"github.com/bqflat/bqflat/internal/notify/incident"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
@@ -32,6 +33,13 @@ func runs(t *testing.T, specs ...string) (all []history.Run) {
 			}
 			if failed {
 				result.Failure = failure(outcome.Kind(kind), "why", "how")
+			}
+			if run.Mode == "repair" && kind == "row_guard" {
+				run.Comparisons = []history.Comparison{{Table: "t", Differing: 1}}
+			}
+			if status == "reloaded" {
+				result.Status = "refreshed"
+				run.Reloaded = []string{"t"}
 			}
 			run.Tables = append(run.Tables, result)
 		}
@@ -56,8 +64,16 @@ func TestTheStateFollowsFromTheRuns(t *testing.T) {
 		"a full load ends a difference": {OK, []string{"2h verify differs:mismatch", "1h full refreshed"}},
 		"a refused repair leaves one": {Differs,
 			[]string{"2h repair failed:row_guard", "1h incremental unchanged"}},
-		"one company fails the whole step":  {Failing, []string{"1h incremental refreshed failed:aborted refreshed"}},
-		"a failed verify is no bad refresh": {OK, []string{"2h incremental refreshed", "1h verify failed:timeout"}},
+		"one company fails the whole step": {Failing, []string{"1h incremental refreshed failed:aborted refreshed"}},
+		"an ordinary run that rewrites all ends a difference": {OK,
+			[]string{"2h verify differs:mismatch", "1h incremental reloaded"}},
+		"a verify that compared nothing ends none": {Differs,
+			[]string{"3h verify differs:mismatch", "2h incremental unchanged", "1h verify pending"}},
+		"two runs five days apart, then a week of none": {Late,
+			[]string{"288h incremental refreshed", "168h incremental refreshed"}},
+		"a doubled delivery is no schedule": {OK, []string{"44h incremental refreshed", "44h incremental unchanged",
+			"20h incremental refreshed", "20h incremental unchanged"}},
+		"a failed verify is no bad refresh": {Warning, []string{"2h incremental refreshed", "1h verify failed:timeout"}},
 	} {
 		if got := (Facts{Tables: []TableFacts{{Name: "t"}}, Runs: runs(t, c.runs...)}).Judge(now); got.State != c.want {
 			t.Errorf("%s: got %s, want %s", name, got.State, c.want)
@@ -173,6 +189,9 @@ func TestABackupHasAnAgeAndIsNoRefresh(t *testing.T) {
 		{[]string{"30h backup backed_up", "6h backup failed:timeout", "1h incremental refreshed"}, Warning, "30 h ago"},
 	} {
 		s := statusOf(Facts{Tables: []TableFacts{{Name: "t"}}, WantsBackups: true, Runs: runs(t, c.runs...)})
+		if last := s.Datasets[0].LastRefresh; !last.Equal(s.Datasets[0].Tables[0].LastSuccess) {
+			t.Errorf("after %q: the last refresh is at %s", c.runs, last)
+		}
 		if s.State != c.state || !strings.Contains(s.String(), "Last backup: "+c.age) {
 			t.Errorf("after %q: want %s and %q, got %s:\n%s", c.runs, c.state, c.age, s.State, s)
 		}
@@ -216,7 +235,7 @@ func TestAModelIsStaleOnceARunHasLeftItBehindItsInput(t *testing.T) {
 		"the run was killed, or a CALL": {time.Hour, "2h incremental", Stale},
 	} {
 		f := Facts{
-			Tables: []TableFacts{{Name: "daily", Generated: true}, {Name: "monthly", Generated: true}},
+			Tables: []TableFacts{{Name: "daily", Generated: true}, {Name: "monthly", Generated: true, Inputs: []string{"daily"}}},
 			Runs:   runs(t, c.run),
 			State: manifest.State{
 				row("orders", now.Add(-c.written)),
@@ -229,5 +248,39 @@ func TestAModelIsStaleOnceARunHasLeftItBehindItsInput(t *testing.T) {
 				t.Errorf("%s: %s is %s (%+v), want %s", name, got.Table, got.State, got.Cause, c.want)
 			}
 		}
+	}
+}
+
+func TestWhatReadsAnUntrustedTableIsBehindAndSaysWhy(t *testing.T) {
+	for spec, want := range map[string]string{
+		"1h incremental failed:timeout": "its input t is failing",
+		"1h verify differs:mismatch":    "its input t differs from its source",
+		"9h incremental refreshed":      "its input t is late",
+	} {
+		f := Facts{
+			Tables: []TableFacts{
+				{Name: "t"}, {Name: "report", Generated: true, Inputs: []string{"t"}},
+				{Name: "view", Virtual: true, Inputs: []string{"report"}},
+			},
+			Runs:  runs(t, spec),
+			State: manifest.State{{Table: "report", Ours: true, UpdatedAt: now}},
+		}
+		for _, got := range f.Judge(now).Tables[1:] {
+			if got.State != Stale || !strings.Contains(got.Cause.Message, "It is behind, because "+want) {
+				t.Errorf("after %q, %s is %s: %+v", spec, got.Table, got.State, got.Cause)
+			}
+		}
+		if fresh := f.freshness(now); fresh.State.IsTrusted() || fresh.Problems[0].Table != "t" || !fresh.AsOf.Before(now) {
+			t.Errorf("after %q, the figures are %+v", spec, fresh)
+		}
+	}
+}
+
+func TestADifferenceOutlastsTheHistoryThatIsRead(t *testing.T) {
+	f := Facts{Tables: []TableFacts{{Name: "t"}}, Runs: runs(t, "1h incremental refreshed")}
+	f.Alerts.Fail(incident.Key{Track: incident.Verifying, Name: "t"}, outcome.Problem{Kind: outcome.Mismatch},
+		incident.Clock{Now: now.AddDate(0, 0, -20)})
+	if got := f.Judge(now).State; got != Differs {
+		t.Errorf("got %s", got)
 	}
 }

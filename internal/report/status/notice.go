@@ -2,6 +2,7 @@ package status
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -30,6 +31,15 @@ func (n notice) about() string {
 		labels = append(labels, s.Label)
 	}
 	return n.Opening + strings.Join(labels, ", ")
+}
+
+// summary names the first subject, for a list that has one line for each merchant.
+func (n notice) summary() string {
+	about := n.Opening + n.Subjects[0].Label
+	if more := len(n.Subjects) - 1; more > 0 {
+		about += fmt.Sprintf(" and %d more", more)
+	}
+	return about + ": " + shorten(n.Problem.Message)
 }
 
 // label is the problem's kind, or the state that a cause explains.

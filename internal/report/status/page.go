@@ -49,6 +49,7 @@ var pages = sync.OnceValue(func() *template.Template {
 		"rate":      Cost.rate,
 		"chart":     Cost.chart,
 		"backupAge": Backup.age,
+		"summary":   notice.summary,
 		"label":     notice.label,
 		"notices":   Dataset.notices,
 		"timeline":  timeline,
@@ -135,15 +136,28 @@ func (s Status) WritePage(w io.Writer) error {
 	if len(ranked) > most {
 		inFull = slices.DeleteFunc(slices.Clone(ranked[:most]), func(d Dataset) bool { return d.State == OK })
 	}
-	f := frame{Title: s.State.Words() + " · " + s.Project}
+	f := frame{Title: title(s.State.Words(), s.merchant(), s.Project)}
 	if s.hasOthers {
 		f.Trail = []link{{"All merchants", statusURL("")}}
 	}
 	return pages().ExecuteTemplate(w, "status.html", struct {
 		Frame          frame
 		Status         Status
+		Merchant       string
 		Ranked, InFull []Dataset
-	}{f, s, ranked, inFull})
+	}{f, s, s.merchant(), ranked, inFull})
+}
+
+// merchant is whose status this is, or "" if it has several.
+func (s Status) merchant() string {
+	if len(s.Datasets) != 1 {
+		return ""
+	}
+	return s.Datasets[0].Merchant
+}
+
+func title(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
 }
 
 // maxRunPage bounds the results on a run's page, by the size of their JSON.
@@ -152,7 +166,7 @@ const maxRunPage = 200_000
 // WritePage writes the run as one self-contained HTML page.
 func (r RunRecord) WritePage(w io.Writer) error {
 	r.Outcome = r.Trim(maxRunPage)
-	f := frame{Title: fmt.Sprintf("%s · run %s", r.Status, r.RunID), Base: oneLevelDown, Trail: trailTo(r.merchant)}
+	f := frame{Title: title(string(r.Status), r.merchant, "run "+r.RunID), Base: oneLevelDown, Trail: trailTo(r.merchant)}
 	return pages().ExecuteTemplate(w, "run.html", struct {
 		Frame    frame
 		Run      RunRecord

@@ -4,9 +4,13 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -61,8 +65,8 @@ steps:
 	if mistakes != nil {
 		t.Error(mistakes)
 	}
-	f.Tables = slices.Clone(f.Tables[table : table+1])
-	f.Tables[0].Metadata.Fields = schema.Fields{
+	f.Tables = slices.Clone(f.Tables)
+	f.Tables[table].Metadata.Fields = schema.Fields{
 		{Name: "merchant_id", Type: schema.String},
 		{Name: "order_id", Type: schema.String, Description: "The order's number"},
 		{Name: "item_position", Type: schema.Int64, Required: true, Description: "0-based position in uc_orders.items"},
@@ -73,7 +77,7 @@ steps:
 	for i := range r.nodes {
 		r.nodes[i].Key = []string{"merchant_id", "order_id", "item_position"}
 	}
-	report := r.describe(f.Judge(now))
+	report := r.describe(f.Judge(now), f.Tables[table].Name)
 	report.BytesBilled = 20 << 20
 	return report
 }
@@ -121,8 +125,8 @@ func TestManyMerchantsComeWorstFirstOnASmallPage(t *testing.T) {
 	}
 	rest := b.String()
 	for _, want := range []string{
-		"800 tables: 5 failing, 795 ok",
-		`href="./?merchant=M150"`, "Revenue is not negative",
+		"2 of 200 merchants in trouble. 800 tables: 1 failing, 4 not loaded, 795 ok",
+		`href="./?merchant=M150"`, "daily_sales: The check", "Revenue is not negative",
 		`href="./?merchant=M170"`, "flat_170 does not exist",
 		`href="./?merchant=M0"`, `href="./?merchant=M199"`,
 		"<h2>flat_150 ", "<h2>flat_170 ", "<code>bqflat apply</code>",
@@ -154,12 +158,74 @@ func TestTheGraphHasWhatATableReadsAndWhatReadsIt(t *testing.T) {
 	}
 }
 
-func TestScreenshots(t *testing.T) {
-	if *screenshots == "" {
-		t.Skip("no -screenshots folder is named")
-	}
+// The manual's pictures are of the sample. Each page is checked to show what the manual says of it,
+// and -screenshots saves the pictures again.
+func TestThePagesShowWhatTheManualPictures(t *testing.T) {
 	pages := site(t, sample(), 1)
-	browser.Screenshot(t, pages, "/", 1080, 880, filepath.Join(*screenshots, "status.png"))
-	browser.Screenshot(t, pages, "/runs/id", 1080, 610, filepath.Join(*screenshots, "run.png"))
-	browser.Screenshot(t, pages, "/tables/name", 1080, 1340, filepath.Join(*screenshots, "table.png"))
+	for _, p := range []struct {
+		file, path string
+		height     int
+		shows      []string
+	}{
+		{"status.png", "/", 880, []string{"<title>failing · DEMO · ", "DEMO · 4 tables: 1 failing, 3 ok", "a month"}},
+		{"run.png", "/runs/id", 610, []string{" failed</h1>", "Open the job in BigQuery"}},
+		{"table.png", "/tables/name", 1340,
+			[]string{"<title>ok · uc_order_items · DEMO", "Repair…", `<span class="state failing">failing</span>`}},
+	} {
+		w := httptest.NewRecorder()
+		pages.ServeHTTP(w, httptest.NewRequest(http.MethodGet, p.path, nil))
+		for _, want := range p.shows {
+			if !strings.Contains(w.Body.String(), want) {
+				t.Errorf("%s lacks %s", p.path, want)
+			}
+		}
+		if *screenshots != "" {
+			browser.Screenshot(t, pages, p.path, 1080, p.height, filepath.Join(*screenshots, p.file))
+		}
+	}
+}
+
+func TestEveryTextColourHasEnoughContrast(t *testing.T) {
+	luminance := func(hex string) (sum float64) {
+		for i, weight := range []float64{0.2126, 0.7152, 0.0722} {
+			width := len(hex) / 3
+			n, _ := strconv.ParseUint(strings.Repeat(hex[i*width:][:width], 2/width), 16, 8)
+			sum += weight * math.Pow((float64(n)/255+0.055)/1.055, 2.4)
+		}
+		return sum + 0.05
+	}
+	for _, scheme := range strings.Split(pageCSS, ":root")[1:] {
+		colours := map[string]float64{}
+		for _, m := range regexp.MustCompile(`--([\w-]+): #(\w+)`).FindAllStringSubmatch(scheme, -1) {
+			colours[m[1]] = luminance(m[2])
+		}
+		for _, text := range []string{"ink", "quiet", "link", "warn", "bad"} {
+			for _, ground := range []string{"page", "card", "warn-wash", "bad-wash"} {
+				a, b := colours[text], colours[ground]
+				if ratio := max(a, b) / min(a, b); ratio < 4.5 {
+					t.Errorf("%s on %s has a contrast of %.1f", text, ground, ratio)
+				}
+			}
+		}
+	}
+}
+
+func TestAReasonIsCutBetweenWords(t *testing.T) {
+	if got := shorten(strings.Repeat("überlong ", 30)); !strings.HasSuffix(got, " überlong…") || len(got) > 170 {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestRefreshTakesInTheSourceAndWhatReadsIt(t *testing.T) {
+	var got []string
+	for _, a := range reportOf(t, sample(), 0).actions {
+		got = append(got, fmt.Sprint(a.Label, a.Tables, a.Others))
+	}
+	want := []string{
+		"Refresh[orders uc_order_items] [uc_order_items daily_sales restock weekly_email]", "Verify[orders] []",
+		"Repair[orders] [daily_sales weekly_email]", "Reload in full[orders] []",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }

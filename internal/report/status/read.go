@@ -30,6 +30,8 @@ type Reader struct {
 	BQ     *warehouse.Client
 	Config *config.Config
 	Now    time.Time
+	// ReadOnly leaves the buttons that start a run off the pages.
+	ReadOnly bool
 }
 
 // Status gathers the status of some targets. A part that cannot be read is named
@@ -38,7 +40,7 @@ func (r Reader) Status(ctx context.Context, targets []config.Target) Status {
 	datasets := make([]Dataset, len(targets))
 	billed := r.each(ctx, targets, func(ctx context.Context, i int, d *datasetReader) {
 		d.overview(ctx)
-		d.details(ctx)
+		d.details(ctx, func(string) bool { return true })
 		datasets[i] = d.facts.Judge(d.now)
 	})
 	s := Combine(r.Config.Project, datasets, r.now())
@@ -78,6 +80,7 @@ func (r Reader) each(
 			ctx, cancel := context.WithTimeoutCause(ctx, readLimit, noAnswer(readLimit))
 			defer cancel()
 			d := &datasetReader{bq: r.BQ, config: r.Config, target: target, now: r.now(), billed: &billed}
+			d.readOnly = r.ReadOnly
 			d.facts = Facts{Dataset: target.Dataset, Merchant: target.Merchant, WantsBackups: r.Config.Backup.Scheduled}
 			read(ctx, i, d)
 			return nil

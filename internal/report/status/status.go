@@ -34,6 +34,9 @@ func compareStates(a, b State) int {
 	return slices.Index(bestToWorst, a) - slices.Index(bestToWorst, b)
 }
 
+// IsTrusted reports whether a table in this state has the right rows, and has them in time.
+func (s State) IsTrusted() bool { return s == OK || s == Warning }
+
 func worse(a, b State) State { return slices.MaxFunc([]State{a, b}, compareStates) }
 
 // Status is everything that is known at one moment.
@@ -51,8 +54,8 @@ type Status struct {
 	hasOthers bool
 }
 
-// Complete reports whether every part could be read.
-func (s Status) Complete() bool {
+// IsFullyRead reports whether every part could be read.
+func (s Status) IsFullyRead() bool {
 	return !slices.ContainsFunc(s.Datasets, func(d Dataset) bool { return len(d.Unread) > 0 })
 }
 
@@ -62,6 +65,8 @@ type Dataset struct {
 	Merchant string  `json:"merchant,omitempty"`
 	State    State   `json:"state"`
 	Tables   []Table `json:"tables"`
+	// LastRefresh is the newest of the tables' last successes.
+	LastRefresh time.Time `json:"last_refresh,omitzero"`
 	// Runs are the newest first: those of the timeline, and at least listedRuns.
 	Runs []Run `json:"runs"`
 	Cost Cost  `json:"cost"`
@@ -77,6 +82,14 @@ type Dataset struct {
 
 	// lastRunID is that of the run which had Error and Warnings.
 	lastRunID string
+}
+
+// table returns the table of a name, or the zero value.
+func (d Dataset) table(name string) Table {
+	if i := slices.IndexFunc(d.Tables, func(t Table) bool { return t.Table == name }); i >= 0 {
+		return d.Tables[i]
+	}
+	return Table{}
 }
 
 // Backup is how a dataset's backups have gone.

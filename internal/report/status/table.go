@@ -45,6 +45,7 @@ type TableReport struct {
 	// dataset is the status of the table's dataset, with no other table.
 	dataset   Dataset
 	hasOthers bool
+	actions   []action
 }
 
 // Column is one of a table's columns, as BigQuery has it.
@@ -82,11 +83,11 @@ func (r *datasetReader) report(ctx context.Context, asked string) (TableReport, 
 	if !slices.Contains(names, asked) && strings.EqualFold(suggest.Nearest(asked, names), asked) {
 		name = suggest.Nearest(asked, names)
 	}
-	r.facts.Tables = slices.DeleteFunc(r.facts.Tables, func(t TableFacts) bool { return t.Name != name })
-	r.details(ctx)
+	r.keepWithInputs(append(r.nodes.Graph().Downstream(name), name))
+	r.details(ctx, func(table string) bool { return table == name })
 	d := r.facts.Judge(r.now)
 	switch {
-	case len(d.Tables) > 0:
+	case d.table(name).State != "":
 	case !r.nodesKnown && len(d.Unread) > 0:
 		return TableReport{}, &d.Unread[0].Problem
 	default:
@@ -96,16 +97,16 @@ func (r *datasetReader) report(ctx context.Context, asked string) (TableReport, 
 			Fix:     "Choose a table from the status.",
 		}}
 	}
-	return r.describe(d), nil
+	return r.describe(d, name), nil
 }
 
-// describe adds to the status of a dataset's only table all else that is known of it.
-func (r *datasetReader) describe(d Dataset) TableReport {
-	name := d.Tables[0].Table
-	metadata := r.facts.Tables[0].Metadata
+// describe adds to the status of a table all else that is known of it.
+func (r *datasetReader) describe(d Dataset, name string) TableReport {
+	at := slices.IndexFunc(r.facts.Tables, func(t TableFacts) bool { return t.Name == name })
+	metadata := r.facts.Tables[at].Metadata
 	node, _ := r.nodes.Find(name)
 	report := TableReport{
-		Table:      d.Tables[0],
+		Table:      d.table(name),
 		At:         r.now,
 		Project:    r.target.Project,
 		Location:   r.config.Location,
@@ -113,11 +114,15 @@ func (r *datasetReader) describe(d Dataset) TableReport {
 		Merchant:   d.Merchant,
 		Definition: definitionOf(node),
 		Columns:    columnsOf(metadata.Fields),
-		Graph:      graphOf(r.target, r.nodes, name),
+		Graph:      graphOf(r.target, r.nodes, name, d),
 		Unread:     d.Unread,
 		Version:    version.Version,
 		dataset:    d,
 		hasOthers:  len(r.config.Targets) > 1,
+	}
+	report.dataset.Tables = []Table{report.Table}
+	if !r.readOnly {
+		report.actions = actionsFor(node, r.nodes)
 	}
 	report.Description = cmp.Or(metadata.Description, report.Description)
 	report.Runs, report.Cost = runsOf(r.facts.Runs, name, r.now)
@@ -151,7 +156,7 @@ func runsOf(all []history.Run, table string, now time.Time) ([]TableRun, Cost) {
 		if result.Status == "" {
 			continue
 		}
-		shares = append(shares, history.Run{StartedAt: run.StartedAt, BytesBilled: result.BytesBilled})
+		shares = append(shares, history.Run{StartedAt: run.StartedAt, Trigger: run.Trigger, BytesBilled: result.BytesBilled})
 		wentWrong := result.Error != nil || len(result.Warnings) > 0
 		if len(listed) < latest || (wentWrong && len(listed) < most) {
 			listed = append(listed, TableRun{run.RunID, run.StartedAt.UTC(), outcome.Mode(run.Mode), result})

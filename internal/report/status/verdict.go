@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"cloud.google.com/go/civil"
+
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/notify/history"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -65,8 +67,8 @@ type event struct {
 type track struct {
 	// last is the newest refresh, unless a load outside the history has overtaken it.
 	last event
-	// difference is the verify whose finding still stands.
-	difference event
+	// difference is the comparison whose finding still stands, and failedCompare one that could not be made.
+	difference, failedCompare event
 	// checks are the warnings of checks that still stand, the newest last.
 	checks      []checkWarning
 	lastSuccess time.Time
@@ -82,30 +84,37 @@ type checkWarning struct {
 // follow goes from the oldest run on, so that each overrules what those before it found.
 func (f Facts) follow(facts TableFacts, storedAt, now time.Time) track {
 	tr := track{lastSuccess: storedAt}
+	if since := f.Alerts.DiffersSince(facts.Name); !since.IsZero() && civil.DateOf(since).Before(firstDay(now)) {
+		tr.difference.result.Error = oldDifference(facts.Name, since)
+	}
 	for _, run := range slices.Backward(f.Runs) {
 		e := event{run.RunID, resultOf(run, facts.Name)}
-		status := e.result.Status
-		traits := outcome.Mode(run.Mode).Traits()
-		succeeded := status == outcome.Refreshed || status == outcome.Unchanged
-		refusedRepair := traits.Repairs && e.result.Error != nil && e.result.Error.Kind == outcome.RowGuard
+		mode := outcome.Mode(run.Mode)
+		effect := e.result.Effect(mode, run.Narrowed.Bool)
 		switch {
-		case status == outcome.Differs, refusedRepair:
+		case effect.Differs:
 			tr.difference = e
-		case run.Narrowed.Bool: // it cannot show that a difference has gone
-		case status == outcome.Matches, succeeded && (traits.Reloads || traits.Repairs):
+		case effect.Agrees:
 			tr.difference = event{}
 		}
-		if status == "" || !traits.ProvesFresh {
-			continue
+		switch {
+		case effect.CompareFailed:
+			tr.failedCompare = e
+		case effect.Compared, effect.Differs:
+			tr.failedCompare = event{}
 		}
-		if succeeded || !storedAt.After(endOf(run)) {
+		isSkipped := e.result.Status == outcome.Skipped && mode.Traits().ProvesFresh
+		switch {
+		case effect.Refreshed:
+			tr.last = e
+			tr.lastSuccess = later(tr.lastSuccess, run.StartedAt)
+		case !effect.RefreshFailed && !isSkipped:
+			continue
+		case !storedAt.After(endOf(run)):
 			tr.last = e
 		}
-		if succeeded {
-			tr.lastSuccess = later(tr.lastSuccess, run.StartedAt)
-		}
-		if status == outcome.Refreshed && (traits.Reloads || facts.Whole) {
-			tr.checks = nil // every row was checked
+		if e.result.IsRewritten(mode) || (e.result.Status == outcome.Refreshed && facts.ChecksAllRows) {
+			tr.checks = nil
 		}
 		if now.Sub(run.StartedAt) < checkMemory {
 			tr.addChecks(e)
@@ -137,6 +146,10 @@ func (tr track) warnings() (warnings []outcome.Problem, runID string) {
 		warnings = append(warnings, c.problem)
 		runID = c.runID
 	}
+	if failed := tr.failedCompare; failed.result.Error != nil {
+		warnings = append(warnings, *failed.result.Error)
+		runID = failed.runID
+	}
 	for _, w := range tr.last.result.Warnings {
 		if w.Check() == "" {
 			warnings = append(warnings, w)
@@ -146,7 +159,8 @@ func (tr track) warnings() (warnings []outcome.Problem, runID string) {
 	return warnings, runID
 }
 
-func (f Facts) table(facts TableFacts, now time.Time) Table {
+// table says what state a table is in, given the states of its inputs.
+func (f Facts) table(facts TableFacts, inputs []Table, now time.Time) Table {
 	t := Table{Table: facts.Name, Rows: facts.Rows}
 	if watermark := f.watermark(t.Table); watermark.After(manifest.Epoch.In(time.UTC)) {
 		t.Watermark = watermark
@@ -163,7 +177,10 @@ func (f Facts) table(facts TableFacts, now time.Time) Table {
 		return t
 	}
 	t.Warnings, t.RunID = tr.warnings()
-	newer := f.newerInput(facts.Name, now)
+	if left, isEdited := f.editedRows(facts); isEdited {
+		t.Warnings = append(t.Warnings, editedByHand(facts.Name, *facts.Rows, left))
+	}
+	behind := f.whyBehind(facts.Name, inputs, now)
 
 	switch {
 	case tr.last.result.Error != nil:
@@ -181,8 +198,11 @@ func (f Facts) table(facts TableFacts, now time.Time) Table {
 	case facts.Virtual && facts.Missing:
 		t.State = NotLoaded
 		t.Cause = f.whyNotLoaded(facts, storedAt)
-	case facts.Virtual && len(t.Warnings) == 0:
+	case facts.Virtual && behind == nil && len(t.Warnings) == 0:
 		t.State = OK
+	case facts.Virtual && behind != nil:
+		t.State = Stale
+		t.Cause = behind
 	case needsLoad, t.LastSuccess.IsZero() && !f.NoHistory && !f.NoState:
 		t.State = NotLoaded
 		t.Cause = f.whyNotLoaded(facts, storedAt)
@@ -192,9 +212,9 @@ func (f Facts) table(facts TableFacts, now time.Time) Table {
 	case now.Sub(t.LastSuccess) > lateThreshold(tr.scheduled):
 		t.State = Late
 		t.Cause = f.whyLate(tr, now)
-	case newer != "":
+	case behind != nil:
 		t.State = Stale
-		t.Cause = whyStale(newer)
+		t.Cause = behind
 	case len(t.Warnings) > 0:
 		t.State = Warning
 	default:
@@ -203,43 +223,57 @@ func (f Facts) table(facts TableFacts, now time.Time) Table {
 	return t
 }
 
-// newerInput names an input, direct or not, that was written after a model was built from it, or returns "".
-// A write does not count while its own run may yet reach the model.
-func (f Facts) newerInput(model string, now time.Time) string {
+// editedRows returns how many rows bqflat left in a table, and whether it now has another number.
+func (f Facts) editedRows(t TableFacts) (left int64, isEdited bool) {
+	rows := f.State.Rows(t.Name)
+	if !t.Generated || t.Rows == nil || len(rows) != 1 || !rows[0].Ours {
+		return 0, false
+	}
+	return rows[0].Rows, rows[0].Rows > 0 && rows[0].Rows != *t.Rows // 0 may be a count that was never stored
+}
+
+// whyBehind finds an input that cannot be trusted, or that was written after the table was built from it.
+// A write does not count while its own run may yet reach the table.
+func (f Facts) whyBehind(table string, inputs []Table, now time.Time) *Cause {
+	if len(inputs) > 0 {
+		switch worst := slices.MaxFunc(inputs, func(a, b Table) int { return compareStates(a.State, b.State) }); {
+		case worst.State == Stale:
+			return worst.Cause // it names the table that both wait for
+		case worst.State != Unknown && !worst.State.IsTrusted():
+			return whyBehindOn(worst)
+		}
+	}
 	settled := now.Add(-longestRun)
 	if len(f.Runs) > 0 {
 		settled = later(settled, endOf(f.Runs[0]))
 	}
-	upstream := []string{model}
-	for i := 0; i < len(upstream); i++ {
-		for _, row := range f.State.Rows(upstream[i]) {
-			for _, input := range row.Inputs {
-				if at := f.State.WrittenAt(input.Table); at.After(input.WrittenAt) && !at.After(settled) {
-					return input.Table
-				}
-				if !slices.Contains(upstream, input.Table) {
-					upstream = append(upstream, input.Table)
-				}
+	for _, row := range f.State.Rows(table) {
+		for _, input := range row.Inputs {
+			if at := f.State.WrittenAt(input.Table); at.After(input.WrittenAt) && !at.After(settled) {
+				return whyStale(input.Table)
 			}
 		}
 	}
-	return ""
+	return nil
 }
 
 func endOf(run history.Run) time.Time {
 	return run.StartedAt.Add(time.Duration(run.Seconds * float64(time.Second)))
 }
 
-// lateThreshold is how long a table may go without a success: two of its schedule's
-// usual intervals, so that a daily one is not late by lunchtime.
+// lateThreshold is how long a table may go without a success: its schedule's usual interval, and as
+// much again up to a day. So a daily schedule is not late by lunchtime, and a weekly one is after eight days.
 func lateThreshold(starts []time.Time) time.Duration {
 	var gaps []time.Duration
 	for i := 1; i < len(starts); i++ {
-		gaps = append(gaps, starts[i].Sub(starts[i-1]))
+		if gap := starts[i].Sub(starts[i-1]); gap >= time.Minute { // or one slot was delivered twice
+			gaps = append(gaps, gap)
+		}
 	}
 	if gaps == nil {
 		return lateAfter
 	}
 	slices.Sort(gaps)
-	return max(lateAfter, 2*gaps[(len(gaps)-1)/2])
+	usual := gaps[(len(gaps)-1)/2]
+	return max(lateAfter, usual+min(usual, 24*time.Hour))
 }

@@ -23,6 +23,32 @@ const (
 // Words is the state as people read it.
 func (s State) Words() string { return words(s) }
 
+// predicate follows a table's name in a sentence.
+func (s State) predicate() string {
+	switch s {
+	case Differs:
+		return "differs from its source"
+	case Warning:
+		return "has a warning"
+	case Unknown:
+		return "could not be checked"
+	}
+	return "is " + s.Words()
+}
+
+// shorten cuts a message to about a line, between two words.
+func shorten(text string) string {
+	const most = 140
+	head := fmt.Sprintf("%.*s", most, text)
+	if head == text {
+		return text
+	}
+	if space := strings.LastIndexByte(head, ' '); space > 0 {
+		head = head[:space]
+	}
+	return head + "…"
+}
+
 func words[T ~string](name T) string { return strings.ReplaceAll(string(name), "_", " ") }
 
 func number(n int64) string { return message.NewPrinter(language.English).Sprint(n) }
@@ -77,14 +103,17 @@ func (r Run) result() string {
 	return string(r.Status)
 }
 
-// headline counts the tables in each state, the worst first.
+// headline counts the merchants in trouble, and the tables in each state, the worst first.
 func (s Status) headline() string {
 	counts := map[State]int64{}
-	var total int64
+	var total, troubled int64
 	runFailed := false
 	for _, d := range s.Datasets {
 		for _, t := range d.Tables {
 			counts[t.State]++
+		}
+		if !d.State.IsTrusted() {
+			troubled++
 		}
 		total += int64(len(d.Tables))
 		runFailed = runFailed || d.Error != nil
@@ -99,10 +128,13 @@ func (s Status) headline() string {
 	if total == 0 {
 		line = "No tables found"
 	}
+	if merchants := int64(len(s.Datasets)); merchants > 1 && troubled > 0 {
+		line = fmt.Sprintf("%d of %d merchants in trouble. %s", troubled, merchants, line)
+	}
 	if runFailed {
 		line += ". The last run failed"
 	}
-	if !s.Complete() {
+	if !s.IsFullyRead() {
 		line += ". Not everything could be read"
 	}
 	return line
