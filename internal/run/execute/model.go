@@ -56,6 +56,7 @@ func (e Executor) refreshModel(ctx context.Context, tables []outcome.Table, n ma
 		return false
 	}
 	e.record(t, rows[0])
+	t.Reloaded = t.Status == outcome.Refreshed && (full || n.Model.Incremental == "")
 	warnIfAhead(t, n, rows[0].Config)
 	return true
 }
