@@ -79,7 +79,7 @@ func TestAnIncidentAtEveryLimitIsOneFailureAndOneRecovery(t *testing.T) {
 
 	var last outcome.Outcome
 	for n, tables := range [][]outcome.Table{failing, failing, failing, healthy, healthy, healthy[1:]} {
-		report := incident.Report{Dataset: rig.Dataset, Mode: outcome.Incremental, Complete: true, Tables: tables}
+		report := incident.Report{Dataset: rig.Dataset, Mode: outcome.Incremental, AllTablesKnown: true, Tables: tables}
 		last = notify.NewReporter(c.Settings, clients, log).Report(t.Context(), notify.Run{
 			Outcome:  outcome.Outcome{RunID: fmt.Sprint(n), StartedAt: time.Now()},
 			Datasets: []notify.Dataset{{Target: c.Targets[0], Report: report}},

@@ -149,7 +149,7 @@ func TestStatusWithoutAConfig(t *testing.T) {
 	apply(r, itemsConfig)
 	wantTables(r, statusOf(r), "items ok rows=7 waiting=0", "stages late rows=4 waiting=1")
 	r.Setenv("BQFLAT_CONFIG", "")
-	wantTables(r, statusOf(r), "items ok rows=7", "stages late rows=4 waiting=1")
+	wantTables(r, statusOf(r), "items ok rows=7 waiting=0", "stages late rows=4 waiting=1")
 }
 
 func TestStatusOfACursorSource(t *testing.T) {
