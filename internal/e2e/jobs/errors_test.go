@@ -42,7 +42,8 @@ func TestEachFailureHasAKindAFixAndAStatus(t *testing.T) {
 			w.SQL("CREATE PROCEDURE abroad.refresh_order_lines(full_reload BOOL) BEGIN SELECT 1; END")
 			w.Setenv("BQFLAT_DATASET", "abroad")
 		}, 500, outcome.NotFound, 1, "not found in location US", []string{"your-project.abroad", "--location"}},
-		{"no dataset", "", func(w world) { w.Setenv("BQFLAT_DATASET", "nowhere") }, 500, outcome.NotFound, 0, "nowhere", []string{"your-project.nowhere"}},
+		{"no dataset", "", func(w world) { w.Setenv("BQFLAT_DATASET", "nowhere") },
+			500, outcome.NotFound, 2 /* notes of the alert state */, "nowhere", []string{"your-project.nowhere"}},
 		{"over the byte cap", "mode=full", func(w world) { w.Setenv("BQFLAT_MAX_BYTES", "1000") },
 			500, outcome.ByteCap, 1, "bytes billed", []string{"1000 bytes", "BQFLAT_MAX_BYTES"}},
 		{"procedure dropped meanwhile", "mode=full", func(w world) {
