@@ -1,22 +1,15 @@
 package bqsql
 
-import (
-	"strings"
-
-	"github.com/sqlc-dev/zetajones/lexer"
-)
+import "strings"
 
 // parsable rewrites, for the parser's eyes only, the forms that BigQuery accepts
 // and the parser does not. Every byte keeps its offset, so positions in the tree
 // are positions in the user's text, and that text is what runs.
-func parsable(sql string) string {
-	tokens, err := lexer.Lex(sql)
-	if err != nil {
-		return sql // the parser will report it
-	}
+func parsable(sql string, tokens lexed) string {
 	m := masker{tokens, []byte(sql)}
 	m.qualify()
 	m.labels()
+	m.dotStars()
 	for i := range tokens {
 		switch {
 		case m.is(i, "MERGE"):
@@ -76,6 +69,28 @@ func (m masker) qualify() {
 			afterFrom[top] = false
 		case m.is(i, "QUALIFY") && afterFrom[top] && !m.is(i-1, "."):
 			m.mask(i, i, "WHERE")
+		}
+	}
+}
+
+// dotStars shows (SELECT …).* as two columns, (SELECT …),* because the parser
+// forgets that a .* may follow once it has read a subquery. See rejoinDotStars.
+func (m masker) dotStars() {
+	afterSubquery := false
+	for i := range m.tokens {
+		switch {
+		case m.is(i, "(") && m.is(i+1, "SELECT", "WITH"):
+			afterSubquery = true
+		case m.is(i, ";", "|>"):
+			afterSubquery = false
+		case afterSubquery && m.is(i, ".") && m.is(i+1, "*"):
+			dot := i
+			for m.is(dot-2, ".") {
+				dot -= 2
+			}
+			if m.is(dot-1, ")", "]") {
+				m.mask(i, i, ",")
+			}
 		}
 	}
 }

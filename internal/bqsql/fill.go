@@ -136,6 +136,18 @@ func Fill(sql string, vars Vars) (string, error) {
 	return Apply(sql, edits), nil
 }
 
+// FillKnown is Fill for a search of the SQL: a variable that has no value yet becomes a plain name.
+func FillKnown(sql string, vars Vars) string {
+	vars = maps.Clone(vars)
+	for _, name := range Mentioned(sql) {
+		if _, err := vars.lookup(name); err != nil {
+			vars[name] = Binding{SQL: "_", Text: "_", InName: "_"}
+		}
+	}
+	filled, _ := Fill(sql, vars) // the mistake is reported where the SQL is compiled
+	return filled
+}
+
 // asText tells how to keep what looks like a variable in a string, which may be meant as text.
 func asText(t token.Token, typed string) string {
 	switch {

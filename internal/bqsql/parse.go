@@ -18,6 +18,8 @@ import (
 type Error struct {
 	Line    int
 	Message string
+	// isCertain is false for a syntax error, which may be a gap in the parser.
+	isCertain bool
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -70,9 +72,9 @@ func ParseExpression(sql string) (Expression, error) {
 	if err != nil {
 		return Expression{}, err
 	}
-	tree, err := parser.ParseExpression(parsable(text))
+	tree, err := parseWith(parser.ParseExpression, text)
 	if err != nil {
-		return Expression{}, fmt.Errorf("not one SQL expression: %w", located(text, err))
+		return Expression{}, explained("not one SQL expression", err)
 	}
 	return Expression{Text: text, Tree: tree}, nil
 }
@@ -83,14 +85,22 @@ func ParseQuery(sql string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	statement, err := parser.ParseStatement(parsable(text))
+	statement, err := parseWith(parser.ParseStatement, text)
 	if err != nil {
-		return "", fmt.Errorf("not one SELECT: %w", located(text, err))
+		return "", explained("not one SELECT", err)
 	}
 	if _, ok := statement.(*ast.QueryStatement); !ok {
 		return "", errors.New("not a SELECT: write a query that returns the offending rows")
 	}
 	return text, nil
+}
+
+// explained says what a syntax error means for the text. Any other error explains itself.
+func explained(meaning string, err error) error {
+	if e, ok := errors.AsType[*Error](err); ok && e.isCertain {
+		return err
+	}
+	return fmt.Errorf("%s: %w", meaning, err)
 }
 
 func isRaw(t token.Token) bool {

@@ -41,7 +41,8 @@ func Paths(sql, project string) ([]Path, error) {
 		}
 		last := first
 		name := tokens[first].Image
-		for continues(tokens[last], tokens[last+1]) {
+		isWhole := tokens[first].Kind == token.QUOTED_IDENT && strings.Count(name, ".") == 2 // a column may follow
+		for !isWhole && continues(tokens[last], tokens[last+1]) {
 			last++
 			name += tokens[last].Image
 		}

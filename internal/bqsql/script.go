@@ -34,13 +34,7 @@ type Script struct {
 }
 
 // ScriptTree parses statements as BigQuery accepts them.
-func ScriptTree(sql string) (*ast.Script, error) {
-	tree, err := parser.ParseScript(parsable(sql))
-	if err != nil {
-		return nil, located(sql, err)
-	}
-	return tree, nil
-}
+func ScriptTree(sql string) (*ast.Script, error) { return parseWith(parser.ParseScript, sql) }
 
 // ParseScript reads a file of statements. BigQuery has syntax that the parser
 // lacks, so only a certain mistake is an error: see Unparsed.
@@ -74,7 +68,7 @@ func (s *Script) giveUp(reason error) error {
 		return mistake
 	}
 	unparsed, isLocated := errors.AsType[*Error](reason)
-	if !isLocated {
+	if !isLocated || unparsed.isCertain {
 		return reason
 	}
 	s.Unparsed = unparsed

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sqlc-dev/zetajones/ast"
+	"github.com/sqlc-dev/zetajones/parser"
 )
 
 // Select is exactly one query, with its comments and line breaks.
@@ -36,7 +37,17 @@ func ParseSelect(sql string) (Select, error) {
 			"a second statement starts here, and a model is one SELECT. "+
 				"Put it in a WITH clause, or make it a model of its own")
 	}
+	query.Query.Start = query.Pos() // with any parentheses around it
 	return Select{Text: sql[:query.End()], Tree: query.Query, Tables: tablesIn(sql, query)}, nil
+}
+
+// Bare returns a query without the comments and the parentheses around it, which BigQuery may not keep in a view.
+func Bare(sql string) string {
+	statement, _ := parseWith(parser.ParseStatement, sql)
+	if s, isQuery := statement.(*ast.QueryStatement); isQuery {
+		return sql[s.Query.Pos():s.Query.End()]
+	}
+	return sql
 }
 
 // Line returns the line on which a node of the tree starts.

@@ -35,7 +35,18 @@ func Tables(sql string) ([]TableUse, error) {
 
 // tablesIn lists what a part of some SQL reads from.
 func tablesIn(sql string, node ast.Node) []TableUse {
-	c := collector{sql: sql}
+	c := collector{sql: sql, qualifiers: map[string]bool{}}
+	Walk(node, func(node ast.Node) bool {
+		switch n := node.(type) {
+		case *ast.PathExpression:
+			c.qualifiers[n.Names[0].Name] = c.qualifiers[n.Names[0].Name] || len(n.Names) > 1
+		case *ast.DotStar:
+			c.noteStar(n.Expr)
+		case *ast.DotStarWithModifiers:
+			c.noteStar(n.Expr)
+		}
+		return true
+	})
 	c.visit(node, nil)
 	slices.SortStableFunc(c.uses, func(a, b TableUse) int { return a.name.Start - b.name.Start })
 	return c.uses
@@ -44,6 +55,14 @@ func tablesIn(sql string, node ast.Node) []TableUse {
 type collector struct {
 	sql  string
 	uses []TableUse
+	// qualifiers are the names that stand in front of a dot, as `d.orders` does in `d.orders`.total.
+	qualifiers map[string]bool
+}
+
+func (c *collector) noteStar(row ast.Node) {
+	if path, ok := row.(*ast.PathExpression); ok {
+		c.qualifiers[path.Names[0].Name] = true
+	}
 }
 
 // visit walks a tree. rows are the aliases in scope, in lower case.
@@ -94,11 +113,14 @@ func (c *collector) from(node ast.Node, outer, left []string) []string {
 		}
 		use := c.use(n.Path, n.Path)
 		implied := lastPart(n.Path)
+		if len(n.Path.Names) == 1 && c.qualifiers[use.Name] {
+			implied = use.Name
+		}
 		if n.Alias == nil {
 			use.alias = implied
 		}
 		use.ReadsHistory = n.ForSystemTime != nil
-		if !slices.Contains(left, strings.ToLower(n.Path.Names[0].Name)) { // as in o.items
+		if len(n.Path.Names) == 1 || !slices.Contains(left, strings.ToLower(n.Path.Names[0].Name)) { // as in o.items
 			c.add(use)
 		}
 		return withAlias(left, n.Alias, implied)

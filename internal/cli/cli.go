@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -31,7 +32,8 @@ type app struct {
 	stdout, stderr io.Writer
 	json           bool
 	// started is false until cobra has accepted the command line.
-	started bool
+	started     bool
+	isComputing atomic.Bool
 
 	config   *config.Config
 	mistakes config.Mistakes
@@ -80,7 +82,11 @@ func Main(ctx context.Context, args []string, env config.Lookup, stdout, stderr 
 	a.root.SetErr(stderr)
 	organizeHelp(a.root)
 
-	err := a.root.ExecuteContext(ctx)
+	abandoned, err := a.execute(ctx)
+	if abandoned {
+		fmt.Fprintf(stderr, "Stopped while reading the config: %v\n", err)
+		return outcome.ExitFailed
+	}
 	if err != nil && !a.started {
 		a.json = a.json || slices.Contains(args, "--json")
 		err = a.refuseCommandLine(ctx, err)
@@ -102,6 +108,7 @@ func refuseBlankFlags(cmd *cobra.Command) (err error) {
 }
 
 func (a *app) load() {
+	defer a.computing()()
 	a.started = true
 	a.config, a.mistakes = config.Load(a.flag, a.env)
 	a.log = logging.New(a.stderr, a.config.Project)

@@ -92,7 +92,7 @@ func (a *app) lookerStudioCommand() *cobra.Command {
 		if a.config.Combined != "" && len(targets) == len(a.config.Targets) {
 			targets = append(slices.Clip(targets), a.config.CombinedTarget())
 		}
-		links := export.TableLinks(targets, a.config.Units.Relations())
+		links := export.TableLinks(a.config, targets)
 		if *report != "" {
 			links, err = export.ReportLinks(targets, *report)
 		}

@@ -62,6 +62,7 @@ func (a *app) assumeProject() {
 	if a.config.Project != "" {
 		return
 	}
+	defer a.computing()()
 	a.config, a.mistakes = config.Load(func(name string) string {
 		if name == "project" {
 			return "your-project"
@@ -72,6 +73,7 @@ func (a *app) assumeProject() {
 
 // needs also adds to a.mistakes what is wrong with the config's SQL, and prints the warnings about it.
 func (a *app) needs() needs {
+	defer a.computing()()
 	mistakes, warnings := compile.CheckOffline(a.config)
 	a.mistakes.Join(mistakes)
 	for _, warning := range warnings {
@@ -97,7 +99,7 @@ func (a *app) needs() needs {
 			add(&n.Datasets, target.Backups().Dataset)
 		}
 		var read []schema.Ref
-		for _, u := range a.config.Units {
+		for _, u := range a.config.For(target).Units {
 			read = append(read, reads(target, u)...)
 		}
 		for _, ref := range read {

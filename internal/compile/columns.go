@@ -59,7 +59,7 @@ func (r *resolver) columns(table config.Table, rows Scope) ([]Column, usableColu
 		}
 	}
 	excluded.reportUnused(&r.mistakes)
-	usable := r.compute(all, rows)
+	usable := r.compute(table.Name.Value, all, rows)
 
 	columns := r.resolveCollisions(all)
 	if len(columns) > config.MaxColumns {
@@ -70,7 +70,7 @@ func (r *resolver) columns(table config.Table, rows Scope) ([]Column, usableColu
 }
 
 // compute resolves the `sql` columns in order. Each can use the plain columns, and the computed ones before it.
-func (r *resolver) compute(all []candidate, rows Scope) usableColumns {
+func (r *resolver) compute(table string, all []candidate, rows Scope) usableColumns {
 	usable := usableColumns{}
 	for _, c := range all {
 		name := strings.ToLower(c.Name)
@@ -86,18 +86,21 @@ func (r *resolver) compute(all []candidate, rows Scope) usableColumns {
 	for _, c := range slices.Backward(all) {
 		switch {
 		case c.Computed:
-			usable[strings.ToLower(c.Name)] = usableColumn{refusal: "is not worked out yet: list it before this column"}
+			usable[strings.ToLower(c.Name)] = usableColumn{
+				refusal: "is not worked out yet: list it before this column", at: c.sql.Pos, isListed: true,
+			}
 		case !c.wildcard:
-			usable[strings.ToLower(c.Name)] = usableColumn{column: &c.Column}
+			usable[strings.ToLower(c.Name)] = usableColumn{column: &c.Column, at: c.Pos, isListed: !c.automatic}
 		}
 	}
 	for i, c := range all {
 		if c.Computed {
-			column := r.expression("column "+c.Name, c.sql, rows, usable)
+			usable[strings.ToLower(c.Name)] = usableColumn{refusal: "is this column, which cannot use itself"}
+			column := r.expression(table, "column "+c.Name, c.sql, rows, usable)
 			column.Field = c.Field
 			column.Described = c.Described
 			all[i].Column = column
-			usable[strings.ToLower(c.Name)] = usableColumn{column: &column}
+			usable[strings.ToLower(c.Name)] = usableColumn{column: &column, at: c.sql.Pos, isListed: true}
 		}
 	}
 	return usable

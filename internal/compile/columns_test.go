@@ -12,20 +12,22 @@ import (
 )
 
 func TestAColumnCanUseAnother(t *testing.T) {
-	const before = "from: uc_orders.items, columns: [{name: note, sql: UPPER(note)}, {name: tag, sql: note || 'x'}, " +
-		"{name: price, path: cost.value}, uc_orders.created, "
+	const before = "from: uc_orders.items, columns: [{name: note, sql: UPPER(note)}, " +
+		"{name: tag, sql: item.note || 'x'}, {name: price, path: cost.value}, uc_orders.created, "
 	for _, c := range []struct{ sql, want string }{
 		{"LOWER(Tag)", "LOWER((item.note || 'x'))"},
-		{"note", "item.note"}, // the source's field comes first
+		{"note", "error: For the column, write t.note. For the field, write item.note"},
+		{"(SELECT MAX(p) FROM UNNEST(SPLIT(note)) AS p)", "error: note could mean the column"},
+		{"t.note || item.note", "(UPPER(item.note)) || item.note"},
 		{"price || created", "item.cost.value || uc_orders.created"},
 		{"(SELECT MAX(label || tag) FROM UNNEST(options))",
 			"(SELECT MAX(label || (item.note || 'x')) FROM UNNEST(item.options))"},
 		{"(SELECT MAX(tag) FROM UNNEST(options) AS tag)", "(SELECT MAX(tag) FROM UNNEST(item.options) AS tag)"},
-		{"(SELECT MAX(p || tag) AS tag FROM UNNEST(SPLIT(note)) AS p)",
-			"(SELECT MAX(p || (item.note || 'x')) AS tag FROM UNNEST(SPLIT(note)) AS p)"},
+		{"(SELECT MAX(p || tag) AS tag FROM UNNEST(SPLIT(item.note)) AS p)",
+			"(SELECT MAX(p || (item.note || 'x')) AS tag FROM UNNEST(SPLIT(item.note)) AS p)"},
 		{"(SELECT MAX(tag) FROM UNNEST(options) AS item)", "error: give the subquery's another alias"},
 		{"later", "error: later is not worked out yet"},
-		{"c", "error: c is not worked out yet"},
+		{"c", "error: cannot use itself"},
 		{"tagg", "error: did you mean the column tag?"},
 	} {
 		table, mistakes := resolveTable(t, before+`{name: c, sql: "`+c.sql+`"}, {name: later, sql: 1}]`)
@@ -41,6 +43,25 @@ func TestAColumnCanUseAnother(t *testing.T) {
 	table, mistakes := resolveTable(t, "where: tag != '', "+before+"]")
 	if want := "(item.note || 'x') != ''"; table.Where != want {
 		t.Errorf("where is %s %s, want %s", table.Where, mistakes, want)
+	}
+}
+
+func TestANameThatCouldMeanTwoValuesIsAMistake(t *testing.T) {
+	for keys, isAmbiguous := range map[string]bool{
+		"columns: [{name: c, sql: note}, {name: note, sql: UPPER(note)}]":    true,
+		"columns: [{name: note, path: cost.value}, {name: c, sql: note}]":    true,
+		"columns: [{name: note, sql: UPPER(note)}], where: NOTE != ''":       true,
+		"columns: [{name: cost, path: cost.value}], where: cost IS NOT NULL": true,
+		"columns: [{name: item, path: note}], where: item IS NOT NULL":       true,
+
+		"columns: [note, {name: c, sql: note}], where: note != ''":                                 false,
+		"columns: [{name: cost, path: cost.value}], where: cost.value IS NOT NULL":                 false,
+		"columns: [{name: options, sql: ARRAY_LENGTH(options)}], where: ARRAY_LENGTH(options) > 0": false,
+	} {
+		_, mistakes := resolveTable(t, "from: uc_orders.items, "+keys)
+		if strings.Contains(mistakes, "could mean the column") != isAmbiguous || (!isAmbiguous && mistakes != "") {
+			t.Errorf("%s gave %q", keys, mistakes)
+		}
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 // expression checks a `sql` or `where` and returns it with each field spelled
 // from its row's alias, so that a path means what it means under `columns`. The
 // SQL of another column takes the place of its name.
-func (r *resolver) expression(what string, text config.Text, rows Scope, columns usableColumns) Column {
-	q := &qualifier{resolver: r, rows: rows, columns: columns}
+func (r *resolver) expression(table, what string, text config.Text, rows Scope, columns usableColumns) Column {
+	q := &qualifier{resolver: r, table: table, at: text.Pos, rows: rows, columns: columns}
 	column := Column{Computed: true, Pos: text.Pos}
 	parsed, err := parseFilled(text.Value, r.target.Vars)
 	if err != nil {
@@ -46,6 +46,8 @@ func parseFilled(sql string, vars bqsql.Vars) (bqsql.Expression, error) {
 
 type qualifier struct {
 	resolver *resolver
+	table    string
+	at       config.Pos
 	rows     Scope
 	columns  usableColumns
 	lineage  *lineage

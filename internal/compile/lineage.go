@@ -21,6 +21,8 @@ func (p place) origin() origin {
 	return origin{path: slices.Concat(p.level.path, p.fields.Names()), field: p.field()}
 }
 
+func (o origin) String() string { return strings.Join(o.path, ".") }
+
 func (o origin) child(f schema.Field) origin {
 	return origin{path: append(slices.Clip(o.path), f.Name), field: f}
 }
@@ -30,13 +32,19 @@ type value struct {
 	origins []origin
 	// exact is true when it is its one origin, or an element of it, and so has the same fields.
 	exact bool
+	// columns are those of a row or a struct. They are empty for a plain value, and nil if they are not known.
+	columns []namedValue
 }
 
 // follow selects a field. Of a value that is not exact, any field may hold anything.
 func (v value) follow(path []string) value {
 	for _, name := range path {
+		if column, found := v.column(name); found {
+			v = column
+			continue
+		}
 		if !v.exact {
-			break
+			return value{origins: v.origins}
 		}
 		f, found := v.origins[0].field.Fields.Find(name)
 		if !found {
@@ -53,7 +61,7 @@ func union(values ...value) value {
 	seen := map[string]bool{}
 	for _, v := range values {
 		for _, o := range v.origins {
-			if path := strings.Join(o.path, "."); !seen[path] {
+			if path := o.String(); !seen[path] {
 				seen[path] = true
 				all.origins = append(all.origins, o)
 			}
@@ -66,6 +74,8 @@ func union(values ...value) value {
 type lineage struct {
 	// resolve gives the value of a path that no subquery defines.
 	resolve func(path []string) value
+	// table gives the rows of a table, a view or a table function. It is nil where SQL may read none.
+	table func(path []string) value
 	// rowNames are those paths, each with the subqueries around it.
 	rowNames map[*ast.PathExpression]*frame
 	// tables are the paths in a FROM that no subquery defines.
@@ -73,12 +83,16 @@ type lineage struct {
 	result value
 }
 
-func trace(tree ast.Node, resolve func(path []string) value) *lineage {
-	l := &lineage{
+func newLineage(resolve func(path []string) value) *lineage {
+	return &lineage{
 		resolve:  resolve,
 		rowNames: map[*ast.PathExpression]*frame{},
 		tables:   map[*ast.TablePathExpression]bool{},
 	}
+}
+
+func trace(tree ast.Node, resolve func(path []string) value) *lineage {
+	l := newLineage(resolve)
 	l.result = l.value(tree, nil)
 	return l
 }
@@ -105,6 +119,10 @@ func (l *lineage) value(node ast.Node, in *frame) value {
 	case *ast.ArrayElement:
 		l.value(n.Position, in)
 		return l.value(n.Array, in)
+	case *ast.TableClause:
+		if path, isPath := n.Table.(*ast.PathExpression); isPath && l.table != nil {
+			return l.relation(&ast.TablePathExpression{Path: path}, in).value
+		}
 	case *ast.Star, *ast.StarWithModifiers:
 		return union(in.all(), l.values(n.Children(), in))
 	case *ast.FunctionCall:
@@ -121,10 +139,23 @@ func (l *lineage) value(node ast.Node, in *frame) value {
 		return l.value(n.Expr, in)
 	case *ast.Query:
 		return l.query(n, in)
+	case *ast.ExpressionSubquery:
+		if s, ok := n.Query.QueryExpr.(*ast.Select); ok && s.SelectAs != nil && !isCondition(n) {
+			return l.query(n.Query, in)
+		}
+	case *ast.StructConstructorWithKeyword:
+		var fields []namedValue
+		for _, f := range n.Fields {
+			name := bqsql.ColumnName(&ast.SelectColumn{Expr: f.Expression, Alias: f.Alias})
+			fields = append(fields, namedValue{name, l.value(f.Expression, in)})
+		}
+		return rowOf(fields)
+	case *ast.SetOperation:
+		return l.setOperation(n, in)
 	case *ast.Select:
 		result, _ := l.selection(n, in)
 		return result
-	case *ast.TablePathExpression, *ast.TableSubquery:
+	case *ast.TablePathExpression, *ast.TableSubquery, *ast.TVF:
 		return l.from(n, in).all()
 	}
 	result := l.values(node.Children(), in)
@@ -170,6 +201,9 @@ func (l *lineage) call(n *ast.FunctionCall, in *frame) value {
 		if i >= 0 && !slices.Contains(concealing, name) && (name != "IF" || i > 0) {
 			reaching = append(reaching, v)
 		}
+	}
+	if (name == "ARRAY_AGG" || name == "ANY_VALUE") && len(reaching) == 1 { // these keep a struct's fields apart
+		return value{origins: reaching[0].origins, columns: reaching[0].columns}
 	}
 	return union(reaching...)
 }

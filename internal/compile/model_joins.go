@@ -36,6 +36,10 @@ func (p prover) from(node ast.Node, ctes []cte) (relations, *refusal) {
 		}
 		name := strings.Join(bqsql.Names(n.Path), ".")
 		rows := only(n.Alias, name[strings.LastIndex(name, ".")+1:])
+		if n.Alias == nil && len(n.Path.Names) == 1 { // as in `dataset.orders`.day
+			rows.all = append(rows.all, strings.ToLower(name))
+			rows.kept = rows.all
+		}
 		for _, entry := range slices.Backward(ctes) {
 			if strings.EqualFold(entry.name, name) {
 				return rows, entry.refusal

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
+	"github.com/bqflat/bqflat/internal/config"
 )
 
 // path spells one name of an expression. In order, it means what a subquery
@@ -33,8 +35,11 @@ func (q *qualifier) path(n *ast.PathExpression, in subquery) {
 		if !asWritten || position != first {
 			q.edit(n.Names[0], bqsql.Name(position))
 		}
+	case q.isOwnColumn(path):
+		q.inline(n, 1, q.columns[strings.ToLower(path[1])], around)
 	case err != nil && isColumn && !q.rows.defines(first, asWritten):
-		q.inline(n, column, around)
+		q.inline(n, 0, column, around)
+	case isColumn && len(path) == 1 && q.refuseAmbiguous(path[0], column):
 	case err != nil && !asWritten && !q.rows.defines(first, true) && q.columns.nearest(first) != "":
 		q.complain("%s is no field of %s; did you mean the column %s?",
 			path[0], q.rows.inner().from, q.columns.nearest(first))
@@ -52,8 +57,46 @@ func (q *qualifier) path(n *ast.PathExpression, in subquery) {
 	}
 }
 
+// isOwnColumn reports whether a path is the flat table's name and then one of its columns.
+func (q *qualifier) isOwnColumn(path []string) bool {
+	if len(path) != 2 || !strings.EqualFold(path[0], q.table) || q.rows.defines(path[0], true) {
+		return false
+	}
+	_, isColumn := q.columns[strings.ToLower(path[1])]
+	return isColumn
+}
+
+// refuseAmbiguous complains of a name that is both a column and something else in the source.
+func (q *qualifier) refuseAmbiguous(name string, usable usableColumn) bool {
+	at, err := q.rows.find([]string{name})
+	for _, l := range q.rows.levels { // in a subquery, BigQuery also finds the outer rows' fields
+		if err != nil && l.has(name) {
+			at, err = place{level: l}.follow([]string{name})
+		}
+	}
+	isUsersInPackage := q.at.Package != nil && usable.at.Package == nil // the package cannot mean the user's column
+	if err != nil || !usable.isListed || at.field().Repeated || isUsersInPackage ||
+		(usable.column != nil && strings.Trim(usable.column.SQL, "()") == at.sql()) {
+		return false
+	}
+	fix := fmt.Sprintf("For the column, write %s.%s", q.table, name)
+	if !q.isOwnColumn([]string{q.table, name}) {
+		fix = "For the column, give it another name"
+	}
+	if len(at.fields) > 0 {
+		fix += ". For the field, write " + at.sql()
+	}
+	q.complain("%s could mean the column of that name, or the source's %s. %s", name, at, fix)
+	return true
+}
+
 // valueOf gives what a name that no subquery defines may hold.
 func (q *qualifier) valueOf(path []string) value {
+	if q.isOwnColumn(path) {
+		if column := q.columns[strings.ToLower(path[1])].column; column != nil {
+			return value{origins: column.origins}
+		}
+	}
 	top := func(l level) value { return value{origins: []origin{place{level: l}.origin()}, exact: true} }
 	if at, err := q.rows.find(path); err == nil {
 		return value{origins: []origin{at.origin()}, exact: true}
@@ -91,6 +134,9 @@ type usableColumns map[string]usableColumn
 type usableColumn struct {
 	column  *Column
 	refusal string
+	at      config.Pos
+	// isListed is false for a leading column, one from a wildcard, and the one that is being worked out.
+	isListed bool
 }
 
 // nearest returns the computed column that a name may be a slip for, or "".
@@ -108,11 +154,12 @@ func (cs usableColumns) nearest(name string) string {
 // maxInlined bounds what columns add to one expression: a chain of them can double it at each link.
 const maxInlined = 64 << 10
 
-// inline puts a column's SQL in the place of its name.
-func (q *qualifier) inline(n *ast.PathExpression, usable usableColumn, around *frame) {
+// inline puts a column's SQL in the place of a path, as far as the name at that index.
+func (q *qualifier) inline(n *ast.PathExpression, index int, usable usableColumn, around *frame) {
+	written := &ast.Identifier{Span: ast.Span{Start: n.Names[0].Pos(), Stop: n.Names[index].End()}}
 	column := usable.column
 	if column == nil {
-		q.complain("%s %s", n.Names[0].Name, usable.refusal)
+		q.complain("%s %s", n.Names[index].Name, usable.refusal)
 		return
 	}
 	q.inlined += len(column.SQL)
@@ -126,9 +173,9 @@ func (q *qualifier) inline(n *ast.PathExpression, usable usableColumn, around *f
 	}
 	q.usesFaulty = q.usesFaulty || column.Faulty
 	if column.Computed {
-		q.edit(n.Names[0], "("+column.SQL+")")
+		q.edit(written, "("+column.SQL+")")
 	} else {
-		q.edit(n.Names[0], column.SQL)
+		q.edit(written, column.SQL)
 	}
 }
 

@@ -89,7 +89,7 @@ func (r *resolver) table(declared config.Table) (Table, bool) {
 	var usable usableColumns
 	t.Columns, usable = r.columns(declared, rows)
 	if declared.Where.Value != "" {
-		if where := r.expression("`where`", declared.Where, rows, usable); !where.Faulty {
+		if where := r.expression(declared.Name.Value, "`where`", declared.Where, rows, usable); !where.Faulty {
 			t.Where = where.SQL
 			t.WherePos = where.Pos
 		}

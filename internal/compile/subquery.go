@@ -36,12 +36,15 @@ func aliasName(alias *ast.Alias) string {
 	return alias.Identifier.Name
 }
 
+// lastName is the alias that a table has by default, where its whole name is one identifier in backticks.
+func lastName(name string) string { return name[strings.LastIndex(name, ".")+1:] }
+
 func (f *frame) withName(alias *ast.Alias, v value) *frame {
 	return &frame{outer: f, kind: nameFrame, name: aliasName(alias), value: v}
 }
 
 func (f *frame) find(kind frameKind, name string) *frame {
-	for f != nil && (f.kind != kind || !strings.EqualFold(f.name, name)) {
+	for f != nil && (f.kind != kind || !strings.EqualFold(f.name, lastName(name))) {
 		f = f.outer
 	}
 	return f
@@ -52,13 +55,14 @@ func (f *frame) find(kind frameKind, name string) *frame {
 func (f *frame) lookup(path []string) (v value, found bool) {
 	for ; f != nil; f = f.outer {
 		own := f.value.follow(path[1:])
+		_, isColumn := f.value.column(path[0])
 		switch {
 		case f.kind == cteFrame:
 			continue
-		case strings.EqualFold(f.name, path[0]):
-		case f.kind == relationFrame && f.value.exact && f.hasField(path[0]):
+		case strings.EqualFold(f.name, lastName(path[0])):
+		case f.kind == relationFrame && (isColumn || (f.value.exact && f.hasField(path[0]))):
 			own = f.value.follow(path)
-		case f.open:
+		case f.open && f.value.columns == nil:
 			v = union(v, f.value)
 			continue
 		default:
@@ -81,11 +85,16 @@ func (f *frame) hasField(name string) bool {
 func (f *frame) isOpen() bool { return f != nil && (f.open || f.outer.isOpen()) }
 
 // all is what * stands for.
-func (f *frame) all() (v value) {
+func (f *frame) all() value {
+	var rows []value
 	for ; f != nil && f.kind != selectFrame; f = f.outer {
-		v = union(v, f.value)
+		row := f.value
+		if f.kind != relationFrame || (row.columns != nil && len(row.columns) == 0) { // an offset, or a plain element
+			row = rowOf([]namedValue{{f.name, row}})
+		}
+		rows = slices.Insert(rows, 0, row)
 	}
-	return v
+	return joined(rows)
 }
 
 func (l *lineage) query(n *ast.Query, in *frame) (result value) {
@@ -93,6 +102,9 @@ func (l *lineage) query(n *ast.Query, in *frame) (result value) {
 		for _, entry := range n.WithClause.Entries {
 			if cte := entry.AliasedQuery; cte != nil {
 				in = &frame{outer: in, kind: cteFrame, name: cte.Identifier.Name, value: l.query(cte.Query, in)}
+				if n.WithClause.Recursive { // each round can move a value to any column
+					in.value = union(in.value)
+				}
 			}
 		}
 	}
@@ -120,10 +132,14 @@ func (l *lineage) selection(n *ast.Select, outer *frame) (result value, after *f
 		in = l.from(n.From.TableExpression, in)
 	}
 	after = in
+	var rows []value
 	for _, column := range n.SelectList.Columns {
-		v := l.value(column.Expr, in)
-		result = union(result, v)
-		after = after.withName(column.Alias, v)
+		rows = append(rows, l.selected(column, in))
+		after = after.withName(column.Alias, union(rows[len(rows)-1]))
+	}
+	result = joined(rows)
+	if n.SelectAs != nil && !strings.EqualFold(n.SelectAs.AsMode, "STRUCT") {
+		result = union(result)
 	}
 	for _, clause := range n.Children() {
 		switch clause.(type) {
@@ -150,21 +166,37 @@ func (l *lineage) from(node ast.Node, in *frame) *frame {
 			outer = outer.outer
 		}
 		in = &frame{outer: in, name: aliasName(n.Alias), value: l.query(n.Query, outer), open: true}
-		l.values(n.PostfixOperators, in)
-		return in
+		return l.reshaped(n.PostfixOperators, in)
+	case *ast.TVF:
+		if l.table == nil {
+			return in
+		}
+		row := l.table(bqsql.Names(n.Name))
+		if arguments := l.values(n.Children()[1:], in); arguments.origins != nil {
+			row = union(row, arguments)
+		}
+		return &frame{outer: in, name: aliasName(n.Alias), value: row, open: true}
 	case *ast.TablePathExpression:
-		in = l.relation(n, in)
+		in = l.reshaped(n.PostfixOperators, l.relation(n, in))
 		if n.Offset != nil {
 			in = in.withName(n.Offset.Alias, value{})
 			if n.Offset.Alias == nil {
 				in.name = "offset"
 			}
 		}
-		l.values(n.PostfixOperators, in)
 		return in
 	}
 	l.value(node, in)
 	return in
+}
+
+// reshaped applies PIVOT, UNPIVOT and the like to the last relation. Any column may then hold anything.
+func (l *lineage) reshaped(operators []ast.Node, in *frame) *frame {
+	l.values(operators, in)
+	if l.table == nil || len(operators) == 0 {
+		return in
+	}
+	return &frame{outer: in.outer, name: in.name, value: union(in.value), open: true}
 }
 
 func (l *lineage) relation(n *ast.TablePathExpression, in *frame) *frame {
@@ -177,12 +209,17 @@ func (l *lineage) relation(n *ast.TablePathExpression, in *frame) *frame {
 	}
 	path := bqsql.Names(n.Path)
 	if n.Alias == nil {
-		item.name = path[len(path)-1]
+		item.name = lastName(path[len(path)-1])
 	}
-	if cte := in.find(cteFrame, path[0]); cte != nil && len(path) == 1 {
+	cte := in.find(cteFrame, path[0])
+	isTable := len(path) == 1 || in.find(relationFrame, path[0]) == nil
+	switch {
+	case cte != nil && len(path) == 1 && !strings.Contains(path[0], "."):
 		item.value = cte.value
-	} else {
-		l.tables[n] = len(path) == 1 || in.find(relationFrame, path[0]) == nil
+	case isTable && l.table != nil:
+		item.value = l.table(path)
+	default:
+		l.tables[n] = isTable
 		item.value = l.value(n.Path, in)
 	}
 	item.open = !item.value.exact

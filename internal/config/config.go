@@ -163,6 +163,8 @@ type Table struct {
 	// Unguarded is `guard: false`.
 	Unguarded bool
 	Only      Only
+	// CrossMerchant lets it name another merchant's data.
+	CrossMerchant bool
 }
 
 // Column is a path or an expression. Name may be absent with a path.
@@ -180,6 +182,8 @@ type Step struct {
 	Timeout    time.Duration
 	Checks     []Check
 	Only       Only
+	// CrossMerchant lets it name another merchant's data, and DenyPersonalData forbids it to copy personal data.
+	CrossMerchant, DenyPersonalData bool
 	// Transaction is whether bqflat runs it in one.
 	Transaction Transaction
 	// Path is where File is on disk, and SQL what it holds. If it could not be

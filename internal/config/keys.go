@@ -123,6 +123,7 @@ var tableKeys = Keys{
 	labelsKey,
 	personalDataKey,
 	onlyKey,
+	crossMerchantKey,
 	{"guard", scalar, "false lets the table follow a source that has lost most of its rows"},
 }
 
@@ -156,6 +157,7 @@ var modelKeys = Keys{
 	checksKey,
 	personalDataKey,
 	onlyKey,
+	crossMerchantKey,
 }
 
 var stepKeys = Keys{
@@ -167,6 +169,8 @@ var stepKeys = Keys{
 	{"for_each", scalar, "A table of companies, to run the step once for each"},
 	checksKey,
 	onlyKey,
+	crossMerchantKey,
+	personalDataKey,
 	{"transaction", scalar, "true insists on a transaction, and false runs the step without one"},
 }
 

@@ -79,7 +79,7 @@ func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 	denyPersonalData := r.personalData(top["personal_data"], false)
 	c.addTables(r.tables(top["tables"], denyPersonalData), &mistakes)
 	models := r.models(top["models"], denyPersonalData)
-	steps := r.steps(top["steps"])
+	steps := r.steps(top["steps"], denyPersonalData)
 	c.checkNames(models, steps, &mistakes)
 	c.addTargets(merchants, datasetAt, &mistakes)
 	c.addUnits(models, steps, &mistakes)
@@ -87,6 +87,7 @@ func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 	c.Backup = r.backup(top)
 	c.checkBackupDatasets(&mistakes)
 	c.addCombined(r.text(top["combined"]), top["merchants"] != nil, &mistakes)
+	c.checkIsolation(models, steps, &mistakes)
 	for _, s := range sections {
 		s.read(r, c, top[s.key.Name])
 	}

@@ -40,9 +40,11 @@ type Model struct {
 	PartitionBy Text
 	ClusterBy   []Text
 	Checks      []Check
-	// DenyPersonalData forbids reading UltraCart's warehouse, except through the config's tables.
+	// DenyPersonalData makes a column of personal data a mistake, and forbids reading UltraCart's warehouse.
 	DenyPersonalData bool
 	Only             Only
+	// CrossMerchant lets it name another merchant's data.
+	CrossMerchant bool
 }
 
 // At returns the place of a line of the model's SQL.
@@ -104,6 +106,7 @@ func (r *reader) models(n ast.Node, denyPersonalData bool) []Model {
 			Checks:           r.checks(f["checks"]),
 			DenyPersonalData: r.personalData(f["personal_data"], denyPersonalData),
 			Only:             r.only(f["only"]),
+			CrossMerchant:    r.isOn("cross_merchant", f["cross_merchant"]),
 		}
 		for _, column := range r.entries(f["columns"]) {
 			description := r.description(column.value, maxColumnDescription)

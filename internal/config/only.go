@@ -14,8 +14,10 @@ var onlyKey = Key{"only", scalars, "The merchants that have it; without this key
 // Only lists the ids of the merchants that have something, in upper case. Nil means every merchant.
 type Only []string
 
-// Includes reports whether the target's merchant is one of them.
-func (o Only) Includes(t Target) bool { return o == nil || slices.Contains(o, t.Merchant) }
+// Includes reports whether the target's merchant is listed. The combined dataset has no merchant, and has everything.
+func (o Only) Includes(t Target) bool {
+	return o == nil || t.Merchant == "" || slices.Contains(o, t.Merchant)
+}
 
 // only reads an `only` key.
 func (r *reader) only(n ast.Node) Only {

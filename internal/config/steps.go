@@ -25,7 +25,7 @@ func (s Step) Line(line int) Pos {
 	return Pos{File: s.Path, Line: line}
 }
 
-func (r *reader) steps(n ast.Node) []Step {
+func (r *reader) steps(n ast.Node, denyPersonalData bool) []Step {
 	var steps []Step
 	for _, e := range r.entries(n) {
 		f := r.fields(e.value, stepKeys)
@@ -37,6 +37,8 @@ func (r *reader) steps(n ast.Node) []Step {
 			Timeout: r.duration("timeout", r.text(f["timeout"]), positiveDuration), Checks: r.checks(f["checks"]),
 		}
 		s.Only = r.only(f["only"])
+		s.CrossMerchant = r.isOn("cross_merchant", f["cross_merchant"])
+		s.DenyPersonalData = r.personalData(f["personal_data"], denyPersonalData)
 		s.Transaction = Transaction(r.choice("transaction", r.text(f["transaction"]), string(Always), string(Never)))
 		if span%day != 0 {
 			r.mistakes.Add(window.Pos, "window is %q: it gives dates, so write whole days, such as 3d", window.Value)

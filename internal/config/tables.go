@@ -83,6 +83,9 @@ func (r *reader) isOff(key string, n ast.Node) bool {
 	return chosen == "false" || chosen == "off" || chosen == "no"
 }
 
+// isOn reads a switch that is off unless the file says otherwise.
+func (r *reader) isOn(key string, n ast.Node) bool { return r.value(n) != nil && !r.isOff(key, n) }
+
 func (r *reader) duration(key string, text Text, parse func(string) (time.Duration, error)) time.Duration {
 	if text.Value == "" {
 		return 0
@@ -104,6 +107,7 @@ func (r *reader) tables(n ast.Node, denyPersonalData bool) []Table {
 		}
 		t.Unguarded = r.isOff("guard", f["guard"])
 		t.Only = r.only(f["only"])
+		t.CrossMerchant = r.isOn("cross_merchant", f["cross_merchant"])
 		t.Exclude = r.names(f["exclude"])
 		t.Description = r.description(f["description"], maxTableDescription)
 		t.Labels = r.labels(f["labels"])

@@ -41,6 +41,7 @@ func (r *resolver) derived(ctx context.Context) error {
 	if err := r.manifest(ctx); err != nil {
 		return err
 	}
+	r.followPersonal(ctx)
 	if r.mistakes != nil {
 		return nil // the tables are not known
 	}

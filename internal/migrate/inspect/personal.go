@@ -33,3 +33,45 @@ func (r *resolver) markPersonal(ctx context.Context, source *compile.Source, fie
 	}
 	r.report(mistakes)
 }
+
+// followPersonal follows personal data from the flat tables through the other nodes, in the order in which they run.
+func (r *resolver) followPersonal(ctx context.Context) {
+	d := &r.desired
+	flow := compile.NewPersonalFlow(d.Target.Project, func(ref schema.Ref) (schema.Object, compile.Tiers) {
+		object, err := r.bq.Table(ctx, ref) // a dry run has reported one that cannot be read
+		if warehouse.IsNotFound(err) {
+			object, _ = r.bq.Procedure(ctx, ref)
+		}
+		tiers, _ := Tiers(ctx, r.bq, ref, object.Fields)
+		return object, tiers
+	})
+	tables := d.Tables()
+	for _, n := range d.Manifest.Nodes {
+		isNode := func(t compile.Table) bool { return t.Ref.Name == n.Name }
+		model := slices.IndexFunc(d.Models, func(m compile.Model) bool { return isNode(m.Table) })
+		step := slices.IndexFunc(d.Steps, func(s compile.Step) bool { return s.Ref.Name == n.Name })
+		switch table := slices.IndexFunc(tables, isNode); {
+		case model >= 0:
+			r.report(flow.AddModel(d.Models[model]))
+			for i, c := range d.Models[model].Table.Columns {
+				n.Columns[i].Personal = c.Personal
+			}
+		case step >= 0:
+			r.reportCopy(n.Name, flow.AddStep(d.Steps[step]))
+		case table >= 0:
+			flow.AddTable(tables[table])
+		}
+	}
+}
+
+// reportCopy tells of a step that writes a personal field to a table, if it does.
+func (r *resolver) reportCopy(step, field string) {
+	switch u, _ := r.desired.Config.Units.Find(step); {
+	case field == "":
+	case u.Step.DenyPersonalData:
+		r.mistakes.Add(u.Step.Name.Pos, "step %s would copy personal data from %s, and `personal_data` is deny: "+
+			"leave it out, or give the step `personal_data: warn`", step, field)
+	default:
+		r.desired.Notes = append(r.desired.Notes, "The step "+step+" copies personal data from "+field+".")
+	}
+}

@@ -50,6 +50,7 @@ func (d Doctor) Examine(ctx context.Context, targets []config.Target) Report {
 	group.SetLimit(d.Config.Parallel)
 	for i, target := range targets {
 		exams[i] = &exam{Doctor: d, bq: shared.bq, target: target}
+		exams[i].Config = d.Config.For(target)
 		if answers {
 			group.Go(func() error { exams[i].dataset(ctx); return nil })
 		}

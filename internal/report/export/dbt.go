@@ -3,7 +3,6 @@ package export
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -43,6 +42,7 @@ type dbtColumn struct {
 // dbtTest has one of its fields.
 type dbtTest struct {
 	Unique        *dbtCall `json:"unique,omitempty"`
+	NotNull       *dbtCall `json:"not_null,omitempty"`
 	Relationships *dbtCall `json:"relationships,omitempty"`
 }
 
@@ -95,6 +95,7 @@ func (f DBTFile) YAML() (string, error) {
 
 func dbtTableOf(source string, t Table) dbtTable {
 	table := dbtTable{Name: dbtText(t.Name), Description: dbtDescription(t.Description)}
+	hasPlainKey := len(t.Key) == 1 && !strings.EqualFold(t.Key[0], t.Name)
 	for _, c := range t.Columns {
 		column := dbtColumn{
 			Name:        dbtText(c.Name),
@@ -102,27 +103,34 @@ func dbtTableOf(source string, t Table) dbtTable {
 			Description: dbtDescription(c.Description),
 			Quote:       bqsql.Name(c.Name) != c.Name,
 		}
-		if c.NotNull {
+		switch {
+		case !c.NotNull:
+		case strings.EqualFold(c.Name, t.Name):
+			table.Tests = append(table.Tests, dbtTest{NotNull: &dbtCall{
+				Name:      fmt.Sprintf("%s__%s__not_null", source, t.Name),
+				Arguments: dbtArguments{Column: oneValue(t.Name, []string{c.Name})},
+			}})
+		default:
 			column.Tests = append(column.Tests, "not_null")
 		}
-		if slices.Equal(t.Key, []string{c.Name}) {
+		if hasPlainKey && t.Key[0] == c.Name {
 			column.Tests = append(column.Tests, "unique")
 		}
 		table.Columns = append(table.Columns, column)
 	}
-	if len(t.Key) > 1 {
+	if len(t.Key) > 0 && !hasPlainKey {
 		table.Tests = append(table.Tests, dbtTest{Unique: &dbtCall{
 			Name:      fmt.Sprintf("%s__%s__key", source, t.Name),
-			Arguments: dbtArguments{Column: oneValue(t.Key)},
+			Arguments: dbtArguments{Column: oneValue(t.Name, t.Key)},
 		}})
 	}
 	if parent := t.Parent; parent != nil && !parent.Filtered {
 		table.Tests = append(table.Tests, dbtTest{Relationships: &dbtCall{
 			Name: fmt.Sprintf("%s__%s__parent", source, t.Name),
 			Arguments: dbtArguments{
-				Column: oneValue(parent.On),
+				Column: oneValue(t.Name, parent.On),
 				To:     fmt.Sprintf("source('%s', '%s')", source, parent.Table),
-				Field:  oneValue(parent.On),
+				Field:  oneValue(parent.Table, parent.On),
 			},
 		}})
 	}
@@ -130,10 +138,14 @@ func dbtTableOf(source string, t Table) dbtTable {
 }
 
 // oneValue lets dbt's own tests, which take one column, test several without a package.
-func oneValue(columns []string) string {
+// A column that is named like its table is qualified, since that name alone would mean the whole row.
+func oneValue(table string, columns []string) string {
 	quoted := make([]string, len(columns))
 	for i, column := range columns {
 		quoted[i] = bqsql.Name(column)
+		if strings.EqualFold(column, table) {
+			quoted[i] = bqsql.Name(table) + "." + quoted[i]
+		}
 	}
 	if len(quoted) == 1 {
 		return quoted[0]

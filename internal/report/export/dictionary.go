@@ -9,6 +9,7 @@ import (
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 )
 
@@ -31,7 +32,8 @@ const (
 	CombinedView Kind = "view over all merchants"
 )
 
-var modelKinds = map[config.Kind]Kind{
+var kinds = map[config.Kind]Kind{
+	config.FlatTable:     FlatTable,
 	config.TableModel:    TableModel,
 	config.ViewModel:     View,
 	config.FunctionModel: Function,
@@ -68,29 +70,53 @@ type Column struct {
 // Describe describes each merchant's dataset, and then the combined one, if the config has it.
 func Describe(c *config.Config, merchants []plan.Desired) []Dataset {
 	var datasets []Dataset
+	var all manifest.Nodes
 	for _, desired := range merchants {
 		d := Dataset{Project: desired.Target.Project, Name: desired.Target.Dataset, Tables: []Table{}}
-		for _, source := range desired.Sources {
-			for _, t := range source.Tables {
-				d.Tables = append(d.Tables, flatTable(source, t))
+		nodes := desired.Manifest.Nodes
+		for _, n := range nodes {
+			if kinds[n.Kind] != "" {
+				d.Tables = append(d.Tables, tableOf(n, nodes))
 			}
 		}
-		for _, m := range desired.Models {
-			d.Tables = append(d.Tables, model(c, m))
-		}
 		datasets = append(datasets, d)
+		all = append(all, nodes...)
 	}
 	if c.Combined != "" && len(merchants) == len(c.Targets) {
-		datasets = append(datasets, combined(c, datasets[0], merchants))
+		datasets = append(datasets, combined(c, all))
 	}
 	return datasets
 }
 
-func columns(fields schema.Fields, checks []compile.Check) []Column {
+func tableOf(n manifest.Node, nodes manifest.Nodes) Table {
+	table := Table{
+		Name:        n.Name,
+		Kind:        kinds[n.Kind],
+		Description: n.Description,
+		Key:         n.Key,
+		Reads:       n.Inputs,
+		Columns:     columns(n.Fields(), n.Checks),
+	}
+	switch {
+	case n.Kind == config.FlatTable:
+		table.Grain = "One row for each of " + n.Source.From
+		table.Parent = parent(n, nodes)
+		table.Reads = []string{n.Source.Name}
+	case n.Key != nil:
+		table.Grain = "One row for each " + strings.Join(n.Key, ", ")
+	}
+	if n.Source.Where != "" {
+		table.Grain += ", where " + n.Source.Where
+	}
+	return table
+}
+
+func columns(fields schema.Fields, checks []manifest.Check) []Column {
 	var all []Column
 	for _, f := range fields {
-		isChecked := slices.ContainsFunc(checks, func(check compile.Check) bool {
-			return !check.Warn && slices.Contains(spelled(check.NotNull, fields), f.Name)
+		isField := func(name string) bool { return strings.EqualFold(strings.Trim(name, "`"), f.Name) }
+		isChecked := slices.ContainsFunc(checks, func(check manifest.Check) bool {
+			return !check.Warns && slices.ContainsFunc(check.NotNull, isField)
 		})
 		column := Column{Name: f.Name, Type: sqlgen.TypeOf(f), Description: f.Description}
 		column.NotNull = f.Required || isChecked
@@ -99,49 +125,14 @@ func columns(fields schema.Fields, checks []compile.Check) []Column {
 	return all
 }
 
-// spelled gives names the letter case of their columns.
-func spelled(names []string, fields schema.Fields) []string {
-	var exact []string
-	for _, name := range names {
-		f, _ := fields.Find(name)
-		exact = append(exact, f.Name)
-	}
-	return exact
-}
-
-func flatTable(source compile.Source, t compile.Table) Table {
-	table := Table{
-		Name:        t.Ref.Name,
-		Kind:        FlatTable,
-		Description: t.Description,
-		Grain:       "One row for each of " + t.From,
-		Key:         rowKey(source, t),
-		Parent:      parent(source, t),
-		Reads:       []string{source.Name},
-		Columns:     columns(t.Fields(), t.Checks),
-	}
-	if t.Where != "" {
-		table.Grain += ", where " + t.Where
-	}
-	return table
-}
-
-func rowKey(source compile.Source, t compile.Table) []string {
-	key := source.Key.Names()
-	for _, array := range t.Unnests {
-		key = append(key, array.Alias+"_position")
-	}
-	return key
-}
-
 // parent picks the nearest enclosing table, and among those one without a filter.
-func parent(source compile.Source, child compile.Table) *Parent {
+func parent(child manifest.Node, nodes manifest.Nodes) *Parent {
 	var best *Parent
-	for _, t := range source.Tables {
-		if !strings.HasPrefix(child.From, t.From+".") {
+	for _, n := range nodes.Of(config.FlatTable) {
+		if !strings.HasPrefix(child.Source.From, n.Source.From+".") {
 			continue
 		}
-		p := &Parent{Table: t.Ref.Name, On: rowKey(source, t), Filtered: t.Where != ""}
+		p := &Parent{Table: n.Name, On: n.Key, Filtered: n.Source.Where != ""}
 		if best == nil || len(p.On) > len(best.On) || (len(p.On) == len(best.On) && best.Filtered && !p.Filtered) {
 			best = p
 		}
@@ -149,42 +140,20 @@ func parent(source compile.Source, child compile.Table) *Parent {
 	return best
 }
 
-func model(c *config.Config, m compile.Model) Table {
-	fields := m.Table.Fields()
-	unit, _ := c.Units.Find(m.Table.Ref.Name)
-	table := Table{
-		Name:        m.Table.Ref.Name,
-		Kind:        modelKinds[m.Declared.Kind],
-		Description: m.Table.Description,
-		Reads:       unit.Inputs,
-		Columns:     columns(fields, m.Table.Checks),
-	}
-	isKey := func(check compile.Check) bool { return check.Unique != nil && !check.Warn }
-	if at := slices.IndexFunc(m.Table.Checks, isKey); at >= 0 {
-		table.Key = spelled(m.Table.Checks[at].Unique, fields)
-		table.Grain = "One row for each " + strings.Join(table.Key, ", ")
-	}
-	return table
-}
-
-// combined takes each view's key from the first merchant's table.
-func combined(c *config.Config, first Dataset, merchants []plan.Desired) Dataset {
-	members := map[string][]compile.Member{}
-	for _, desired := range merchants {
-		for _, t := range desired.Relations() {
-			members[t.Ref.Name] = append(members[t.Ref.Name], compile.Member{Fields: t.Fields()})
-		}
-	}
+// combined takes each view's description and key from the first merchant that has its table.
+func combined(c *config.Config, all manifest.Nodes) Dataset {
 	d := Dataset{Project: c.Project, Name: c.Combined, Tables: []Table{}}
-	for _, t := range first.Tables {
-		if t.Kind == Function {
-			continue
+	for _, name := range c.Units.Relations() {
+		var members []compile.Member
+		for _, n := range all.Where(func(n manifest.Node) bool { return n.Name == name }) {
+			members = append(members, compile.Member{Fields: n.Fields()})
 		}
-		view := compile.Combine(c.CombinedTarget().Ref(t.Name), members[t.Name])
-		table := Table{Name: t.Name, Kind: CombinedView, Description: t.Description}
+		first, _ := all.Find(name)
+		view := compile.Combine(c.CombinedTarget().Ref(name), members)
+		table := Table{Name: name, Kind: CombinedView, Description: first.Description}
 		table.Columns = columns(slices.Concat(schema.Fields{compile.MerchantColumn}, view.Fields), nil)
-		if t.Key != nil {
-			table.Key = slices.Concat([]string{compile.MerchantColumn.Name}, t.Key)
+		if first.Key != nil {
+			table.Key = slices.Concat([]string{compile.MerchantColumn.Name}, first.Key)
 		}
 		d.Tables = append(d.Tables, table)
 	}

@@ -20,11 +20,11 @@ type Link struct {
 
 func (l Link) String() string { return strings.TrimSuffix(l.Dataset+"."+l.Table, ".") + "\t" + l.URL }
 
-// TableLinks has a link for each of the tables in each of the targets.
-func TableLinks(targets []config.Target, tables []string) []Link {
+// TableLinks has a link for each table and model in each of the targets.
+func TableLinks(c *config.Config, targets []config.Target) []Link {
 	all := []Link{}
 	for _, t := range targets {
-		for _, table := range tables {
+		for _, table := range c.For(t).Units.Relations() {
 			url := links.LookerStudio(t.Ref(table))
 			all = append(all, Link{Dataset: t.Dataset, Merchant: t.Merchant, Table: table, URL: url})
 		}

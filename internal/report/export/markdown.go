@@ -14,7 +14,7 @@ var markdownTemplate string
 
 // Markdown writes a data dictionary. graph is a Mermaid flowchart.
 func Markdown(datasets []Dataset, graph string) (string, error) {
-	functions := template.FuncMap{"text": markdownText, "names": codeList}
+	functions := template.FuncMap{"text": markdownText, "names": codeList, "cell": codeCell}
 	page := template.Must(template.New("").Funcs(functions).Parse(markdownTemplate))
 	var b strings.Builder
 	err := page.Execute(&b, struct {
@@ -44,6 +44,9 @@ func sections(datasets []Dataset) []section {
 }
 
 func codeList(names []string) string { return "`" + strings.Join(names, "`, `") + "`" }
+
+// codeCell shows a name in a table's cell, which a | would end even inside backticks.
+func codeCell(name string) string { return codeList([]string{strings.ReplaceAll(name, "|", `\|`)}) }
 
 var (
 	entities = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")

@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/compile/nodes"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/manifest/lineage"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
@@ -110,8 +112,9 @@ func Take(ctx context.Context, bq *warehouse.Client, c *config.Config, request R
 
 	compileAll(ctx, bq, objects, inv.Objects)
 	reads := inv.readJobs(ctx, bq, c.Settings, graph.Objects, request.Unused)
+	needed := neededBy(ctx, bq, c, request.Datasets)
 	for i, o := range objects {
-		inv.judge(&inv.Objects[i], append(graph.Downstream(o.Ref), o), reads, c)
+		inv.judge(&inv.Objects[i], append(graph.Downstream(o.Ref), o), reads, needed)
 	}
 	return inv, context.Cause(ctx)
 }
@@ -134,14 +137,14 @@ func entryOf(o schema.Object, graph lineage.Graph) Entry {
 }
 
 // judge decides an entry's use from that of a chain: the object and all that is downstream of it.
-func (inv *Inventory) judge(e *Entry, chain []schema.Object, reads reads, c *config.Config) {
+func (inv *Inventory) judge(e *Entry, chain []schema.Object, reads reads, needed map[schema.Ref]bool) {
 	isNew := false
 	for _, o := range chain {
 		if last := reads.last(o, byOthers); last.After(e.LastRead) {
 			e.LastRead = last
 		}
 		isNew = isNew || o.Created.After(inv.Since)
-		e.Needed = e.Needed || isKept(o, c) || reads.last(o, byBqflat).After(inv.Since)
+		e.Needed = e.Needed || isKept(o, needed) || reads.last(o, byBqflat).After(inv.Since)
 	}
 	switch {
 	case reads == nil:
@@ -158,20 +161,33 @@ func (inv *Inventory) judge(e *Entry, chain []schema.Object, reads reads, c *con
 }
 
 // isKept reports an object that runs use or fill, or that bqflat drops by itself.
-func isKept(o schema.Object, c *config.Config) bool {
+func isKept(o schema.Object, needed map[schema.Ref]bool) bool {
 	if o.Kind == schema.ProcedureKind {
 		role, _ := manifest.RoleOf(o)
 		isRun := strings.HasPrefix(o.Ref.Name, manifest.RefreshPrefix) && role == manifest.HandWritten
 		return isRun || (role != manifest.HandWritten && role != manifest.RetiredRole)
 	}
-	_, isConfigured := c.Units.Find(o.Ref.Name)
-	if isConfigured && o.Ref == c.CombinedTarget().Ref(o.Ref.Name) {
-		return true
-	}
+	return needed[o.Ref] || needed[o.Ref.Sibling("")] || manifest.IsRecord(o.Ref.Name)
+}
+
+// neededBy has what the nodes of the config's datasets fill or read, the views over them, and the datasets of backups.
+func neededBy(
+	ctx context.Context, bq *warehouse.Client, c *config.Config, listed []schema.Ref,
+) map[schema.Ref]bool {
+	needed := map[schema.Ref]bool{}
 	for _, target := range c.Targets {
-		if o.Ref.Dataset == target.Backups().Dataset || (isConfigured && o.Ref == target.Ref(o.Ref.Name)) {
-			return true
+		needed[target.Backups().Ref("")] = true
+		held := nodes.Declared(c, target)
+		if slices.Contains(listed, target.Ref("")) {
+			m, _ := discover.Manifest(ctx, bq, c, target) // it has the config's nodes even after a failure
+			held = m.Nodes
+		}
+		for _, n := range held {
+			own := []schema.Ref{target.Ref(n.Name), c.CombinedTarget().Ref(n.Name)}
+			for _, ref := range slices.Concat(own, n.Reads, n.Writes) {
+				needed[ref] = true
+			}
 		}
 	}
-	return manifest.IsRecord(o.Ref.Name)
+	return needed
 }

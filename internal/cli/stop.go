@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"context"
+	"time"
+)
+
+// stopGrace is how long a command that is only computing may go on after a signal.
+const stopGrace = time.Second
+
+// execute runs the command. Reading and parsing the config do not look at ctx, and
+// leave nothing to clean up, so a command that is still at them after a signal is abandoned.
+func (a *app) execute(ctx context.Context) (abandoned bool, err error) {
+	done := make(chan error, 1)
+	go func() { done <- a.root.ExecuteContext(ctx) }()
+	signal := ctx.Done()
+	var ticks <-chan time.Time
+	for {
+		select {
+		case err := <-done:
+			return false, err
+		case <-signal:
+			signal, ticks = nil, time.Tick(stopGrace)
+		case <-ticks:
+			if a.isComputing.Load() {
+				return true, context.Cause(ctx)
+			}
+		}
+	}
+}
+
+// computing marks work that may be abandoned, until the function that it returns is called.
+func (a *app) computing() (done func()) {
+	a.isComputing.Store(true)
+	return func() { a.isComputing.Store(false) }
+}

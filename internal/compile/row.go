@@ -1,0 +1,151 @@
+package compile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/zetajones/ast"
+
+	"github.com/bqflat/bqflat/internal/bqsql"
+)
+
+// This file keeps a row's columns apart in the lineage, so that one personal column does not mark the rest.
+
+// namedValue is a column of a row, or a field of a struct.
+type namedValue struct {
+	name  string
+	value value
+}
+
+// rowOf is a value with these columns. They are nil if they are not known.
+func rowOf(columns []namedValue) value {
+	values := make([]value, len(columns))
+	for i, c := range columns {
+		values[i] = c.value
+	}
+	return value{origins: union(values...).origins, columns: columns}
+}
+
+// column returns what the columns of one name hold.
+func (v value) column(name string) (_ value, found bool) {
+	var values []value
+	for _, c := range v.columns {
+		if strings.EqualFold(c.name, name) {
+			values = append(values, c.value)
+		}
+	}
+	if len(values) == 1 {
+		return values[0], true
+	}
+	return union(values...), values != nil
+}
+
+// named gives a row's columns the names of an INSERT's list.
+func (v value) named(list *ast.ColumnList) value {
+	if list == nil || len(list.Identifiers) != len(v.columns) {
+		return union(v)
+	}
+	columns := slices.Clone(v.columns)
+	for i, name := range list.Identifiers {
+		columns[i].name = name.Name
+	}
+	return rowOf(columns)
+}
+
+// mergeByName is a table that has the rows of both values.
+func mergeByName(a, b value) value {
+	if (a.columns == nil && a.origins != nil) || (b.columns == nil && b.origins != nil) {
+		return union(a, b)
+	}
+	return rowOf(append(append([]namedValue{}, a.columns...), b.columns...))
+}
+
+// setOperation matches columns by position, or by name where the operation says so.
+func (l *lineage) setOperation(n *ast.SetOperation, in *frame) value {
+	byName := false
+	bqsql.Walk(n.Metadata, func(node ast.Node) bool {
+		_, isMode := node.(*ast.SetOperationColumnMatchMode)
+		byName = byName || isMode
+		return true
+	})
+	result := l.value(n.Inputs[0], in)
+	for _, input := range n.Inputs[1:] {
+		next := l.value(input, in)
+		switch {
+		case byName:
+			result = mergeByName(result, next)
+		case !result.hasPositions() || !next.hasPositions() || len(result.columns) != len(next.columns):
+			result = union(result, next)
+		default:
+			columns := slices.Clone(result.columns)
+			for i, c := range next.columns {
+				columns[i].value = union(columns[i].value, c.value)
+			}
+			result = rowOf(columns)
+		}
+	}
+	return result
+}
+
+// hasPositions is false if the columns are unknown, or a name stands twice, as after a * over a USING.
+func (v value) hasPositions() bool {
+	seen := map[string]bool{}
+	for _, c := range v.columns {
+		if seen[strings.ToLower(c.name)] && c.name != "" {
+			return false
+		}
+		seen[strings.ToLower(c.name)] = true
+	}
+	return v.columns != nil
+}
+
+// selected returns the columns that one item of a select list stands for, as a row.
+func (l *lineage) selected(column *ast.SelectColumn, in *frame) value {
+	switch n := column.Expr.(type) {
+	case *ast.Star:
+		return in.all()
+	case *ast.StarWithModifiers:
+		return l.modified(in.all(), n.Modifiers, in)
+	case *ast.DotStar:
+		return l.value(n.Expr, in)
+	case *ast.DotStarWithModifiers:
+		return l.modified(l.value(n.Expr, in), n.Modifiers, in)
+	}
+	return rowOf([]namedValue{{bqsql.ColumnName(column), l.value(column.Expr, in)}})
+}
+
+// modified applies a star's EXCEPT and REPLACE.
+func (l *lineage) modified(row value, modifiers *ast.StarModifiers, in *frame) value {
+	if len(row.columns) == 0 {
+		return union(row, l.value(modifiers, in))
+	}
+	columns := slices.Clone(row.columns)
+	if modifiers.ExceptList != nil {
+		for _, name := range modifiers.ExceptList.Identifiers {
+			columns = slices.DeleteFunc(columns, func(c namedValue) bool { return strings.EqualFold(c.name, name.Name) })
+		}
+	}
+	for _, item := range modifiers.ReplaceItems {
+		replacement := l.value(item.Expr, in)
+		for i, c := range columns {
+			if strings.EqualFold(c.name, item.Alias.Name) {
+				columns[i].value = replacement
+			}
+		}
+	}
+	return rowOf(columns)
+}
+
+// joined is a row with the columns of several, in order. They are unknown if those of any are.
+func joined(rows []value) value {
+	all := union(rows...)
+	columns := []namedValue{}
+	for _, row := range rows {
+		if len(row.columns) == 0 {
+			return all
+		}
+		columns = append(columns, row.columns...)
+	}
+	all.columns = columns
+	return all
+}

@@ -1,0 +1,112 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/config/ultracart"
+)
+
+var crossMerchantKey = Key{"cross_merchant", scalar, "true lets it name another merchant's dataset or warehouse"}
+
+// isolation finds SQL that runs for one merchant and names another's data, as SQL pasted from the console does.
+type isolation struct {
+	config *Config
+	// owners has the merchant of each dataset, with and without the branch. The combined dataset has all of them.
+	owners   map[string]string
+	mistakes *Mistakes
+}
+
+func (c *Config) checkIsolation(models []Model, steps []Step, ms *Mistakes) {
+	if len(c.Targets) < 2 {
+		return
+	}
+	is := isolation{config: c, owners: map[string]string{}, mistakes: ms}
+	own := func(owner string, datasets ...string) {
+		for _, dataset := range datasets {
+			is.owners[dataset] = owner
+			is.owners[strings.TrimPrefix(dataset, c.Branch+"_")] = owner
+		}
+	}
+	own("every merchant", c.Combined)
+	for _, t := range c.Targets {
+		own(t.Merchant, t.Dataset, t.Backups().Dataset, t.Restored().Dataset)
+	}
+	for _, source := range c.Sources {
+		for _, table := range source.Tables {
+			if !table.CrossMerchant {
+				is.source(source, table)
+				is.sql("table "+table.Name.Value, table.Only, checkQueries(table.Checks))
+			}
+		}
+	}
+	for _, m := range models {
+		if !m.CrossMerchant {
+			is.sql("model "+m.Name.Value, m.Only, append(checkQueries(m.Checks), m.SQL))
+		}
+	}
+	for _, s := range steps {
+		// A for_each step's rows say whose data it reads.
+		if !s.CrossMerchant && s.ForEach.Value == "" {
+			is.sql("step "+s.Name.Value, s.Only, append(checkQueries(s.Checks), Text{s.SQL, s.Line(1)}, s.Call))
+		}
+	}
+}
+
+func checkQueries(checks []Check) (queries []Text) {
+	for _, c := range checks {
+		queries = append(queries, c.Query, c.FailIf)
+	}
+	return queries
+}
+
+func (is isolation) source(source Source, table Table) {
+	for _, t := range is.config.Targets {
+		if table.Only.Includes(t) {
+			view, log, _ := t.Locate(source)
+			is.check("table "+table.Name.Value, source.Table.Pos, t, view)
+			is.check("table "+table.Name.Value, source.Log.Pos, t, log)
+		}
+	}
+}
+
+func (is isolation) sql(what string, only Only, texts []Text) {
+	targets := slices.DeleteFunc(slices.Clone(is.config.Targets), func(t Target) bool { return !only.Includes(t) })
+	for _, text := range texts {
+		if text.Value == "" || text.Pos.Package != nil {
+			continue
+		}
+		for i, t := range targets {
+			// A fixed name is foreign to one of any two merchants. Only a variable can differ for the rest.
+			if i == 2 && !strings.Contains(strings.ToLower(text.Value), "vars.") {
+				break
+			}
+			filled := bqsql.FillKnown(text.Value, t.Vars)
+			paths, _ := bqsql.Paths(filled, t.Project) // SQL that cannot be read is reported where it is compiled
+			for _, path := range paths {
+				at := text.Pos
+				at.Line += strings.Count(filled[:path.Start], "\n")
+				is.check(what, at, t, path.Ref)
+			}
+		}
+	}
+}
+
+// check reports a table of another merchant's, once for each place.
+func (is isolation) check(what string, at Pos, t Target, ref schema.Ref) {
+	owner, fix := "", "{{dataset}}."+ref.Name
+	if id, isWarehouse := ultracart.MerchantOf(ref.Project); isWarehouse {
+		if slices.ContainsFunc(is.config.Targets, func(o Target) bool { return strings.EqualFold(o.Merchant, id) }) {
+			owner = strings.ToUpper(id)
+		}
+		fix = "`" + ultracart.Project("{{merchant}}") + "." + ref.Dataset + "." + ref.Name + "`"
+	} else if ref.Project == t.Project && ref.Dataset != "" {
+		owner = is.owners[ref.Dataset]
+	}
+	if owner != "" && owner != t.Merchant && at.File != "" {
+		is.mistakes.Add(at, "%s names %s, which has the rows of %s, and it also runs for other merchants: write %s. "+
+			"If that is meant, give it `cross_merchant: true`, or limit it with `only`", what, ref, owner, fix)
+	}
+}

@@ -1,0 +1,25 @@
+package config_test
+
+import "testing"
+
+func TestSQLForSeveralMerchantsCannotNameOnesData(t *testing.T) {
+	const top = "project: shop\ndataset: flat_{{merchant}}\ncombined: flat_all\nmerchants: [ACME, BOLT, CORE]\n"
+	for text, want := range map[string]string{
+		"models: {m: {sql: SELECT * FROM flat_acme.orders}}":                                  "write {{dataset}}.orders",
+		"models: {m: {sql: 'SELECT * FROM `shop.flat_core.orders`'}}":                         "the rows of CORE",
+		"models: {m: {sql: SELECT * FROM flat_all.orders}}":                                   "the rows of every merchant",
+		"models: {m: {sql: SELECT * FROM flat_acme.orders, only: BOLT}}":                      "the rows of ACME",
+		"models: {m: {sql: 'SELECT * FROM `ultracart-dw-acme.ultracart_dw.uc_items`'}}":       "ultracart-dw-{{merchant}}",
+		"steps: {s: {call: flat_bolt.tidy}}":                                                  "the rows of BOLT",
+		"tables: {t: {from: uc_orders, checks: {name: c, query: SELECT 1 FROM flat_acme.t}}}": "the rows of ACME",
+		"sources: {s: {table: flat_acme.raw, key: id, cursor: at}}\ntables: {t: {from: s}}":   "the rows of ACME",
+	} {
+		wantMistake(t, top+text, 5, want)
+		wantMistake(t, top+text+"\nbranch: try", 5, want)
+	}
+	parse(t, top+`models:
+  own: {sql: SELECT * FROM flat_acme.orders, only: ACME}
+  meant: {sql: SELECT * FROM flat_acme.orders, cross_merchant: true}
+  shared: {sql: "SELECT 'flat_acme.orders' AS text FROM rates.daily, {{dataset}}.meant, other.flat_acme.t"}
+`)
+}

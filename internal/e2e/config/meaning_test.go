@@ -1,0 +1,118 @@
+package config
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bqflat/bqflat/internal/e2e/rig"
+	"github.com/bqflat/bqflat/internal/sandbox/sample"
+)
+
+const orders = "merchant: DEMO\ntables:\n  orders: {from: uc_orders, columns: [{name: total, path: summary.total.value}]}\n"
+
+var created = time.Date(2024, time.March, 4, 17, 0, 0, 0, time.UTC)
+
+// newShop has one order.
+func newShop(t *testing.T) *rig.Rig {
+	t.Helper()
+	t.Parallel()
+	r := rig.New(t)
+	r.Must(r.Demo.Write(t.Context(), sample.Order{ID: "A", Created: created, RecordTime: created}))
+	return r
+}
+
+// wantRefusal fails unless a command fails with some text.
+func wantRefusal(r *rig.Rig, command string, parts ...string) {
+	r.T.Helper()
+	result := r.CLI(command)
+	if result.Code == 0 {
+		r.T.Errorf("%s went ahead:\n%s", command, result.Stdout)
+	}
+	r.WantText(result.Stdout+result.Stderr, parts...)
+}
+
+func TestWhatBigQueryAcceptsIsAcceptedAndSettles(t *testing.T) {
+	r := newShop(t)
+	r.Config(orders + strings.ReplaceAll(`models:
+  starred:
+    sql: SELECT (SELECT AS STRUCT order_id, 1 AS n).* FROM {{dataset}}.orders
+  qualified:
+    sql: SELECT '{{dataset}}.orders'.partition_date, '{{dataset}}.orders'.order_id FROM '{{dataset}}.orders'
+    incremental: partition_date
+  bracketed:
+    materialized: view
+    sql: |
+      -- as the console saves it
+      ((SELECT order_id FROM {{dataset}}.starred));
+`, "'", "`"))
+	r.Apply()
+	r.WantExit(0, "plan", "--check")
+	if plan := r.WantExit(0, "plan"); strings.Contains(plan, "bracketed") {
+		t.Errorf("the view never settles:\n%s", plan)
+	}
+	r.WantRows("SELECT COUNT(*) FROM ultracart_flat.qualified JOIN ultracart_flat.bracketed USING (order_id)", "1")
+}
+
+func TestPersonalDataIsFollowedIntoModels(t *testing.T) {
+	r := newShop(t)
+	r.SQL("CREATE SCHEMA `ultracart-dw-demo.ultracart_dw_medium`; " +
+		"CREATE VIEW `ultracart-dw-demo.ultracart_dw_medium.uc_orders` AS " +
+		"SELECT *, 'Ann' AS buyer FROM `ultracart-dw-demo.ultracart_dw.uc_orders`")
+	const config = `merchant: DEMO
+warehouse: ultracart_dw_medium
+tables:
+  orders: {from: uc_orders, personal_data: warn, columns: [{name: who, path: buyer}]}
+models:
+  contacts: {sql: "SELECT order_id, who AS contact FROM {{dataset}}.orders", materialized: view, personal_data: warn}
+  list: {sql: "SELECT order_id, UPPER(contact) AS target FROM {{dataset}}.contacts"}
+  direct: {sql: "SELECT buyer AS place FROM ultracart-dw-demo.ultracart_dw_medium.uc_orders", personal_data: warn}
+`
+	r.Config(config)
+	r.WantText(r.WantExit(0, "plan"), "access control: target", "access control: place")
+	r.Config(config + "personal_data: deny")
+	wantRefusal(r, "apply", "bqflat.yaml:7: column target of list would hold personal data from orders.who")
+}
+
+func TestAMerchantGetsOnlyItsOwnTablesAndModels(t *testing.T) {
+	r := newShop(t)
+	bolt := r.Warehouse(sample.Options{Merchant: "BOLT"})
+	r.Must(bolt.Write(t.Context(), sample.Order{ID: "B", Created: created, RecordTime: created}))
+	r.Config(`merchants: [DEMO, BOLT]
+dataset: flat_{{merchant}}
+combined: flat_all
+tables:
+  orders: {from: uc_orders, columns: [current_stage]}
+  items: {from: uc_orders.items, columns: [quantity], only: DEMO}
+models:
+  counted: {sql: "SELECT COUNT(*) AS n FROM {{dataset}}.orders", only: [BOLT]}
+`)
+	r.Apply()
+	r.WantRows("SELECT merchant, n FROM flat_all.counted", "BOLT|1")
+	for _, absent := range []string{"flat_demo.counted", "flat_bolt.items"} {
+		if _, err := r.TrySQL(t.Context(), "SELECT 1 FROM "+absent); err == nil {
+			t.Errorf("%s exists", absent)
+		}
+	}
+	for _, command := range []string{
+		"run", "run items", "run counted --mode verify", "status", "doctor", "plan --check", "sql counted", "export dbt",
+	} {
+		r.WantExit(0, strings.Fields(command)...)
+	}
+	if links := r.WantExit(0, "export", "looker-studio"); strings.Contains(links, "flat_bolt.items") {
+		t.Errorf("there is a link to a table that BOLT lacks:\n%s", links)
+	}
+	r.WantText(r.WantExit(0, "export", "markdown"), "### `counted`\n\n- Kind: view over all merchants")
+}
+
+func TestAMistakeInThePackageIsAtTheOverrideThatCausedIt(t *testing.T) {
+	r := newShop(t)
+	r.Warehouse(sample.Options{Merchant: "SHOP", Store: true})
+	const config = "merchant: SHOP\nuse: store\nmodels: {coupon_sales: false}\ntables:\n  orders:\n    columns:\n"
+	r.Config(config + "      - {name: stage, path: current_stage}\n")
+	if plan := r.WantExit(0, "plan"); strings.Contains(plan, "coupon_sales") {
+		t.Errorf("what is left out is planned:\n%s", plan)
+	}
+	r.Config(config + "      - day: false\n")
+	wantRefusal(r, "apply", "bqflat.yaml:7", "(in the store package, at ")
+}
