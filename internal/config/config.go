@@ -124,6 +124,9 @@ type Config struct {
 	Backup Backup
 	// Combined is the dataset of the views over all merchants, with any branch in front, or "".
 	Combined string
+	// Metrics and Dashboards are the figures, and the pages that show them.
+	Metrics    []MetricSet
+	Dashboards []Dashboard
 
 	declared []Source
 	leftOut  map[string]Pos

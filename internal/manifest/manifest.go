@@ -17,8 +17,9 @@ const Version = 1
 
 // Manifest is what apply last put in a dataset. Its JSON is stored in Table, so fields are only ever added.
 type Manifest struct {
-	Version int   `json:"version"`
-	Nodes   Nodes `json:"nodes"`
+	Version int     `json:"version"`
+	Nodes   Nodes   `json:"nodes"`
+	Metrics Metrics `json:"metrics,omitzero"`
 }
 
 // Part is a row of Table. The texts of all the parts, in order, are the manifest's JSON.

@@ -99,6 +99,9 @@ func (c *Client) CopyProcedure(ctx context.Context, from schema.Ref, to string) 
 type Estimate struct {
 	Bytes  int64
 	Fields schema.Fields
+	// StatementType is BigQuery's word, such as SELECT. Tables are those that are read, also through views.
+	StatementType string
+	Tables        []schema.Ref
 }
 
 // DryRun compiles one SELECT without running it. It is free.
@@ -115,7 +118,10 @@ func (c *Client) DryRun(ctx context.Context, sql string) (Estimate, error) {
 	}
 	estimate := Estimate{Bytes: status.Statistics.TotalBytesProcessed}
 	if query, ok := status.Statistics.Details.(*bigquery.QueryStatistics); ok {
-		estimate.Fields = fieldsOf(query.Schema)
+		estimate.Fields, estimate.StatementType = fieldsOf(query.Schema), query.StatementType
+		for _, t := range query.ReferencedTables {
+			estimate.Tables = append(estimate.Tables, schema.Ref{Project: t.ProjectID, Dataset: t.DatasetID, Name: t.TableID})
+		}
 	}
 	return estimate, nil
 }

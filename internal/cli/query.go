@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/metrics"
+	"github.com/bqflat/bqflat/internal/notify/logging"
+)
+
+func (a *app) queryCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "query [MEASURE...]",
+		Short: "Show figures, or list the measures and dimensions; write nothing",
+		Example: `  bqflat query
+  bqflat query net_sales orders --by month,order_type --from 2026-01-01 --to 2026-06-30
+  bqflat query net_sales --by product --period 2026-11 --compare previous --format xlsx > november.xlsx
+  bqflat query --sql 'SELECT COUNT(*) FROM {{dataset}}.orders'`,
+	}
+	var q metrics.Question
+	flags := cmd.Flags()
+	flags.StringSliceVar(&q.By, "by", nil, "group by these `dimensions`, or by day, week, month, quarter or year")
+	flags.StringVar(&q.Period, "period", "", metrics.PeriodHelp+" (the default)")
+	flags.StringVar(&q.From, "from", "", "the first `day`")
+	flags.StringVar(&q.To, "to", "", "the last `day`")
+	flags.StringVar(&q.Compare, "compare", "", "compare with the `previous` period, or a day, week or year earlier")
+	flags.IntVar(&q.Top, "top", 0, "keep only the largest `n`, by the first measure")
+	where := flags.StringArray("where", nil, "a `filter`, as DIMENSION=VALUE or DIMENSION!=VALUE; may be repeated")
+	var ofQuestion []string
+	flags.VisitAll(func(f *pflag.Flag) { ofQuestion = append(ofQuestion, f.Name) })
+	sql := flags.String("sql", "", "run this `SELECT` over {{dataset}}")
+	format := flags.String("format", "table", "table, csv, json or xlsx")
+	merchants := merchantFlag(cmd)
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		q.Measures = args
+		asks := len(args) > 0 || slices.ContainsFunc(ofQuestion, flags.Changed)
+		*format = strings.ToLower(*format)
+		if err := a.chooseFormat(*format, asks || *sql != ""); err != nil {
+			return err
+		}
+		if asks && *sql != "" {
+			return usage("Put the filters and the period in the SQL, or leave --sql out.",
+				"--sql does not go with measures, --%s", strings.Join(ofQuestion, ", --"))
+		}
+		if q.Where, err = metrics.ParseFilters(*where); err != nil {
+			return err
+		}
+		bq, targets, err := a.connect(*merchants)
+		if err != nil {
+			return err
+		}
+		ctx, release := stoppable(cmd.Context())
+		defer release()
+		now := time.Now()
+		if !asks && *sql == "" {
+			engine, err := metrics.Open(ctx, bq, targets[0], now)
+			if err == nil {
+				emit(a, engine.List(), engine.List().String())
+			}
+			return err
+		}
+		table, err := a.askEach(ctx, targets, func(ctx context.Context, target config.Target) (metrics.Table, error) {
+			if *sql != "" {
+				return metrics.Select(ctx, bq, target, *sql, metrics.MaxRows)
+			}
+			engine, err := metrics.Open(ctx, bq, target, now)
+			if err != nil {
+				return metrics.Table{}, err
+			}
+			answer, err := engine.Ask(ctx, q)
+			return answer.Table(), err
+		})
+		if err != nil {
+			return err
+		}
+		return a.printTable(table, *format)
+	}
+	return cmd
+}
+
+// chooseFormat refuses a format that cannot be written, before anything is billed.
+func (a *app) chooseFormat(format string, hasRows bool) error {
+	isFile := format == "csv" || format == "xlsx"
+	switch {
+	case !isFile && format != "table" && format != "json":
+		return usage("Write --format table, csv, json or xlsx.", "%.100q is not a format", format)
+	case isFile && a.json:
+		return usage("Keep one.", "both --json and --format %s are given", format)
+	case isFile && !hasRows:
+		return usage("Name a measure, or leave --format out.", "the list of measures is only a table or JSON")
+	case format == "xlsx" && logging.IsTerminal(a.stdout):
+		return usage("Send it to a file, as in `> sales.xlsx`.", "a terminal cannot show a spreadsheet")
+	}
+	a.json = a.json || format == "json"
+	return nil
+}
+
+// askEach gets every merchant's table. One failure fails all, since a table with a merchant missing would look whole.
+func (a *app) askEach(
+	ctx context.Context, targets []config.Target, ask func(context.Context, config.Target) (metrics.Table, error),
+) (metrics.Table, error) {
+	tables := make([]metrics.Table, len(targets))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(a.config.Parallel)
+	for i, target := range targets {
+		group.Go(func() (err error) {
+			tables[i], err = ask(ctx, target)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return metrics.Table{}, err
+	}
+	return metrics.Stack(tables)
+}
+
+func (a *app) printTable(table metrics.Table, format string) error {
+	if format != "csv" && format != "xlsx" {
+		emit(a, table, table.Text())
+		return nil
+	}
+	if table.Period != nil && table.Period.Unfinished {
+		fmt.Fprintln(a.stderr, table.Caption())
+	}
+	for _, note := range table.Notes {
+		fmt.Fprintln(a.stderr, note)
+	}
+	if format == "csv" {
+		return table.WriteCSV(a.stdout)
+	}
+	return table.WriteXLSX(a.stdout)
+}

@@ -1,0 +1,88 @@
+package metrics
+
+import (
+	"context"
+	"time"
+
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
+	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse"
+)
+
+// Engine answers questions about one merchant, as of one moment. It may be asked several at once.
+type Engine struct {
+	Catalog
+	BQ  *warehouse.Client
+	Now time.Time
+	// Cache may be nil.
+	Cache *Cache
+
+	versions versions
+}
+
+// Open reads the metrics that apply stored in a target's dataset, which is free.
+func Open(ctx context.Context, bq *warehouse.Client, target config.Target, now time.Time) (*Engine, error) {
+	stored, err := discover.Stored(ctx, bq, target)
+	if err != nil {
+		return nil, err
+	}
+	if len(stored.Metrics.Sets) == 0 {
+		return nil, &outcome.Problem{
+			Kind:    outcome.NotApplied,
+			Message: "the dataset " + target.Dataset + " has no metrics",
+			Fix:     "Write `metrics:` or `use: store` in the config, and run `bqflat apply`.",
+		}
+	}
+	catalog, err := NewCatalog(target, stored.Metrics)
+	return &Engine{Catalog: catalog, BQ: bq, Now: now}, err
+}
+
+// Ask answers a question.
+func (e *Engine) Ask(ctx context.Context, q Question) (Answer, error) {
+	query, err := e.Compile(q, e.Now)
+	if err != nil {
+		return Answer{}, err
+	}
+	return e.Run(ctx, query)
+}
+
+// Run answers a compiled question.
+func (e *Engine) Run(ctx context.Context, query Query) (Answer, error) {
+	key, canKeep := e.cacheKey(ctx, query)
+	if canKeep {
+		if rows, found := e.Cache.results.Get(key); found {
+			return query.answer(rows)
+		}
+	}
+	grid, billed, err := read(ctx, e.BQ, query.SQL, maxResultRows)
+	if err != nil {
+		return Answer{}, err
+	}
+	if grid.Cut {
+		return Answer{}, tooManyRows()
+	}
+	rows := make([][]string, len(grid.Rows))
+	size := 0
+	for i, cells := range grid.Rows {
+		for _, cell := range cells {
+			rows[i] = append(rows[i], cell.Text)
+			size += len(cell.Text) + cellOverhead
+		}
+	}
+	if canKeep && size <= maxCachedBytes {
+		e.Cache.results.Add(key, rows)
+	}
+	a, err := query.answer(rows)
+	a.BytesBilled = billed
+	return a, err
+}
+
+func read(ctx context.Context, bq *warehouse.Client, sql string, maxRows int) (warehouse.Grid, int64, error) {
+	result, err := bq.Run(ctx, warehouse.Job{SQL: sql, Mode: "query"})
+	if err != nil {
+		return warehouse.Grid{}, result.BytesBilled, err
+	}
+	grid, err := result.Grid(ctx, maxRows)
+	return grid, result.BytesBilled, err
+}
