@@ -139,7 +139,8 @@ func (s *Store) Protect(ctx context.Context, cause Cause, names []string) (Backu
 // table has one of its own, so that a failed backup is never taken for a failed refresh.
 func (s *Store) Run(ctx context.Context, id string) ([]outcome.Table, error) {
 	t, err := s.take(ctx, id, ByRun, func(o schema.Object) bool {
-		return !manifest.IsStaging(o.Ref.Name) // apply renames it at any moment, and builds it anew each time
+		// apply removes these at any moment, and makes them anew each time.
+		return !manifest.IsStaging(o.Ref.Name) && o.Ref.Name != manifest.ApplyLock
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the backup was not finished: %w", err)

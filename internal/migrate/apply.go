@@ -27,49 +27,114 @@ func (a Applier) Apply(ctx context.Context, datasets []Dataset, progress Progres
 }
 
 func (a Applier) applyEach(ctx context.Context, datasets []Dataset, progress Progress) {
-	a.each(len(datasets), func(i int) { a.apply(ctx, &datasets[i], progress) })
+	a.each(len(datasets), func(i int) { a.applyAlone(ctx, &datasets[i], progress) })
 }
 
-// apply stops at the first failure. Only the last loads go on after one of them
-// has failed, and nothing is dropped then: what was to go may be the only good copy.
+// apply makes the changes that are left, and stops at the first failure. Only the last loads go on after one of
+// them has failed, and nothing is dropped then: what was to go may be the only good copy.
 func (a Applier) apply(ctx context.Context, d *Dataset, progress Progress) {
 	protected := backUpAt(d.Changes)
-	for n, change := range d.Changes {
-		if d.Done < n && change.Action != plan.Load {
-			return
+	if protected >= 0 {
+		protected = max(protected, d.Done)
+	}
+	for n := d.Done; n < len(d.Changes); {
+		change := d.Changes[n]
+		if d.Done < n && !change.IsRefresh() {
+			d.notMade = append(d.notMade, change.Name)
+			n++
+			continue
 		}
 		if n == protected && !a.backUp(ctx, d) {
 			a.cleanUp(ctx, d)
 			return
 		}
-		if change.Action == plan.Load && d.hasFailedInput(change.Tables[0]) {
-			continue
+		batch := plan.Batch(d.Changes[n:])
+		if n < protected {
+			batch = batch[:min(len(batch), protected-n)]
 		}
-		progress(d, n)
-		switch {
-		case a.make(ctx, d, change):
-			d.Done++
-		case change.Trial:
-			a.cleanUp(ctx, d)
-			return
-		case change.Action != plan.Load:
+		for i := range batch {
+			progress(d, n+i)
+		}
+		n += len(batch)
+		if change.IsRefresh() {
+			a.refresh(ctx, d, batch)
+		} else if !a.makeAll(ctx, d, batch) {
+			if change.Trial {
+				a.cleanUp(ctx, d)
+			}
 			return
 		}
 	}
 }
 
-// hasFailedInput reports whether a model would be built from a table that could not be loaded.
+// makeAll makes a batch of changes in one job. If that fails, it makes them one by one, to name the one at fault.
+func (a Applier) makeAll(ctx context.Context, d *Dataset, batch []plan.Change) bool {
+	if len(batch) > 1 {
+		script := plan.Change{Name: batch[0].Name}
+		for _, change := range batch {
+			script.SQL += change.SQL + "\n"
+		}
+		if a.change(ctx, d, script) == nil {
+			d.Done += len(batch)
+			return true
+		}
+	}
+	for _, change := range batch {
+		if !a.make(ctx, d, change) {
+			return false
+		}
+		d.Done++
+	}
+	return true
+}
+
+// refresh makes some loads as a run would, in the order of the nodes. It leaves out what reads a table that failed.
+func (a Applier) refresh(ctx context.Context, d *Dataset, loads []plan.Change) {
+	loadOf := map[string]plan.Change{}
+	for _, load := range loads {
+		for _, name := range load.Tables {
+			loadOf[name] = load
+		}
+	}
+	nodes := d.Manifest.Nodes.Where(func(n manifest.Node) bool { return loadOf[n.Name].Tables != nil })
+	var loaded []string
+	for _, batch := range nodes.Batches() {
+		batch = batch.Where(func(n manifest.Node) bool { return !d.hasFailedInput(n.Name) })
+		if len(batch) == 0 {
+			continue
+		}
+		executor := a.executor(d)
+		if loadOf[batch[0].Name].Unguarded {
+			executor.Options.Mode = outcome.Full
+		}
+		for _, t := range executor.Execute(ctx, batch) {
+			if t.Status != outcome.Skipped {
+				d.record(t, loadOf[t.Table])
+			}
+			if t.Error == nil && t.Status != outcome.Skipped {
+				loaded = append(loaded, t.Table)
+			}
+		}
+	}
+	for _, load := range loads {
+		if !slices.ContainsFunc(load.Tables, func(name string) bool { return !slices.Contains(loaded, name) }) {
+			d.Done++
+		}
+	}
+}
+
+// hasFailedInput reports whether a table would be built from one that could not be loaded, or from an old view.
 func (d *Dataset) hasFailedInput(table string) bool {
-	upstream := d.Manifest.Nodes.Graph().Upstream(table)
-	return slices.ContainsFunc(d.Tables, func(t outcome.Table) bool {
-		return t.Error != nil && slices.Contains(upstream, t.Table)
+	return slices.ContainsFunc(d.Manifest.Nodes.Graph().Upstream(table), func(input string) bool {
+		return slices.Contains(d.notMade, input) ||
+			slices.ContainsFunc(d.Tables, func(t outcome.Table) bool { return t.Table == input && t.Error != nil })
 	})
 }
 
 // make makes one change, and reports whether it could.
 func (a Applier) make(ctx context.Context, d *Dataset, change plan.Change) bool {
 	if change.Action == plan.Load || change.Action == plan.Check {
-		tables := a.load(ctx, d, change)
+		tables := a.executor(d).Try(ctx, change.Tables, change.SQL)
 		for _, t := range tables {
 			d.record(t, change)
 		}
@@ -88,23 +153,14 @@ func (a Applier) make(ctx context.Context, d *Dataset, change plan.Change) bool 
 	return err == nil
 }
 
-func (a Applier) load(ctx context.Context, d *Dataset, change plan.Change) []outcome.Table {
-	executor := execute.Executor{
+func (a Applier) executor(d *Dataset) execute.Executor {
+	return execute.Executor{
 		BQ:      a.BQ,
 		Log:     a.Log,
 		Config:  a.Config,
 		Target:  d.target,
 		Options: execute.Options{Mode: outcome.Incremental},
 	}
-	if change.SQL != "" {
-		return executor.Try(ctx, change.Tables, change.SQL)
-	}
-	if change.Unguarded {
-		executor.Options.Mode = outcome.Full
-	}
-	return executor.Execute(ctx, d.Manifest.Nodes.Where(func(n manifest.Node) bool {
-		return slices.Contains(change.Tables, n.Name)
-	}))
 }
 
 const nothingChanged = "No table was changed. "

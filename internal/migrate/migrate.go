@@ -31,7 +31,11 @@ type Dataset struct {
 	Backup string `json:"backup,omitempty"`
 
 	target  config.Target
-	desired plan.Desired
+	options plan.Options
+	// compiled is the config alone, and desired adds what would break on the way from the dataset as it is.
+	compiled, desired plan.Desired
+	// notMade names the changes that were left out after a load had failed.
+	notMade []string
 	// shrinks is true if the plan takes away something that a combined view may read.
 	shrinks bool
 	// needsBackup is false where apply may drop things even though it is not allowed to back them up.
@@ -66,23 +70,13 @@ func (a Applier) Plan(
 			Merchant: target.Merchant,
 			Changes:  []plan.Change{},
 		}
-		desired, mistakes, err := inspect.Desired(ctx, a.BQ, a.Config, target)
-		var existing plan.Existing
-		if err == nil && mistakes == nil && !fresh {
-			existing, err = a.existing(ctx, target)
+		d.options = options
+		var err error
+		d.compiled, found[i], err = inspect.Desired(ctx, a.BQ, a.Config, target)
+		if err == nil && found[i] == nil {
+			err = a.planChanges(ctx, d, fresh)
 		}
-		if err == nil && mistakes == nil {
-			desired, err = inspect.Midway(ctx, a.BQ, desired, existing)
-		}
-		found[i] = mistakes
 		d.Error = a.problem(err, target)
-		if err == nil && mistakes == nil {
-			d.Plan = plan.Make(desired, existing, options)
-			a.noteBackup(d)
-			d.needsBackup = a.needsBackup(existing, options)
-			d.desired = desired
-			d.shrinks = plan.Holdings(existing.Tables).Shrinks(desired, d.Plan)
-		}
 	})
 	a.nameBreaks(ctx, datasets)
 	var all config.Mistakes
@@ -93,6 +87,24 @@ func (a Applier) Plan(
 		datasets = append(datasets, a.planCombined(ctx, datasets, fresh))
 	}
 	return datasets, all
+}
+
+// planChanges compares a dataset as it is now with the compiled config.
+func (a Applier) planChanges(ctx context.Context, d *Dataset, fresh bool) (err error) {
+	var existing plan.Existing
+	if !fresh {
+		if existing, err = a.existing(ctx, d.target); err != nil {
+			return err
+		}
+	}
+	if d.desired, err = inspect.Midway(ctx, a.BQ, d.compiled, existing); err != nil {
+		return err
+	}
+	d.Plan = plan.Make(d.desired, existing, d.options)
+	a.noteBackup(d)
+	d.needsBackup = a.needsBackup(existing, d.options)
+	d.shrinks = plan.Holdings(existing.Tables).Shrinks(d.desired, d.Plan)
+	return nil
 }
 
 // Resolve resolves each target without planning it. It fails unless every table and model can be resolved.

@@ -32,7 +32,10 @@ func StoreManifest(dataset schema.Ref, m manifest.Manifest) []string {
 		if statement.IsLast {
 			statement.Table = table
 		}
-		statements = append(statements, render("store_manifest.sql.tmpl", statement))
+		statements = append(statements, render("store_manifest", statement))
 	}
 	return statements
 }
+
+// ReadWhole is a query that works out every value of a view, and returns one row.
+func ReadWhole(view schema.Ref) string { return render("read_whole", view) }

@@ -11,6 +11,7 @@ import (
 // recordManifest stores the wanted nodes, right after the procedures that they describe, and returns them. A node that
 // cannot be installed keeps its procedures, and so stays as it is stored.
 func (p *planner) recordManifest() manifest.Manifest {
+	p.swapViewsForTables()
 	dataset := p.desired.Target.Ref("")
 	wanted := p.desired.Manifest
 	configured := p.desired.Config.Units.Names()
@@ -33,7 +34,11 @@ func (p *planner) recordManifest() manifest.Manifest {
 	case slices.Equal(stored.Parts(), wanted.Parts()):
 		return wanted
 	}
-	for _, change.SQL = range sqlgen.StoreManifest(dataset, wanted) {
+	statements := sqlgen.StoreManifest(dataset, wanted)
+	if len(statements) > 1 {
+		change.Action = Fill // each adds to what the last has left
+	}
+	for _, change.SQL = range statements {
 		p.phases.installs = append(p.phases.installs, change)
 	}
 	return wanted

@@ -17,6 +17,13 @@ import (
 func (p *planner) view(m compile.Model) {
 	ref := m.Table.Ref
 	as := m.Declared.Kind
+	_, hasReaders := p.existing.Tables[ref.Name]
+	if first := len(p.phases.installs); p.awaitsLoad(ref.Name) {
+		defer func() {
+			p.phases.loads = append(p.phases.loads, p.phases.installs[first:]...)
+			p.phases.installs = p.phases.installs[:first]
+		}()
+	}
 	p.freeName(ref, as)
 	have, exists := p.existingView(ref.Name, as)
 	rows := p.existing.State.Rows(ref.Name)
@@ -32,6 +39,9 @@ func (p *planner) view(m compile.Model) {
 		(as == config.ViewModel || m.Table.Description == "" || m.Table.Description == have.Description)
 	if (!isCurrent && len(p.existing.Procedures) > 0) || p.readsStaged(m) {
 		p.stageView(m)
+		if hasReaders && !isCurrent && as == config.ViewModel {
+			p.tryViewOnData(ref, p.modelBytes(m))
+		}
 	}
 	if !isCurrent {
 		m.Table = keepingMetadata(m.Table, have)

@@ -1,0 +1,97 @@
+package models
+
+import (
+	"context"
+	"testing"
+
+	"github.com/bqflat/bqflat/internal/e2e/rig"
+	"github.com/bqflat/bqflat/internal/outcome"
+)
+
+const readReport = "SELECT n FROM ultracart_flat.report"
+
+// applyHeldAt starts an apply, and returns once it has reached a statement. finish lets it go on, and gives its result.
+func (w world) applyHeldAt(statement string, args ...string) (finish func() rig.Result) {
+	reached, release := w.Hold(statement)
+	done := make(chan rig.Result, 1)
+	go func() { done <- w.CLIContext(context.Background(), append([]string{"apply"}, args...)...) }()
+	select {
+	case <-reached:
+	case result := <-done:
+		w.T.Fatalf("apply never reached %q: %+v", statement, result)
+	}
+	return func() rig.Result {
+		release()
+		return <-done
+	}
+}
+
+func TestATableThatBecomesAViewKeepsItsRowsUntilTheViewHasSome(t *testing.T) {
+	w := newWorld(t)
+	w.order("A", 4, 100)
+	w.models(model("report", orderCount))
+	w.Apply()
+
+	w.models(model("base", orderCount), model("report", "SELECT n FROM {{dataset}}.base", "materialized: view"))
+	finish := w.applyHeldAt("INSERT INTO `your-project.ultracart_flat.base` ", "--drop-tables")
+	w.WantRows(readReport, "1")
+	if result := finish(); result.Code != 0 {
+		t.Fatalf("%+v", result)
+	}
+	w.WantRows(readReport, "1")
+	w.WantText(w.WantExit(0, "plan"), "No changes.")
+}
+
+func TestAViewThatBecomesATableIsNeverEmpty(t *testing.T) {
+	w := newWorld(t)
+	w.order("A", 4, 100)
+	w.models(model("report", orderCount, "materialized: view"))
+	w.Apply()
+
+	w.models(model("report", orderCount))
+	finish := w.applyHeldAt("INSERT INTO `your-project.ultracart_flat.report` ")
+	w.WantRows(readReport, "1")
+	if result := finish(); result.Code != 0 {
+		t.Fatalf("%+v", result)
+	}
+	w.WantText(w.WantExit(0, "plan"), "No changes.")
+}
+
+func TestAViewThatFailsOnTheDataReplacesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.order("A", 4, 100)
+	w.models(model("report", orderCount))
+	w.Apply()
+
+	w.models(model("report", "SELECT CAST(order_id AS INT64) AS n FROM {{dataset}}.orders", "materialized: view"))
+	w.WantText(w.WantExit(outcome.ExitFailed, "apply", "--drop-tables"), "No table was changed")
+	w.WantRows(readReport, "1")
+}
+
+func TestOfTwoAppliesAtOnceOneWinsWhole(t *testing.T) {
+	w := newWorld(t)
+	w.order("A", 4, 100)
+	w.models(model("report", orderCount))
+	w.Apply()
+
+	first := model("report", "SELECT 10 * COUNT(*) AS n FROM {{dataset}}.orders")
+	w.models(first)
+	finish := w.applyHeldAt("CREATE OR REPLACE PROCEDURE")
+	w.models(model("report", "SELECT 20 * COUNT(*) AS n FROM {{dataset}}.orders"))
+	w.WantText(w.WantExit(outcome.ExitFailed, "apply"), "another `bqflat apply` is at work")
+	if result := finish(); result.Code != 0 {
+		t.Fatalf("%+v", result)
+	}
+	w.WantRows(readReport, "10")
+	w.models(first)
+	w.WantText(w.WantExit(0, "plan"), "No changes.")
+}
+
+func TestApplyTakesOverTheLockOfOneThatWasKilled(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.SQL("CREATE SCHEMA ultracart_flat; CREATE TABLE ultracart_flat.bqflat_apply_lock (unused STRING)")
+	w.models(model("report", orderCount))
+	w.Apply()
+	w.WantRows("SELECT table_name FROM ultracart_flat.INFORMATION_SCHEMA.TABLES WHERE table_name LIKE '%lock'")
+}
