@@ -88,7 +88,6 @@ func TestOfTwoAppliesAtOnceOneWinsWhole(t *testing.T) {
 }
 
 func TestApplyTakesOverTheLockOfOneThatWasKilled(t *testing.T) {
-	t.Parallel()
 	w := newWorld(t)
 	w.SQL("CREATE SCHEMA ultracart_flat; CREATE TABLE ultracart_flat.bqflat_apply_lock (unused STRING)")
 	w.models(model("report", orderCount))
