@@ -113,6 +113,7 @@ func (a *app) planCommand() *cobra.Command {
 	}
 	p := a.newPlanner(cmd)
 	graph := cmd.Flags().Bool("graph", false, "print the dependencies as a Mermaid flowchart")
+	verbose := cmd.Flags().Bool("verbose", false, "also list the changes to staging tables, procedures and state")
 	check := cmd.Flags().Bool("check", false, "exit 1 if anything is blocked, or a model or a step would break")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *graph {
@@ -130,7 +131,7 @@ func (a *app) planCommand() *cobra.Command {
 			}
 			passes = passes && d.Blocked() == nil && len(d.Breaks) == 0
 		}
-		err = p.print(datasets, plan.Text(plans))
+		err = p.print(datasets, plan.Text(plans, *verbose))
 		if *check && !passes {
 			return exit(outcome.ExitFailed)
 		}

@@ -59,7 +59,7 @@ func (c Check) shortName() string {
 func (t Target) checkParts(checks []Check) []string {
 	var parts []string
 	for _, c := range checks {
-		parts = append(parts, c.Name.Value, t.filled(c.FailIf), t.filled(c.Query), fmt.Sprint(c.Warn))
+		parts = append(parts, c.Name.Value, t.Filled(c.FailIf), t.Filled(c.Query), fmt.Sprint(c.Warn))
 		if name := c.shortName(); name != "" {
 			parts = append(parts, name)
 		}

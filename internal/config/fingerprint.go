@@ -15,10 +15,10 @@ func (t Target) Fingerprint(s Source, table Table) string {
 	parts := []string{
 		view.String(), log.String(), s.Detect.Name, s.Lookback.String(),
 		folded(s.Key...), folded(s.Partition, s.Cursor), folded(table.From, table.PartitionBy),
-		folded(table.ClusterBy...), fmt.Sprint(table.ClusterBy == nil), t.filled(table.Where),
+		folded(table.ClusterBy...), fmt.Sprint(table.ClusterBy == nil), t.Filled(table.Where),
 	}
 	for _, c := range table.Columns {
-		parts = append(parts, folded(c.Name, c.Path), t.filled(c.SQL))
+		parts = append(parts, folded(c.Name, c.Path), t.Filled(c.SQL))
 		if c.Description != "" {
 			parts = append(parts, "description", c.Description)
 		}
@@ -40,8 +40,8 @@ func (t Target) Fingerprint(s Source, table Table) string {
 	return Hash(parts...)
 }
 
-// filled is SQL as a fingerprint takes it. A mistake in it is reported when it is compiled.
-func (t Target) filled(text Text) string {
+// Filled is SQL on one line, with its variables filled in. A mistake in it is reported when it is compiled.
+func (t Target) Filled(text Text) string {
 	sql, _ := bqsql.Fill(text.Value, t.Vars)
 	return strings.Join(strings.Fields(sql), " ")
 }

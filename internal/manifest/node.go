@@ -109,6 +109,8 @@ type Column struct {
 	schema.Field
 	// SQL gives a flat table's column from the source row.
 	SQL string `json:"sql,omitempty"`
+	// Formula is a computed column's `sql` as the user wrote it, with the variables filled in.
+	Formula string `json:"formula,omitempty"`
 	// Personal marks a column that personal data reaches.
 	Personal bool `json:"personal,omitempty"`
 }

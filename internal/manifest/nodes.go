@@ -13,9 +13,9 @@ type Nodes []Node
 
 // Names lists the nodes' names.
 func (ns Nodes) Names() []string {
-	names := make([]string, len(ns))
-	for i, n := range ns {
-		names[i] = n.Name
+	var names []string
+	for _, n := range ns {
+		names = append(names, n.Name)
 	}
 	return names
 }

@@ -56,7 +56,11 @@ func (c *Client) takeLock(ctx context.Context, ref schema.Ref, holder string) er
 	var seen string // the ETag that the lock has had since
 	var since time.Time
 	for {
-		lock := &bigquery.TableMetadata{Description: holder, ExpirationTime: time.Now().Add(time.Hour)}
+		lock := &bigquery.TableMetadata{
+			Schema:         bigquery.Schema{{Name: "unused", Type: bigquery.StringFieldType}},
+			Description:    holder,
+			ExpirationTime: time.Now().Add(time.Hour),
+		}
 		err := do(ctx, func(ctx context.Context) error { return c.table(ref).Create(ctx, lock) })
 		if !isDuplicate(err) {
 			return err

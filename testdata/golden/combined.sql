@@ -817,6 +817,7 @@ SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_demo`.ord
   CROSS JOIN (SELECT COUNT(*) > 0 AS is_built, COUNTIF(is_current) > 0 AS is_current FROM bqflat_built);
 END;
 
+-- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.flat_demo.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
 AS
@@ -1640,6 +1641,7 @@ SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_bolt`.ord
   CROSS JOIN (SELECT COUNT(*) > 0 AS is_built, COUNTIF(is_current) > 0 AS is_current FROM bqflat_built);
 END;
 
+-- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.flat_bolt.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
 AS

@@ -1125,6 +1125,7 @@ SELECT partition_date, COUNT(*) AS orders FROM `your-project.ultracart_flat`.ord
   CROSS JOIN (SELECT COUNT(*) > 0 AS is_built, COUNTIF(is_current) > 0 AS is_current FROM bqflat_built);
 END;
 
+-- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
 AS

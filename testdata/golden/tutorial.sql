@@ -721,6 +721,7 @@ BEGIN
   CALL `your-project.ultracart_flat.bqflat_refresh_uc_orders`(['uc_order_items'], full_reload, ARRAY<STRING>[]);
 END;
 
+-- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
 AS

@@ -18,12 +18,12 @@ type Load struct {
 // LoadedColumn is a column and the expression that gives it.
 type LoadedColumn struct{ Name, SQL string }
 
-// Loads finds the full load of each table that a generated procedure writes, by the table's name.
-func Loads(p schema.Procedure) map[string]Load {
-	loads := map[string]Load{}
+// Selects finds the query of the first INSERT into each table, which in a generated procedure is its full load.
+func Selects(p schema.Object) map[string]string {
+	selects := map[string]string{}
 	tree, err := bqsql.ScriptTree(p.SQL)
 	if err != nil {
-		return loads
+		return selects
 	}
 	bqsql.Walk(tree, func(node ast.Node) bool {
 		insert, isInsert := node.(*ast.InsertStatement)
@@ -32,13 +32,12 @@ func Loads(p schema.Procedure) map[string]Load {
 		}
 		target := strings.Trim(textOf(p.SQL, insert.Target), "`")
 		name := target[strings.LastIndex(target, ".")+1:]
-		if _, isKnown := loads[name]; isKnown {
-			return false // the full load comes first
+		if query := ownQuery(insert.Query); selects[name] == "" {
+			selects[name] = p.SQL[query.Pos():query.End()]
 		}
-		loads[name] = loadOf(p.SQL, ownQuery(insert.Query))
 		return false
 	})
-	return loads
+	return selects
 }
 
 // LoadOf reads a SELECT as a Load. One that cannot be parsed has no columns.
@@ -77,19 +76,4 @@ func ownQuery(query *ast.Query) *ast.Query {
 		return inner.Query
 	}
 	return query
-}
-
-// ModelSelect finds a model's own SELECT in the procedure that refreshes it, or returns "".
-func ModelSelect(p schema.Procedure) (sql string) {
-	tree, err := bqsql.ScriptTree(p.SQL)
-	if err != nil {
-		return ""
-	}
-	bqsql.Walk(tree, func(node ast.Node) bool {
-		if query, isQuery := node.(*ast.Query); isQuery && sql == "" && ownQuery(query) != query {
-			sql = p.SQL[ownQuery(query).Pos():ownQuery(query).End()]
-		}
-		return sql == ""
-	})
-	return sql
 }

@@ -41,7 +41,7 @@ func declaredTable(target config.Target, s config.Source, t config.Table) manife
 		Checks:      declaredChecks(t.Checks),
 		Config:      target.Fingerprint(s, t),
 		Source: manifest.Source{
-			Name: s.Name.Value, View: view, Log: log, From: t.From.Value, Where: t.Where.Value,
+			Name: s.Name.Value, View: view, Log: log, From: t.From.Value, Where: target.Filled(t.Where),
 			Cursor: s.Cursor.Value, KeepsDeleted: s.KeepsDeleted,
 		},
 	}
@@ -119,7 +119,9 @@ func uniqueKey(checks []manifest.Check) []string {
 }
 
 // Table completes a declared flat table. Its key is its source's, and the position in each array.
-func Table(n manifest.Node, s compile.Source, t compile.Table) manifest.Node {
+func Table(
+	n manifest.Node, target config.Target, declared config.Source, s compile.Source, t compile.Table,
+) manifest.Node {
 	n.Columns = columns(t)
 	n.Definition = sqlgen.Definition(s, t)
 	n.SQL = sqlgen.Select(s, t)
@@ -130,8 +132,20 @@ func Table(n manifest.Node, s compile.Source, t compile.Table) manifest.Node {
 	}
 	for i, c := range t.Columns {
 		n.Columns[i].SQL = c.SQL
+		n.Columns[i].Formula = formula(target, declared, n.Name, c.Name)
 	}
 	return n
+}
+
+func formula(target config.Target, source config.Source, table, column string) string {
+	for _, t := range source.Tables {
+		for _, c := range t.Columns {
+			if t.Name.Value == table && c.Name.Value == column {
+				return target.Filled(c.SQL)
+			}
+		}
+	}
+	return ""
 }
 
 // Model completes a declared model.

@@ -199,7 +199,7 @@ func TestBecomingAMasterTable(t *testing.T) {
 	w.WantRows("SELECT id, tag FROM ultracart_flat.tags ORDER BY id", "1|x", "3|y")
 }
 
-func TestAPlanNamesASourceThatIsReadBeforeItIsWritten(t *testing.T) {
+func TestASourceRunsAfterTheTableThatItReads(t *testing.T) {
 	t.Parallel()
 	const (
 		ads     = "sources:\n  ads: {table: raw.costs, key: [id], cursor: updated_at}\n"
@@ -209,9 +209,8 @@ func TestAPlanNamesASourceThatIsReadBeforeItIsWritten(t *testing.T) {
 	)
 	w := newMaster(t, ads+"tables:\n"+costs)
 	w.Config(ads + own + "tables:\n" + archive + costs)
-	w.WantText(w.WantExit(0, "plan"), "The source own is read before costs")
-	w.Config(ads + own + "tables:\n" + costs + archive)
-	if text := w.WantExit(0, "plan"); strings.Contains(text, "one run behind") {
-		t.Errorf("in the right order:\n%s", text)
+	w.Apply()
+	if o := w.Run(); o.Tables[0].Table != "costs" || o.Tables[1].Table != "archive" {
+		t.Errorf("the order is %+v", o.Tables)
 	}
 }

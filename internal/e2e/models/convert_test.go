@@ -28,29 +28,27 @@ func (w world) applyHeldAt(statement string, args ...string) (finish func() rig.
 
 func TestATableThatBecomesAViewKeepsItsRowsUntilTheViewHasSome(t *testing.T) {
 	w := newWorld(t)
-	w.order("A", 4, 100)
 	w.models(model("report", orderCount))
 	w.Apply()
 
 	w.models(model("base", orderCount), model("report", "SELECT n FROM {{dataset}}.base", "materialized: view"))
 	finish := w.applyHeldAt("INSERT INTO `your-project.ultracart_flat.base` ", "--drop-tables")
-	w.WantRows(readReport, "1")
+	w.WantRows(readReport, "3")
 	if result := finish(); result.Code != 0 {
 		t.Fatalf("%+v", result)
 	}
-	w.WantRows(readReport, "1")
+	w.WantRows(readReport, "3")
 	w.WantText(w.WantExit(0, "plan"), "No changes.")
 }
 
 func TestAViewThatBecomesATableIsNeverEmpty(t *testing.T) {
 	w := newWorld(t)
-	w.order("A", 4, 100)
 	w.models(model("report", orderCount, "materialized: view"))
 	w.Apply()
 
 	w.models(model("report", orderCount))
 	finish := w.applyHeldAt("INSERT INTO `your-project.ultracart_flat.report` ")
-	w.WantRows(readReport, "1")
+	w.WantRows(readReport, "3")
 	if result := finish(); result.Code != 0 {
 		t.Fatalf("%+v", result)
 	}
@@ -59,18 +57,16 @@ func TestAViewThatBecomesATableIsNeverEmpty(t *testing.T) {
 
 func TestAViewThatFailsOnTheDataReplacesNothing(t *testing.T) {
 	w := newWorld(t)
-	w.order("A", 4, 100)
 	w.models(model("report", orderCount))
 	w.Apply()
 
 	w.models(model("report", "SELECT CAST(order_id AS INT64) AS n FROM {{dataset}}.orders", "materialized: view"))
 	w.WantText(w.WantExit(outcome.ExitFailed, "apply", "--drop-tables"), "No table was changed")
-	w.WantRows(readReport, "1")
+	w.WantRows(readReport, "3")
 }
 
 func TestOfTwoAppliesAtOnceOneWinsWhole(t *testing.T) {
 	w := newWorld(t)
-	w.order("A", 4, 100)
 	w.models(model("report", orderCount))
 	w.Apply()
 
@@ -82,7 +78,7 @@ func TestOfTwoAppliesAtOnceOneWinsWhole(t *testing.T) {
 	if result := finish(); result.Code != 0 {
 		t.Fatalf("%+v", result)
 	}
-	w.WantRows(readReport, "10")
+	w.WantRows(readReport, "30")
 	w.models(first)
 	w.WantText(w.WantExit(0, "plan"), "No changes.")
 }

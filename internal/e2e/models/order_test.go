@@ -8,7 +8,6 @@ const orderCount = "SELECT COUNT(*) AS n FROM {{dataset}}.orders"
 
 func TestAModelRunsAfterWhatItReadsThroughHandMadeViewsAndFunctions(t *testing.T) {
 	w := newWorld(t)
-	w.order("A", 4, 100)
 	sales := model("sales", orderCount)
 	w.models(sales)
 	w.Apply()
@@ -18,14 +17,13 @@ func TestAModelRunsAfterWhatItReadsThroughHandMadeViewsAndFunctions(t *testing.T
 	w.models(model("board", "SELECT n FROM {{dataset}}.outer_view"), model("tile", "SELECT reports.latest() AS n"), sales)
 	w.Apply()
 
-	w.order("B", 4, 100)
+	w.order("D", 4, 100)
 	w.WantStatuses(w.Run(), "orders refreshed", "sales refreshed", "board refreshed", "tile refreshed")
-	w.WantRows("SELECT board.n, tile.n FROM ultracart_flat.board, ultracart_flat.tile", "2|2")
+	w.WantRows("SELECT board.n, tile.n FROM ultracart_flat.board, ultracart_flat.tile", "4|4")
 }
 
 func TestAModelRunsAfterTheStepWhoseTableItReads(t *testing.T) {
 	w := newWorld(t)
-	w.order("A", 4, 100)
 	w.SQL("CREATE SCHEMA ultracart_flat; CREATE TABLE ultracart_flat.counted (n INT64)")
 	w.File("count.sql", "DELETE FROM {{dataset}}.counted WHERE TRUE; INSERT INTO {{dataset}}.counted "+orderCount)
 	w.models(model("board", "SELECT n FROM {{dataset}}.counted"))
@@ -33,12 +31,11 @@ func TestAModelRunsAfterTheStepWhoseTableItReads(t *testing.T) {
 	w.Apply()
 
 	w.WantStatuses(w.Run(), "orders unchanged", "counter refreshed", "board refreshed")
-	w.WantRows("SELECT n FROM ultracart_flat.board", "1")
+	w.WantRows("SELECT n FROM ultracart_flat.board", "3")
 }
 
 func TestAHandWrittenProcedureRunsAfterTheModelThatItReads(t *testing.T) {
 	w := newWorld(t)
-	w.order("A", 4, 100)
 	w.models(model("sales", orderCount))
 	w.Apply()
 	w.SQL(`CREATE TABLE ultracart_flat.board (n INT64);
@@ -47,10 +44,10 @@ CREATE PROCEDURE ultracart_flat.refresh_board(full_reload BOOL) BEGIN
   INSERT INTO ultracart_flat.board (n) SELECT n FROM ultracart_flat.sales;
 END`)
 
-	for i, id := range []string{"B", "C"} {
+	for i, id := range []string{"D", "E"} {
 		w.order(id, 4, 100)
 		w.WantStatuses(w.Run(), "orders refreshed", "sales refreshed", "board refreshed")
-		w.WantRows("SELECT n FROM ultracart_flat.board", []string{"2", "3"}[i])
+		w.WantRows("SELECT n FROM ultracart_flat.board", []string{"4", "5"}[i])
 		w.Setenv("BQFLAT_CONFIG", "") // the second round has only the manifest
 	}
 }

@@ -26,7 +26,7 @@ func TestPlanNamesWhatARenamedColumnWouldBreak(t *testing.T) {
 	w.edit("bqflat.yaml", "path: summary.total.value}]", "path: summary.total.value}]\n    where: order_id != 'C'")
 	w.WantText(w.WantExit(outcome.ExitFailed, "plan", "--check", "--drop-columns"),
 		"daily_sales.sales\n            was: SUM(total)\n            now: SUM(amount) * 2",
-		"the filter of orders\n            was: none\n            now: uc_orders.order_id != 'C'")
+		"the filter of orders\n            was: none\n            now: order_id != 'C'")
 	w.Apply("--drop-columns")
 	w.WantRows("SELECT * FROM ultracart_flat.big_days", "2024-03-04|220")
 	w.WantRows(weeklyOrders, "2024-03-03|2")

@@ -171,7 +171,7 @@ CREATE PROCEDURE ultracart_flat.refresh_legacy(everything BOOL) BEGIN INSERT INT
 
 func TestPlanShowsWhatIsDownstream(t *testing.T) {
 	r := windowed(t)
-	r.WantText(r.WantExit(0, "plan"), "from uc_orders\n          downstream: daily_sales", "downstream: daily_sales\n  create  procedure refresh_make_tables")
+	r.WantText(r.WantExit(0, "plan", "--verbose"), "from uc_orders\n          downstream: daily_sales", "downstream: daily_sales\n  create  procedure refresh_make_tables")
 	r.WantText(r.WantExit(0, "plan", "--graph"), "flowchart LR\n", `s_uc_orders --> t_orders["orders"]`, "t_orders --> t_daily_sales", "t_make_tables --> t_daily_sales")
 	sql := r.WantExit(0, "sql", "daily_sales")
 	if r.WantText(sql, "bqflat_step_daily_sales", "'DEMO', COUNT(*)"); strings.Contains(sql, "_make_tables") {

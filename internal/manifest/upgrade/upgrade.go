@@ -75,7 +75,7 @@ func captured(pattern *regexp.Regexp, p schema.Procedure) string {
 func workerOf(refresh schema.Procedure) string { return captured(workerCall, refresh) }
 
 func flatTable(name string, worker, refresh schema.Procedure) manifest.Node {
-	n := manifest.Node{Name: name, Kind: config.FlatTable}
+	n := manifest.Node{Name: name, Kind: config.FlatTable, SQL: routine.Selects(worker)[name]}
 	n.Source.Name = strings.TrimPrefix(workerOf(refresh), manifest.SourcePrefix)
 	for _, m := range tableHashes.FindAllStringSubmatch(worker.SQL, -1) {
 		if m[1] == name {
@@ -103,7 +103,7 @@ func model(name string, p schema.Procedure) manifest.Node {
 		Inputs:     upstream(p),
 		Config:     captured(configHash, p),
 		Definition: captured(modelHash, p),
-		SQL:        routine.ModelSelect(p),
+		SQL:        routine.Selects(p)[name],
 	}
 	n.AddReads(bqsql.Reads(n.SQL, p.Ref.Project)...)
 	return n

@@ -17,7 +17,8 @@ func (r *resolver) manifest(ctx context.Context) error {
 	for _, s := range d.Sources {
 		for _, t := range s.Tables {
 			n, _ := declared.Find(t.Ref.Name)
-			compiled = append(compiled, nodes.Table(n, s, t))
+			u, _ := d.Config.Units.Find(n.Name)
+			compiled = append(compiled, nodes.Table(n, d.Target, u.Source, s, t))
 		}
 	}
 	for _, m := range d.Models {

@@ -12,7 +12,7 @@ import (
 
 // Text is several datasets' plans as a terminal shows them. Those that have the
 // same changes are shown once, as the first of them has them.
-func Text(plans []Plan) string {
+func Text(plans []Plan, verbose bool) string {
 	var groups [][]Plan
 	index := map[string]int{}
 	for _, p := range plans {
@@ -26,7 +26,7 @@ func Text(plans []Plan) string {
 
 	var b strings.Builder
 	for _, group := range groups {
-		b.WriteString(group[0].String())
+		b.WriteString(group[0].Text(verbose))
 		if len(group) == 1 {
 			continue
 		}
@@ -56,5 +56,5 @@ func (p Plan) shape() string {
 		p.Changes[i].Bytes = 0
 	}
 	own := strings.NewReplacer(p.Project+"."+p.Dataset, "", " "+p.Dataset+":", "", ultracart.Project(p.Merchant), "")
-	return figure.ReplaceAllString(own.Replace(p.String()), "")
+	return figure.ReplaceAllString(own.Replace(p.Text(true)), "")
 }

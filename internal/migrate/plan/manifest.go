@@ -11,7 +11,6 @@ import (
 // recordManifest stores the wanted nodes, right after the procedures that they describe, and returns them. A node that
 // cannot be installed keeps its procedures, and so stays as it is stored.
 func (p *planner) recordManifest() manifest.Manifest {
-	p.swapViewsForTables()
 	dataset := p.desired.Target.Ref("")
 	wanted := p.desired.Manifest
 	configured := p.desired.Config.Units.Names()

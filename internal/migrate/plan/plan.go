@@ -132,6 +132,8 @@ func Make(desired Desired, existing Existing, options Options) Plan {
 	p.checks()
 	p.leftovers()
 	p.voidState()
+	p.swapViewsForTables()
+	p.noteRedefinitions()
 	recorded := p.recordManifest()
 	p.refuseExpiringDataset()
 

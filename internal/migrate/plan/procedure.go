@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
@@ -29,9 +28,6 @@ func (p *planner) installation(want schema.Procedure, change Change) (changes []
 		return nil
 	case !untouched:
 		changes = append(changes, save(have))
-	}
-	if role, _ := manifest.RoleOf(have); role == manifest.ModelRole || strings.HasPrefix(name, manifest.SourcePrefix) {
-		change.Redefines = redefinitions(have, want)
 	}
 	change.Kind = ProcedureObject
 	change.Name = name

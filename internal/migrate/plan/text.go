@@ -3,9 +3,11 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
@@ -21,11 +23,27 @@ func (c Change) String() string {
 	return line
 }
 
-// String is the plan as a terminal shows it.
-func (p Plan) String() string {
+// isRoutine reports a change that only serves the others, and that has nothing for a reviewer to judge.
+func (c Change) isRoutine() bool {
+	if c.Blocked != "" || len(c.Risks)+len(c.Redefines)+len(c.Breaks) > 0 {
+		return false
+	}
+	isInstalled := c.Action == Create || c.Action == Replace
+	isOwn := c.Kind == ManifestObject || strings.HasPrefix(c.Name, "bqflat_") || c.Name == manifest.StateTable
+	return (c.Trial && c.Action != Rebuild) || manifest.IsStaging(c.Name) ||
+		(isOwn && len(c.Downstream) == 0 && c.Action != Save && !strings.HasPrefix(c.Name, manifest.StepPrefix)) ||
+		(isInstalled && c.Kind == ProcedureObject && strings.HasPrefix(c.Name, manifest.RefreshPrefix))
+}
+
+// Text is the plan as a terminal shows it. Unless verbose is set, or there are no others, routine changes are only counted.
+func (p Plan) Text(verbose bool) string {
+	shown := slices.DeleteFunc(slices.Clone(p.Changes), Change.isRoutine)
+	if verbose || len(shown) == 0 {
+		shown = p.Changes
+	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s.%s\n", p.Project, p.Dataset)
-	for _, c := range p.Changes {
+	for _, c := range shown {
 		fmt.Fprintf(&b, "  %s\n", c)
 		for _, r := range c.Redefines {
 			subject := "the filter of " + r.Table
@@ -47,6 +65,9 @@ func (p Plan) String() string {
 		if c.Blocked != "" {
 			fmt.Fprintf(&b, "          BLOCKED: %s\n", c.Blocked)
 		}
+	}
+	if hidden := len(p.Changes) - len(shown); hidden > 0 {
+		fmt.Fprintf(&b, "  and %d to staging tables, procedures and state, which --verbose lists\n", hidden)
 	}
 	for _, note := range p.Notes {
 		fmt.Fprintf(&b, "  note    %s\n", note)

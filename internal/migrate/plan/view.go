@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/bqsql/routine"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -95,7 +94,6 @@ func (p *planner) installView(m compile.Model, have schema.Table, exists bool) {
 	}
 	if exists {
 		change.Action = Replace
-		change.Redefines = redefined(name, routine.LoadOf(have.SQL), routine.LoadOf(m.Query.Text))
 	}
 	if removed := have.Fields.Without(m.Table.Fields()); len(removed) > 0 {
 		change.Risks = []string{"reports that read " + list(removed.Names()) + " will fail"}

@@ -113,6 +113,10 @@ func (e *exam) compare(desired plan.Desired, existing plan.Existing, unresolved 
 		return c.Kind == plan.ProcedureObject && slices.Contains(unknown, c.Name)
 	})
 
+	if len(changes) > 1 { // the manifest follows from the other changes
+		changes = slices.DeleteFunc(changes, func(c plan.Change) bool { return c.Kind == plan.ManifestObject })
+	}
+
 	var edited, outdated, owed, pending []string
 	for _, c := range changes {
 		switch {
