@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ type origin struct {
 	// path leads to it from the top row, through arrays too.
 	path  []string
 	field schema.Field
+	// isAmount is true if only its cast to NUMERIC reaches the value.
+	isAmount bool
 }
 
 func (p place) origin() origin {
@@ -61,8 +64,8 @@ func union(values ...value) value {
 	seen := map[string]bool{}
 	for _, v := range values {
 		for _, o := range v.origins {
-			if path := o.String(); !seen[path] {
-				seen[path] = true
+			if key := fmt.Sprint(o, o.isAmount); !seen[key] {
+				seen[key] = true
 				all.origins = append(all.origins, o)
 			}
 		}
@@ -114,6 +117,8 @@ func (l *lineage) value(node ast.Node, in *frame) value {
 		return l.resolve(path)
 	case *ast.SimpleType:
 		return value{}
+	case *ast.CastExpression:
+		return l.cast(n, in)
 	case *ast.DotIdentifier:
 		return l.value(n.Expr, in).follow([]string{n.Name.Name})
 	case *ast.ArrayElement:
@@ -171,6 +176,16 @@ func (l *lineage) values(nodes []ast.Node, in *frame) value {
 		values = append(values, l.value(node, in))
 	}
 	return union(values...)
+}
+
+func (l *lineage) cast(n *ast.CastExpression, in *frame) value {
+	v := l.values(n.Children(), in)
+	if t, ok := n.Type.(*ast.SimpleType); ok && strings.EqualFold(bqsql.Names(t.Name)[0], "NUMERIC") {
+		for i := range v.origins {
+			v.origins[i].isAmount = true
+		}
+	}
+	return v
 }
 
 // branches takes the conditions and results of a CASE in turn, and then its ELSE.

@@ -68,6 +68,8 @@ func (t Tiers) isPersonal(o origin) bool {
 		return false
 	case t.Base != nil && !hasPath(t.Base, o.path):
 		return true
+	case o.isAmount && ultracart.HoldsAmounts(name):
+		return false
 	}
 	return hasPath(t.View, hashed) || (o.field.Type == schema.String && ultracart.LooksPersonal(name))
 }

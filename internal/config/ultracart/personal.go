@@ -23,6 +23,10 @@ func LooksPersonal(name string) bool {
 	return (personalName.MatchString(name) && !maskedName.MatchString(name)) || freeText.MatchString(name)
 }
 
+// HoldsAmounts reports whether a field of free text is also where the warehouse keeps amounts of money.
+// A refund's amount is only in its transaction's details.
+func HoldsAmounts(name string) bool { return strings.EqualFold(name, "details") }
+
 // HashOf names the field that the warehouse puts beside a personal one, and shows in every tier.
 func HashOf(name string) string { return name + "_hash" }
 
