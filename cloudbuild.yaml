@@ -1,4 +1,4 @@
-# Tests, then deploys through scripts/deploy.sh. See docs/deploy.md.
+# Tests, then runs `bqflat deploy`. See docs/deploy.md.
 #
 #   gcloud builds submit --ignore-file .cloudbuildignore \
 #     --service-account projects/PROJECT/serviceAccounts/DEPLOYER
@@ -25,13 +25,13 @@ steps:
       bash scripts/light-packages.sh | xargs go test
       CGO_ENABLED=0 go build -o bqflat ./function/cmd/bqflat
 
-  # This image has no Go, so the script is handed the program built above.
+  # This image has no Go, so it runs the program built above.
   - id: deploy
     name: google/cloud-sdk:slim
     script: |
       #!/usr/bin/env bash
       set -euo pipefail -o noglob
-      BQFLAT_BIN=$PWD/bqflat bash scripts/deploy.sh \
+      ./bqflat deploy \
         --project "$PROJECT_ID" --region "$_REGION" --schedule "$_SCHEDULE" \
         ${_CONFIG:+--config "$_CONFIG"} \
         ${_EMAIL_TO:+--email-to "$_EMAIL_TO"} \

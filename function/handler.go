@@ -25,6 +25,8 @@ type Handler struct {
 	runner   *run.Runner
 	mux      *http.ServeMux
 	forms    formRuns
+	// readOnly and redacted are set for viewers, as in status.Reader.
+	readOnly, redacted bool
 
 	// stopping ends at Shutdown, which then waits until it can take busy.
 	stopping context.Context

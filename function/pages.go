@@ -87,7 +87,8 @@ func (h *Handler) reader(r *http.Request) (status.Reader, []config.Target, error
 		return status.Reader{}, nil, err
 	}
 	bq, err := h.clients.Warehouse()
-	return status.Reader{BQ: bq, Config: h.config, Now: time.Now()}, targets, err
+	reader := status.Reader{BQ: bq, Config: h.config, Now: time.Now(), ReadOnly: h.readOnly, Redacted: h.redacted}
+	return reader, targets, err
 }
 
 func isBrowser(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }

@@ -1,4 +1,4 @@
-// Package scripts_test runs the shell scripts against the stand-ins for gcloud
+// Package scripts_test runs `bqflat deploy` and the smoke test against the stand-ins for gcloud
 // and bq in testdata/bin.
 package scripts_test
 
@@ -40,9 +40,8 @@ type cloud struct {
 	t *testing.T
 	// state is the fake gcloud's folder, and repo the clone.
 	state, repo string
-	// dir is the working directory.
-	dir string
-	env []string
+	program     string
+	env         []string
 }
 
 // A result is one run of a script.
@@ -56,7 +55,6 @@ type result struct {
 func newCloud(t *testing.T) *cloud {
 	t.Helper()
 	c := &cloud{t: t, state: t.TempDir(), repo: filepath.Join(t.TempDir(), "my clone")}
-	c.dir = c.repo
 	must(t, os.CopyFS(filepath.Join(c.repo, "scripts"), os.DirFS(".")))
 	tools := filepath.Join(c.repo, "scripts/testdata/bin")
 	for _, tool := range []string{"gcloud", "bq"} {
@@ -68,6 +66,7 @@ func newCloud(t *testing.T) *cloud {
 	t.Cleanup(apis.Close)
 	bqflat, err := program()
 	must(t, err)
+	c.program = bqflat
 	c.env = []string{
 		"PATH=" + tools + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"FAKE_CLOUD=" + c.state,
@@ -85,7 +84,7 @@ func (c *cloud) write(name, text string) {
 	must(c.t, os.WriteFile(path, []byte(text), 0o644))
 }
 
-// try runs a script. Leading arguments of the form NAME=value are variables.
+// try runs a script, or else a command of the program. Leading arguments of the form NAME=value are variables.
 func (c *cloud) try(script string, args ...string) result {
 	c.t.Helper()
 	flags := max(0, slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-") }))
@@ -93,9 +92,12 @@ func (c *cloud) try(script string, args ...string) result {
 	must(c.t, os.WriteFile(log, nil, 0o644))
 
 	var stdout, stderr strings.Builder
-	words := append([]string{filepath.Join(c.repo, script)}, args[flags:]...)
-	cmd := exec.CommandContext(c.t.Context(), "bash", words...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.dir, slices.Concat(c.env, args[:flags]), &stdout, &stderr
+	runner := "bash"
+	if !strings.HasSuffix(script, ".sh") {
+		runner = c.program
+	}
+	cmd := exec.CommandContext(c.t.Context(), runner, append([]string{script}, args[flags:]...)...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.repo, slices.Concat(c.env, args[:flags]), &stdout, &stderr
 	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		c.t.Fatal(err)
 	}
@@ -113,14 +115,14 @@ func (c *cloud) tryDeploy(args ...string) result {
 	if flags < 0 {
 		flags = len(args)
 	}
-	return c.try("scripts/deploy.sh", slices.Insert(slices.Clone(args), flags, "--project", "Acme")...)
+	return c.try("deploy", slices.Insert(slices.Clone(args), flags, "--project", "Acme")...)
 }
 
 func (c *cloud) deploy(args ...string) result {
 	c.t.Helper()
 	r := c.tryDeploy(args...)
 	if r.code != 0 {
-		c.t.Fatalf("deploy.sh %q exited with %d:\n%s", args, r.code, r.stderr)
+		c.t.Fatalf("deploy %q exited with %d:\n%s", args, r.code, r.stderr)
 	}
 	return r
 }

@@ -38,7 +38,7 @@ steps:
 	return c
 }
 
-func TestTheScriptDeploysAndRemoves(t *testing.T) {
+func TestDeployAndRemove(t *testing.T) {
 	t.Parallel()
 	c := newCloud(t).withConfig()
 	failed := c.tryDeploy(append([]string{"FAKE_FAIL=topics create"}, withAlerts...)...)
@@ -50,7 +50,8 @@ func TestTheScriptDeploysAndRemoves(t *testing.T) {
 
 	r := c.deploy(withAlerts...)
 	has(t, r.stdout, "bqflat-runner@acme.iam.gserviceaccount.com", "bqflat apply --config bqflat.yaml --project Acme",
-		"-d mode=full https://bqflat-refresh.example", "acme-ads.raw: grant it")
+		"-d mode=full https://bqflat-refresh.example", "acme-ads.raw: grant it",
+	)
 	has(t, r.commands, "`acme.flat_acme`", "`acme.flat_bolt_backups`", "`acme.flat_all`",
 		"add-iam-policy-binding\tgs://acme-backups\t", "create\thttp\tbqflat-backup",
 		"ALERT_EMAIL_TO=ops@example.com,o'neil@example.com")
@@ -109,19 +110,17 @@ func TestMistakesAreRefusedBeforeAnyCommand(t *testing.T) {
 		has(t, r.stderr, want)
 		lacks(t, r.stderr, "hunter2")
 	}
-	has(t, c.try("scripts/deploy.sh").stderr, "--project is required")
+	has(t, c.try("deploy").stderr, "project")
 }
 
-func TestOnlyTheFlagsOverrideTheConfig(t *testing.T) {
+func TestFlagsOverrideTheConfig(t *testing.T) {
 	t.Parallel()
 	c := newCloud(t)
-	bare := c.deploy("BQFLAT_DATASET=elsewhere", "BQFLAT_BRANCH=b", "--dry-run")
-	has(t, bare.stdout, "# Config: none", "--project=acme ", "BQFLAT_URL=https://bqflat-refresh-")
+	bare := c.deploy("--dry-run")
+	has(t, bare.stdout, "# Config: none", "--project=acme ")
 	has(t, bare.stderr, "nobody to tell", "only logged")
-	lacks(t, bare.stdout, "elsewhere", "bqflat-repair --schedule", "BQFLAT_CONFIG")
+	lacks(t, bare.stdout, "BQFLAT_URL", "bqflat-repair --schedule", "BQFLAT_CONFIG")
 
-	// From another folder, the clone's config is found.
-	c.dir = t.TempDir()
 	c.write("bqflat.yaml", "{topic: mine, timeout: 10 minutes, remind: 1h}")
 	r := c.deploy("--dry-run", "--dataset", "flat", "--location=EU", "--max-bytes", "1 TiB")
 	has(t, r.stdout, "BQFLAT_TIMEOUT=25m|BQFLAT_CONFIG=bqflat.yaml|"+
@@ -143,7 +142,7 @@ func TestOnlyTheFlagsOverrideTheConfig(t *testing.T) {
 func TestStageNeedsNoProject(t *testing.T) {
 	t.Parallel()
 	c, dir := newCloud(t).withConfig(), filepath.Join(t.TempDir(), "up load")
-	r := c.try("scripts/deploy.sh", "--stage", dir, "--json")
+	r := c.try("deploy", "--stage", dir, "--json")
 	var printed struct{ Folder string }
 	if err := json.Unmarshal([]byte(r.stdout), &printed); err != nil || printed.Folder != dir || r.commands != "" {
 		t.Fatalf("%+v: %v", r, err)

@@ -9,13 +9,14 @@ Usage: scripts/smoke-test.sh --project PROJECT [flags]
 
 Works in new datasets, and deletes them at the end. Needs gcloud, curl and jq,
 and Go unless BQFLAT_BIN names a built bqflat.
-The last check has the deployed function run one ordinary refresh.
+The deployed function is made to run one ordinary refresh. The pages for viewers
+are checked too, if they are deployed.
 
   --location NAME   the BigQuery location (US)
-  --region REGION   as given to deploy.sh (us-central1)
-  --name PREFIX     as given to deploy.sh (bqflat)
+  --region REGION   as given to bqflat deploy (us-central1)
+  --name PREFIX     as given to bqflat deploy (bqflat)
   --export FOLDER   also restore from an export to gs://BUCKET/FOLDER; its files stay
-  --no-function     check BigQuery only: before deploying, or with --job
+  --no-function     leave the function out: before deploying, or with --job
 TEXT
 }
 
@@ -160,15 +161,19 @@ last_select() {
     rows "CALL $ds.reports()"
 }
 
-# Of 11 partitions with one row each, the filter needs one or two.
+# Of 11 partitions with one row each, the filter needs one or two. The view keeps
+# the newest version of each row with a window, as UltraCart's are taken to.
 pruning() {
   local day values='(NULL, 1)' flag id bytes whole=$((11 * 16))
   for day in 10 11 12 13 14 15 16 17 18 19; do values="$values, (DATE '2026-01-$day', 1)"; done
   execute "CREATE TABLE $ds.days (partition_date DATE, n INT64) PARTITION BY partition_date;
-    INSERT $ds.days (partition_date, n) VALUES $values" >/dev/null || return
+    INSERT $ds.days (partition_date, n) VALUES $values;
+    CREATE VIEW $ds.newest AS SELECT * EXCEPT (recency) FROM (
+      SELECT *, ROW_NUMBER() OVER (PARTITION BY partition_date ORDER BY n DESC) AS recency FROM $ds.days
+    ) WHERE recency = 1" >/dev/null || return
   for flag in FALSE TRUE; do
     id=$(execute "DECLARE v ARRAY<DATE> DEFAULT [DATE '2026-01-10']; DECLARE flag BOOL DEFAULT $flag;
-      SELECT SUM(n) FROM $ds.days WHERE (partition_date IN UNNEST(v) OR (flag AND partition_date IS NULL))") || return
+      SELECT SUM(n) FROM $ds.newest WHERE (partition_date IN UNNEST(v) OR (flag AND partition_date IS NULL))") || return
     bytes=$(finish "$id" | jq -er .statistics.totalBytesProcessed) || return
     ((bytes > 0 && bytes < whole / 3)) || { echo "read $bytes of about $whole bytes with flag $flag" && return; }
   done
@@ -249,9 +254,12 @@ bqflat() {
 
 back_up() {
   echo "backup: {keep: 2d, export: '$folder'}" >"$work/bqflat.yaml"
-  execute "CREATE TABLE $ds.kept (day DATE NOT NULL, visits ARRAY<STRUCT<began DATETIME>>) PARTITION BY day;
-    INSERT $ds.kept (day, visits) VALUES (DATE '2026-01-10', [STRUCT(DATETIME '2026-01-10 23:30:00')]);
-    CREATE VIEW $ds.shown AS SELECT CAST(visits[OFFSET(0)].began AS STRING) AS began FROM $ds.kept" >/dev/null &&
+  execute "CREATE TABLE $ds.kept (day DATE NOT NULL, visits ARRAY<STRUCT<began DATETIME>>, rate FLOAT64, total NUMERIC)
+      PARTITION BY day;
+    INSERT $ds.kept (day, visits, rate, total) VALUES (DATE '2026-01-10', [STRUCT(DATETIME '2026-01-10 23:30:00')],
+      0.1234567890123, NUMERIC '12345678901234567890.123456789');
+    CREATE VIEW $ds.shown AS SELECT CAST(visits[OFFSET(0)].began AS STRING) AS began,
+      rate = 0.1234567890123 AS rate_kept, CAST(total AS STRING) AS total FROM $ds.kept" >/dev/null &&
     bqflat run --mode backup && echo made
 }
 
@@ -259,7 +267,7 @@ back_up() {
 restore() {
   execute "DROP VIEW IF EXISTS $ds.shown; DELETE FROM $ds.kept WHERE TRUE" >/dev/null &&
     bqflat restore kept shown --backup latest --in-place "$@" &&
-    echo "$(rows "SELECT began FROM $ds.shown"), expires $(api GET "datasets/$dataset/tables/kept" | jq -r .expirationTime)"
+    echo "$(rows "SELECT began, rate_kept, total FROM $ds.shown"), expires $(api GET "datasets/$dataset/tables/kept" | jq -r .expirationTime)"
 }
 
 clean_up() {
@@ -274,9 +282,23 @@ clean_up() {
 # call_function PATH CURL_ARG...: prints the reply, then its status code.
 call_function() {
   local url identity
-  url=$(gcloud run services describe "$name-refresh" --project="$project" --region="$region" --format='value(status.url)') &&
+  url=$(describe_service refresh status.url) &&
     identity=$(gcloud auth print-identity-token) &&
     request "$identity" --max-time 1800 --write-out ' HTTP %{http_code}' "${@:2}" "$url$1"
+}
+
+# describe_service SUFFIX FIELD
+describe_service() {
+  gcloud run services describe "$name-$1" --project="$project" --region="$region" --format="value($2)"
+}
+
+# Prints the status code that the pages give someone who has not signed in, and who answered.
+visit_pages() {
+  local headers
+  headers=$(curl --silent --show-error --max-time 60 --output /dev/null --dump-header - \
+    --header 'X-Goog-Iap-Jwt-Assertion: not.signed.atall' "$1/") || return
+  awk 'NR == 1 { code = $2 } tolower($1) == "x-goog-iap-generated-response:" { by = " by IAP" } END { print code by }' \
+    <<<"$headers"
 }
 
 api POST datasets "$(jq -n --arg project "$project" --arg id "$dataset" --arg location "$location" \
@@ -284,7 +306,7 @@ api POST datasets "$(jq -n --arg project "$project" --arg id "$dataset" --arg lo
 trap clean_up EXIT
 
 expect "a procedure's last SELECT is the CALL's result" 'last 7' last_select
-expect "the partition filter prunes" pruned pruning
+expect "the partition filter prunes through a view with a window" pruned pruning
 expect "in a transaction, deleting partitions, counting and truncating are free" '2 1, billed 0' free_delete
 expect "a patch takes a table's clustering off" '?"sorted",null?' uncluster
 expect "of two transactions that MERGE one table, one is aborted" '*Transaction is aborted due to concurrent update*committed: 8' rivals
@@ -292,7 +314,7 @@ expect "temporary functions and labelled blocks work in a procedure's transactio
 expect "a routine's body and description come back as written" unchanged definition
 expect "an error's line is counted from the procedure's BEGIN" "*on purpose* at [[]$project.$dataset.fails:3:3]*" position
 expect "a backup is made" made back_up
-restored='2026-01-10 23:30:00, expires null'
+restored='2026-01-10 23:30:00 true 12345678901234567890.123456789, expires null'
 expect "a table and a view are restored from it, and do not expire with it" "$restored" restore
 [[ -z $folder ]] || expect "they are restored from the export" "$restored" restore --from-export
 ask "--max-bytes caps" cap_scope
@@ -304,6 +326,10 @@ if $with_function; then
   # Not a failure: a step has no row counts, and an idle run has nothing to count.
   jq -r '.tables[]? | select(.status == "refreshed") | "note  \(.table): " + if has("rows_inserted") then "row counts came back"
     else "no row counts. For a hand-written procedure, the runner needs bigquery.jobs.list" end' <<<"${got% HTTP *}" 2>/dev/null || true
+fi
+if { $with_function || [[ $token != none ]]; } && pages=$(describe_service pages status.url 2>/dev/null); then
+  expect "Identity-Aware Proxy turns a stranger away from the pages" '[34]0[123] by IAP' visit_pages "$pages"
+  echo "note  open $pages as a viewer. The status means that the signed header's issuer and audience are as assumed"
 fi
 
 ((failures == 0)) || { echo "$failures failed." && exit 1; }

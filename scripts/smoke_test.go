@@ -36,6 +36,7 @@ func TestSmokeTestReportsFailuresAndCleansUp(t *testing.T) {
 			w.WriteHeader(http.StatusForbidden)
 		}
 	})
+	mux.HandleFunc("GET /{$}", func(http.ResponseWriter, *http.Request) {}) // the pages are open to all
 	mux.HandleFunc("POST /{$}", func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, `{"run_id": "r1", "error": "access_denied", "tables": [
 			{"table": "a", "status": "refreshed", "rows_inserted": 0}, {"table": "b", "status": "refreshed"}]}`, http.StatusInternalServerError)
@@ -47,7 +48,8 @@ func TestSmokeTestReportsFailuresAndCleansUp(t *testing.T) {
 	if r.code != 1 || strings.Count(r.stdout, "\nok ") != 1 {
 		t.Errorf("exit code %d:\n%s%s", r.code, r.stdout, r.stderr)
 	}
-	has(t, r.stdout, "ok    the function answers /health", "read 168 of", "access_denied", "11 failed.", "a: row counts came back", "b: no row counts")
+	has(t, r.stdout, "ok    the function answers /health", "read 168 of",
+		"access_denied", "11 failed.", "a: row counts came back", "b: no row counts")
 	for id := range datasets.Range {
 		t.Errorf("left the dataset %v", id)
 	}

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
+	"github.com/googleapis/gax-go/v2"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -25,8 +28,10 @@ The flags describe the whole deployment, so pass the same ones each time. A sett
 variable, such as --max-bytes, overrides the config's there too. The topic is always NAME-outcomes. The timeout is
 --timeout: at most 26m, or 24h with --job.
 
-SLACK_WEBHOOK_URL and SMTP_URL are read from the environment and kept in Secret Manager, so they are needed only the
-first time. Without --email-to, Cloud Monitoring keeps the addresses that it has.`
+SLACK_WEBHOOK_URL, SMTP_URL and a merchant's own SLACK_WEBHOOK_URL_<ID> are read from the environment and kept in Secret
+Manager, so they are needed only the first time. Without --email-to, Cloud Monitoring keeps the addresses that it has.
+
+If the config has viewers, the service NAME-pages shows them the pages, behind Identity-Aware Proxy.`
 
 // deployFlags are the flags of deploy that are not settings.
 type deployFlags struct {
@@ -43,7 +48,9 @@ type deployFlags struct {
 type deployResult struct {
 	Runner string `json:"runner,omitempty"`
 	URL    string `json:"url,omitempty"`
-	Folder string `json:"folder,omitempty"`
+	// PagesURL is where viewers open the pages.
+	PagesURL string `json:"pages_url,omitempty"`
+	Folder   string `json:"folder,omitempty"`
 	// Script is a dry run's text.
 	Script string `json:"script,omitempty"`
 }
@@ -166,7 +173,7 @@ func (d *deployment) run(ctx context.Context) (deployResult, error) {
 }
 
 func (d *deployment) deployer() (gcloud.Deployer, error) {
-	deployer := gcloud.Deployer{Options: d.options, Say: d.say, Warn: d.warn, Sleep: gcloud.Sleep}
+	deployer := gcloud.Deployer{Options: d.options, Say: d.say, Warn: d.warn, Sleep: gax.Sleep}
 	if d.flags.dryRun {
 		deployer.Cloud = gcloud.DryRun{Out: d.out}
 		return deployer, nil
@@ -191,7 +198,12 @@ func (d *deployment) deploy(ctx context.Context, upload deploy.Upload) (deployRe
 	d.say("\nDeployed " + d.options.Name + ". Next:\n")
 	d.sayNextSteps(deployed.Deployment)
 	d.say("Whenever you want a full reload:\n  " + d.fullReload(deployed))
-	return deployResult{Runner: d.options.Runner().Email, URL: deployed.URL}, nil
+	result := deployResult{Runner: d.options.Runner().Email, URL: deployed.URL}
+	if pages := deployed.Deployment.Pages; pages != nil {
+		result.PagesURL = pages.URL
+		d.say("Viewers open the pages at:\n  " + pages.URL)
+	}
+	return result, nil
 }
 
 func (d *deployment) remove(ctx context.Context) (deployResult, error) {
@@ -210,8 +222,7 @@ func (d *deployment) remove(ctx context.Context) (deployResult, error) {
 
 func (d *deployment) writeModule(upload deploy.Upload) (deployResult, error) {
 	dir := d.flags.terraform
-	slack, smtp := d.secrets[deploy.SlackVariable] != "", d.secrets[deploy.SMTPVariable] != ""
-	written, err := terraform.Write(dir, d.options, upload, slack, smtp)
+	written, err := terraform.Write(dir, d.options, upload, slices.Collect(maps.Keys(d.secrets)))
 	if err != nil {
 		return deployResult{}, err
 	}
@@ -221,7 +232,7 @@ func (d *deployment) writeModule(upload deploy.Upload) (deployResult, error) {
 		variable := strings.ToLower(secret.Variable)
 		d.say(fmt.Sprintf(`  %s: for example, export TF_VAR_%[1]s="$%s"`, variable, secret.Variable))
 	}
-	if d.options.Job {
+	if d.options.NeedsImage() {
 		d.say("  image: build it with `gcloud builds submit job.zip --tag IMAGE`")
 	}
 	d.say("\nAfter that:\n")

@@ -66,6 +66,10 @@ func (d *deployment) newOptions(schedule deploy.Cron) deploy.Options {
 		Backup:          c.Backup.Scheduled,
 		Bucket:          c.Backup.Bucket(),
 	}
+	for _, target := range c.Targets {
+		o.MerchantDatasets = append(o.MerchantDatasets, target.Dataset)
+		o.BackupDatasets = append(o.BackupDatasets, target.Backups().Dataset)
+	}
 	for _, mode := range outcome.Modes() {
 		if !outcome.Mode(mode).Traits().ProvesFresh {
 			o.OtherModes = append(o.OtherModes, mode)
@@ -108,13 +112,15 @@ func splitList(values []string) []string {
 
 // readSecrets has the Alert function's own code judge the secrets, which it never quotes.
 func (d *deployment) readSecrets() error {
-	d.secrets = gcloud.Secrets{
-		deploy.SlackVariable: strings.TrimSpace(d.app.env(deploy.SlackVariable)),
-		deploy.SMTPVariable:  strings.TrimSpace(d.app.env(deploy.SMTPVariable)),
+	d.secrets = gcloud.Secrets{}
+	for _, variable := range d.options.SecretVariables() {
+		if value := strings.TrimSpace(d.app.env(variable)); value != "" {
+			d.secrets[variable] = value
+		}
 	}
 	env := maps.Clone(d.secrets)
 	if d.secrets[deploy.SMTPVariable] != "" {
-		if err := d.options.CheckEmail(); err != nil {
+		if err := d.options.CheckEmail([]string{deploy.SMTPVariable}); err != nil {
 			return err
 		}
 		env["ALERT_EMAIL_FROM"], env["ALERT_EMAIL_TO"] = d.options.EmailFrom, strings.Join(d.options.EmailTo, ",")

@@ -51,6 +51,14 @@ func (d *deployment) sayNextSteps(deployed deploy.Deployment) {
 		d.say("2. With no config, each refresh_* procedure in " + datasets + " is called.")
 		d.say("   Turn off the scheduled queries that call them. Tables from a config are made by `bqflat apply`.")
 	}
+	if pages := deployed.Pages; pages != nil {
+		o := d.options
+		d.say("3. Once, unless every viewer is in your own Google organization: create the OAuth client, which only")
+		d.say("   the console can do. In the service's settings for Identity-Aware Proxy, choose custom OAuth")
+		d.say("   credentials, and have them generated. Until then, those viewers cannot sign in.")
+		d.say(fmt.Sprintf("     https://console.cloud.google.com/run/detail/%s/%s/security?project=%s",
+			o.Region, pages.Ref.Name, o.Project))
+	}
 	if len(deployed.Secrets) == 0 {
 		d.warn("Neither SLACK_WEBHOOK_URL nor SMTP_URL is set, so a failed refresh is only logged.")
 	}

@@ -19,7 +19,7 @@ import (
 func (a *app) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export",
-		Short: "Describe the tables and models for people, dbt, Looker Studio or an editor",
+		Short: "Describe the tables and models for people, dbt, Data Studio or an editor",
 	}
 	cmd.AddCommand(a.markdownCommand(), a.dbtCommand(), a.lookerStudioCommand(), a.schemaCommand())
 	// Left to itself, cobra would answer a slip with exit code 0, and its help in the export's place.
@@ -79,7 +79,7 @@ func (a *app) dbtCommand() *cobra.Command {
 func (a *app) lookerStudioCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "looker-studio",
-		Short: "Print links that start a Looker Studio report on each table and model",
+		Short: "Print links that start a Data Studio (formerly Looker Studio) report on each table and model",
 		Args:  cobra.NoArgs,
 	}
 	merchants := merchantFlag(cmd)

@@ -11,6 +11,8 @@ import (
 // Deployment is everything that bqflat keeps in a Google Cloud project.
 type Deployment struct {
 	Accounts []Account
+	// Agents are Google's accounts that get a role. Each one's Key names its API.
+	Agents []Account
 	// JobLister is shared by the project's deployments.
 	JobLister CustomRole
 	Grants    []Grant
@@ -24,6 +26,8 @@ type Deployment struct {
 	// Refresh is a function or a job, and Alert is always a function.
 	Refresh, Alert Program
 	Schedules      []Schedule
+	// Pages is nil without viewers.
+	Pages *Pages
 
 	Metric   Metric
 	Policies []Policy
@@ -48,6 +52,7 @@ const (
 	KindTopic        Kind = "topic"
 	KindSubscription Kind = "subscription"
 	KindFunction     Kind = "function"
+	KindService      Kind = "service"
 	KindJob          Kind = "job"
 	KindSchedule     Kind = "schedule"
 	KindMetric       Kind = "log metric"
@@ -122,7 +127,7 @@ type Push struct {
 	MaxAttempts                     int
 }
 
-// Program is a private Cloud Run function, or a Cloud Run job.
+// Program is a private Cloud Run function, job or service.
 type Program struct {
 	Ref       Ref
 	As        Account
@@ -131,12 +136,11 @@ type Program struct {
 	Variables []Variable
 	Secrets   []Secret
 
-	// For a function.
-	EntryPoint                string
+	// A function has an EntryPoint. The others run the image, with Args.
+	EntryPoint string
+	Args       []string
+	// A job has neither of these.
 	MaxInstances, Concurrency int
-
-	// For a job.
-	Command string
 }
 
 // IsJob reports whether the program is a Cloud Run job.

@@ -1,12 +1,12 @@
 package deploy
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
 
-// APIs are those that a deployment needs enabled.
-var APIs = []string{
+var apis = []string{
 	"artifactregistry.googleapis.com",
 	"bigquery.googleapis.com",
 	"cloudbuild.googleapis.com",
@@ -21,26 +21,39 @@ var APIs = []string{
 	"secretmanager.googleapis.com",
 }
 
+// APIs lists those that the deployment needs enabled.
+func (o Options) APIs() []string {
+	if len(o.Viewers) > 0 {
+		return append(slices.Clip(apis), "iap.googleapis.com")
+	}
+	return apis
+}
+
 // Facts are what a description needs beside the options. Each view finds them out in its own way.
 type Facts struct {
 	ProjectNumber string
-	// Builder is the address of the account that builds from source.
-	Builder string
-	// Slack and SMTP say whether each secret is given now, or kept from before.
-	Slack, SMTP bool
+	// Secrets lists the variables whose secrets are given now, or kept from before.
+	Secrets []string
 }
 
 // Topic is where outcomes are published.
 func (o Options) Topic() string { return o.Name + "-outcomes" }
 
-// SlackSecret is the name of the secret that holds SlackVariable.
-func (o Options) SlackSecret() string { return o.Name + "-slack-webhook-url" }
+// SecretVariables lists every secret that the deployment can have.
+func (o Options) SecretVariables() []string {
+	return append([]string{SlackVariable, SMTPVariable}, o.MerchantSlackVariables...)
+}
 
-// SMTPSecret is the name of the secret that holds SMTPVariable.
-func (o Options) SMTPSecret() string { return o.Name + "-smtp-url" }
+// SecretName is the name of the secret that holds a variable.
+func (o Options) SecretName(variable string) string {
+	return o.Name + "-" + strings.ToLower(strings.ReplaceAll(variable, "_", "-"))
+}
 
 // Runner is the account that reads and writes BigQuery.
 func (o Options) Runner() Account { return o.account("runner", "refreshes the flat tables") }
+
+// Builder is the account that builds from source. A project's default one may be missing.
+func (o Options) Builder() Account { return o.account("builder", "builds the programs") }
 
 func (o Options) invoker() Account {
 	return o.account("invoker", "calls Cloud Run for Cloud Scheduler and Pub/Sub")
@@ -60,11 +73,12 @@ func (o Options) account(key, purpose string) Account {
 
 // Describe returns the deployment that the options ask for.
 func Describe(o Options, facts Facts) Deployment {
-	d := Deployment{Accounts: []Account{o.Runner(), o.invoker(), o.alerter()}}
-	d.addAccess(o, facts)
+	d := Deployment{Accounts: []Account{o.Runner(), o.invoker(), o.alerter(), o.Builder()}}
+	d.addAccess(o)
 	d.addAlertFunction(o, facts)
 	d.addTopics(o, facts)
-	d.addRefresh(o, facts)
+	d.addPages(o, facts)
+	d.addRefresh(o)
 	d.addMonitoring(o)
 	return d
 }
@@ -73,7 +87,22 @@ func (d *Deployment) grant(to Account, role string, on Ref) {
 	d.Grants = append(d.Grants, Grant{To: to, Role: role, On: on})
 }
 
-func (d *Deployment) addAccess(o Options, facts Facts) {
+func (d *Deployment) addAgent(api string, facts Facts) Account {
+	agent := Account{Key: api, Email: "service-" + facts.ProjectNumber + "@gcp-sa-" + api + ".iam.gserviceaccount.com"}
+	d.Agents = append(d.Agents, agent)
+	return agent
+}
+
+// configVariables give a program the project, the config and the settings that override the config.
+func (o Options) configVariables(more ...Variable) []Variable {
+	variables := append([]Variable{{"BQFLAT_PROJECT", o.Project}}, more...)
+	if o.HasConfig {
+		variables = append(variables, Variable{"BQFLAT_CONFIG", configName})
+	}
+	return append(variables, o.Settings...)
+}
+
+func (d *Deployment) addAccess(o Options) {
 	// A hand-written procedure's row counts are on its child jobs, which jobUser may not list.
 	const lister = "bqflatJobLister"
 	d.JobLister = CustomRole{
@@ -85,12 +114,15 @@ func (d *Deployment) addAccess(o Options, facts Facts) {
 	project := Ref{KindProject, o.Project}
 	d.grant(o.Runner(), "roles/bigquery.jobUser", project)
 	d.grant(o.Runner(), d.JobLister.Name, project)
-	// In a new project the account that builds has no roles.
-	d.grant(Account{Key: "builder", Email: facts.Builder}, "roles/run.builder", project)
+	d.grant(o.Builder(), "roles/run.builder", project)
 
 	d.Datasets = o.Datasets
 	for _, dataset := range d.Datasets {
-		d.grant(o.Runner(), "roles/bigquery.dataEditor", Ref{KindDataset, dataset})
+		role := "roles/bigquery.dataEditor"
+		if slices.Contains(o.BackupDatasets, dataset) {
+			role = "roles/bigquery.dataOwner" // each backup takes access from whoever has lost it on the dataset
+		}
+		d.grant(o.Runner(), role, Ref{KindDataset, dataset})
 	}
 	if o.Bucket != "" {
 		d.grant(o.Runner(), "roles/storage.objectUser", Ref{KindBucket, o.Bucket})
@@ -98,17 +130,13 @@ func (d *Deployment) addAccess(o Options, facts Facts) {
 }
 
 func (d *Deployment) addAlertFunction(o Options, facts Facts) {
-	variables := []Variable{{"BQFLAT_PROJECT", o.Project}}
-	if facts.Slack {
-		d.Secrets = append(d.Secrets, Secret{Name: o.SlackSecret(), Variable: SlackVariable})
+	var email []Variable
+	if slices.Contains(facts.Secrets, SMTPVariable) {
+		email = []Variable{{"ALERT_EMAIL_FROM", o.EmailFrom}, {"ALERT_EMAIL_TO", strings.Join(o.EmailTo, ",")}}
 	}
-	if facts.SMTP {
-		d.Secrets = append(d.Secrets, Secret{Name: o.SMTPSecret(), Variable: SMTPVariable})
-		variables = append(variables,
-			Variable{"ALERT_EMAIL_FROM", o.EmailFrom},
-			Variable{"ALERT_EMAIL_TO", strings.Join(o.EmailTo, ",")})
-	}
-	for _, secret := range d.Secrets {
+	for _, variable := range facts.Secrets {
+		secret := Secret{Name: o.SecretName(variable), Variable: variable}
+		d.Secrets = append(d.Secrets, secret)
 		d.grant(o.alerter(), "roles/secretmanager.secretAccessor", Ref{KindSecret, secret.Name})
 	}
 	d.Alert = Program{
@@ -119,7 +147,7 @@ func (d *Deployment) addAlertFunction(o Options, facts Facts) {
 		Timeout:      150 * time.Second,
 		MaxInstances: 1, // that is where a redelivery finds what was already sent
 		Concurrency:  8,
-		Variables:    variables,
+		Variables:    o.configVariables(email...), // the config has the recipients of digests
 		Secrets:      d.Secrets,
 	}
 	d.grant(o.invoker(), "roles/run.invoker", d.Alert.Ref)
@@ -145,7 +173,7 @@ func (d *Deployment) addTopics(o Options, facts Facts) {
 			MaxAttempts:     50,
 		}},
 	}
-	pubsub := Account{Key: "pubsub", Email: "service-" + facts.ProjectNumber + "@gcp-sa-pubsub.iam.gserviceaccount.com"}
+	pubsub := d.addAgent("pubsub", facts)
 	d.grant(o.Runner(), "roles/pubsub.publisher", Ref{KindTopic, o.Topic()})
 	d.grant(pubsub, "roles/pubsub.publisher", Ref{KindTopic, o.deadLetters()})
 	d.grant(pubsub, "roles/iam.serviceAccountTokenCreator", o.invoker().Ref())

@@ -3,6 +3,7 @@ package deploy
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -53,6 +54,14 @@ type Options struct {
 	Branch, Location string
 	// Datasets are all that bqflat writes to: the merchants', their backups', and the combined one.
 	Datasets []string
+	// MerchantDatasets and BackupDatasets are the first two kinds.
+	MerchantDatasets, BackupDatasets []string
+	// Viewers are the addresses of all who may open any page.
+	Viewers []string
+	// MerchantSlackVariables are the variables that may hold a merchant's own webhook.
+	MerchantSlackVariables []string
+	// Recipient is one address to which the config sends digests or watches, or "".
+	Recipient string
 	// Backup is true for a daily backup. Bucket is where it is exported to, or "".
 	Backup bool
 	Bucket string
@@ -127,15 +136,23 @@ func (o Options) Check() error {
 	return nil
 }
 
-// CheckEmail refuses options that cannot send email, for a deployment that has an SMTP server.
-func (o Options) CheckEmail() error {
-	if len(o.EmailTo) > 0 && o.EmailFrom != "" {
-		return nil
+// CheckEmail refuses a deployment that could not send its email. secrets are the variables that it would have.
+func (o Options) CheckEmail(secrets []string) error {
+	hasServer := slices.Contains(secrets, SMTPVariable)
+	switch {
+	case !hasServer && o.Recipient != "":
+		return Refuse("Set "+SMTPVariable+" and pass --email-from, or take the address out of `to`.",
+			"The config sends email to %s, but no mail server is set", o.Recipient)
+	case hasServer && (o.EmailFrom == "" || len(o.EmailTo) == 0 && o.Recipient == ""):
+		return Refuse(fmt.Sprintf("Pass both. To go without email, unset %s and delete the secret %s, "+
+			"or a Terraform module's variables.tf.", SMTPVariable, o.SecretName(SMTPVariable)),
+			"Email needs --email-to and --email-from")
 	}
-	fix := fmt.Sprintf("Pass both. To go without email, unset %s and delete the secret %s.",
-		SMTPVariable, o.SMTPSecret())
-	return Refuse(fix, "Email needs --email-to and --email-from")
+	return nil
 }
+
+// NeedsImage reports whether anything runs the image: the job or the pages.
+func (o Options) NeedsImage() bool { return o.Job || len(o.Viewers) > 0 }
 
 // Warnings lists what is allowed but probably not meant.
 func (o Options) Warnings() []string {
@@ -149,8 +166,7 @@ func (o Options) Warnings() []string {
 	}
 	if !o.Schedule.daily || o.Schedule.pause > 3*time.Hour {
 		warnings = append(warnings, "This schedule pauses for over three hours. "+
-			"UltraCart clears its change log in that time, so the tutorial's procedures can miss deletions, "+
-			"and the watermark detector reloads in full.")
+			"UltraCart clears its change log in that time, so the tutorial's procedures can miss deletions.")
 	}
 	return warnings
 }

@@ -3,22 +3,19 @@ package deploy
 import "fmt"
 
 // addRefresh describes the function or the job, and the schedules that start it.
-func (d *Deployment) addRefresh(o Options, facts Facts) {
+func (d *Deployment) addRefresh(o Options) {
 	function, job := Ref{KindFunction, o.Name + "-refresh"}, Ref{KindJob, o.Name + "-job"}
 	d.Refresh = Program{As: o.Runner(), Memory: "512Mi", Timeout: o.Timeout + cloudRunMargin}
-	d.Refresh.Variables = []Variable{
-		{"BQFLAT_PROJECT", o.Project},
-		{"BQFLAT_TOPIC", o.Topic()},
-		{"BQFLAT_TIMEOUT", FormatDuration(o.Timeout)},
+	d.Refresh.Variables = o.configVariables(
+		Variable{"BQFLAT_TOPIC", o.Topic()}, Variable{"BQFLAT_TIMEOUT", FormatDuration(o.Timeout)})
+	// Messages link only to the pages. A browser sends no token, so the function's own address would answer 403.
+	if d.Pages != nil && !o.HasURL {
+		d.Refresh.Variables = append(d.Refresh.Variables, Variable{"BQFLAT_URL", d.Pages.URL})
 	}
-	if o.HasConfig {
-		d.Refresh.Variables = append(d.Refresh.Variables, Variable{"BQFLAT_CONFIG", configName})
-	}
-	d.Refresh.Variables = append(d.Refresh.Variables, o.Settings...)
 
 	// Each form removes the other, so that changing form leaves no second schedule.
 	if o.Job {
-		d.Refresh.Ref, d.Refresh.Command = job, "run"
+		d.Refresh.Ref, d.Refresh.Args = job, []string{"run"}
 		// run.invoker cannot pass the arguments of a repair or a backup.
 		d.grant(o.invoker(), "roles/run.jobsExecutorWithOverrides", job)
 		d.addSchedules(o)
@@ -27,11 +24,6 @@ func (d *Deployment) addRefresh(o Options, facts Facts) {
 	}
 	d.Refresh.Ref, d.Refresh.EntryPoint = function, "Refresh"
 	d.Refresh.MaxInstances, d.Refresh.Concurrency = 3, 8
-	if !o.HasURL {
-		// Of a service's two addresses, this is the one that is known before it exists.
-		url := fmt.Sprintf("https://%s-%s.%s.run.app", function.Name, facts.ProjectNumber, o.Region)
-		d.Refresh.Variables = append(d.Refresh.Variables, Variable{"BQFLAT_URL", url})
-	}
 	d.grant(o.invoker(), "roles/run.invoker", function)
 	d.addSchedules(o)
 	d.Unused = append(d.Unused, job)

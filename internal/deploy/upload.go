@@ -3,7 +3,7 @@ package deploy
 import (
 	"archive/zip"
 	"bytes"
-	_ "embed" // for the Dockerfile
+	_ "embed" // for the image's two files
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"text/template"
 	"time"
 )
 
@@ -25,19 +24,15 @@ type Upload map[string][]byte
 
 // NewUpload returns the program's code, which will report the given version.
 func NewUpload(source fs.FS, version string) (Upload, error) {
-	names, err := productFiles(source)
-	if err != nil {
-		return nil, fmt.Errorf("listing the program's source: %w", err)
-	}
 	u := Upload{}
-	for _, name := range names {
-		u[name], err = fs.ReadFile(source, name)
-		if err != nil {
-			return nil, err
+	err := fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			u[name], err = fs.ReadFile(source, name)
 		}
-	}
+		return err
+	})
 	u["internal/version/uploaded.go"] = fmt.Appendf(nil, "package version\n\nfunc init() { Version = %q }\n", version)
-	return u, nil
+	return u, err
 }
 
 // AddConfig adds the config and the files that it names. Nothing else in its
@@ -50,7 +45,7 @@ func (u Upload) AddConfig(config string, files []string) error {
 		if !filepath.IsLocal(filepath.FromSlash(name)) {
 			return Refuse(fix, "%s is outside the config's folder", file)
 		}
-		if u[name] != nil || name == configName {
+		if u[name] != nil || name == configName || name == ImageRecipe {
 			return Refuse("Rename it.", "%s would replace a file of bqflat's own in the upload", file)
 		}
 		from[name] = filepath.Join(filepath.Dir(config), filepath.FromSlash(name))
@@ -65,17 +60,24 @@ func (u Upload) AddConfig(config string, files []string) error {
 	return nil
 }
 
-//go:embed Dockerfile.tmpl
-var dockerfile string
+// ImageRecipe is the name of Cloud Build's config in the upload for the image.
+const ImageRecipe = "cloudbuild.yaml"
 
-// ForJob returns the upload with a Dockerfile, which a function's must not have.
-func (u Upload) ForJob(runtime string) (Upload, error) {
-	var text bytes.Buffer
-	goVersion := "1." + strings.TrimPrefix(runtime, "go1")
-	err := template.Must(template.New("").Parse(dockerfile)).Execute(&text, goVersion)
-	job := maps.Clone(u)
-	job["Dockerfile"] = text.Bytes()
-	return job, err
+var (
+	//go:embed Dockerfile.tmpl
+	dockerfile string
+	//go:embed cloudbuild.yaml
+	imageRecipe []byte
+)
+
+// ForImage returns the upload with a Dockerfile, which a function's must not have.
+func (u Upload) ForImage(runtime string) Upload {
+	image := Upload{
+		"Dockerfile": []byte(strings.Replace(dockerfile, "GO_VERSION", "1."+strings.TrimPrefix(runtime, "go1"), 1)),
+		ImageRecipe:  imageRecipe,
+	}
+	maps.Copy(image, u)
+	return image
 }
 
 // Stage writes the files into a folder that is new or empty.

@@ -8,14 +8,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/bqflat/bqflat"
 )
 
-// The embedded source, and the way that it is read, must keep up with the product's folders.
+const module = "github.com/bqflat/bqflat"
+
+// The patterns in function.go must keep up with the product's folders.
 func TestTheUploadIsWhatGoCompiles(t *testing.T) {
 	t.Parallel()
 	// The root package's embedded files are the whole source.
@@ -42,39 +43,12 @@ func TestTheUploadIsWhatGoCompiles(t *testing.T) {
 	}
 	got := slices.Sorted(maps.Keys(upload))
 	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
+		t.Errorf("correct the embed patterns in function.go (-compiled +embedded):\n%s", diff)
 	}
 	for _, name := range got {
 		if strings.HasSuffix(name, "_test.go") || strings.HasPrefix(name, "internal/sandbox/") {
 			t.Errorf("%s is uploaded", name)
 		}
-	}
-}
-
-func TestTheUploadFollowsImportsIntoNewFolders(t *testing.T) {
-	t.Parallel()
-	source := fstest.MapFS{}
-	for name, text := range map[string]string{
-		"go.mod":                       "",
-		"go.sum":                       "",
-		"function.go":                  "package bqflat\nimport _ \"embed\"\n//go:embed internal\nvar s string",
-		"function/cmd/bqflat/main.go":  `package main; import _ "` + module + `/internal/new/deep"`,
-		"internal/new/deep/a.go":       "package deep\nimport _ \"embed\"\n//go:embed all:sql\nvar s string",
-		"internal/new/deep/sql/b/c":    "",
-		"internal/new/deep/key.json":   "",
-		"internal/new/deep/a_test.go":  `package deep; import _ "` + module + `/internal/support"`,
-		"internal/new/deep/testdata/d": "",
-		"internal/support/support.go":  "package support",
-	} {
-		source[name] = &fstest.MapFile{Data: []byte(text)}
-	}
-	got, err := productFiles(source)
-	want := []string{
-		"go.mod", "go.sum", "function.go", "function/cmd/bqflat/main.go",
-		"internal/new/deep/a.go", "internal/new/deep/sql/b/c",
-	}
-	if diff := cmp.Diff(want, got); diff != "" || err != nil {
-		t.Error(diff, err)
 	}
 }
 

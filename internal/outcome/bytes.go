@@ -1,15 +1,6 @@
 package outcome
 
-import "fmt"
+import "github.com/dustin/go-humanize"
 
 // FormatBytes writes a size in the binary units that BigQuery bills in.
-func FormatBytes(bytes int64) string {
-	if bytes < 1024 {
-		return fmt.Sprintf("%d B", bytes)
-	}
-	size, units := float64(bytes)/1024, "KMGTPE"
-	for ; size >= 1024; units = units[1:] {
-		size /= 1024
-	}
-	return fmt.Sprintf("%.1f %ciB", size, units[0])
-}
+func FormatBytes(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }

@@ -14,26 +14,32 @@ import (
 )
 
 func (s *session) enableAPIs(ctx context.Context) error {
-	enable := s.gcloud(slices.Concat([]string{"services", "enable"}, deploy.APIs)...)
+	if err := s.checkVersion(ctx); err != nil {
+		return err
+	}
+	enable := s.gcloud(slices.Concat([]string{"services", "enable"}, s.options.APIs())...)
 	enable.Slow = true
 	return s.run(ctx, enable)
 }
 
 func (s *session) createAccounts(ctx context.Context) error {
-	// Pub/Sub's own account cannot be granted a role until something has made it.
-	generate := Request{
-		Method: http.MethodPost,
-		API:    "serviceusage",
-		Path:   "v1beta1/projects/" + s.options.Project + "/services/pubsub.googleapis.com:generateServiceIdentity",
-		Body:   "{}",
-	}
-	if _, err := s.call(ctx, generate); err != nil {
-		return err
+	// Google's own accounts cannot be granted a role until something has made them.
+	for _, agent := range s.deployment.Agents {
+		path := fmt.Sprintf("v1beta1/projects/%s/services/%s.googleapis.com:generateServiceIdentity",
+			s.options.Project, agent.Key)
+		if _, err := s.call(ctx, Request{Method: http.MethodPost, API: "serviceusage", Path: path, Body: "{}"}); err != nil {
+			return err
+		}
 	}
 	if err := s.createJobLister(ctx); err != nil {
 		return err
 	}
-	err := each(ctx, s.deployment.Accounts, func(ctx context.Context, a deploy.Account) error {
+	hasBuilder, err := s.exists(ctx, s.options.Builder().Ref())
+	if err != nil {
+		return err
+	}
+	s.isBuilderNew = !hasBuilder
+	err = each(ctx, s.deployment.Accounts, func(ctx context.Context, a deploy.Account) error {
 		return s.put(ctx, a.Ref(), []string{"create", a.ID, "--display-name=" + a.Title}, nil)
 	})
 	if err != nil {
@@ -73,7 +79,7 @@ func (s *session) createDatasets(ctx context.Context) error {
 
 func (s *session) grantOn(ctx context.Context, r deploy.Ref) error {
 	return each(ctx, s.deployment.GrantsOn(r), func(ctx context.Context, g deploy.Grant) error {
-		return s.patiently(ctx, s.grant(g))
+		return s.retryUntilIAMPropagates(ctx, s.grant(g))
 	})
 }
 

@@ -4,13 +4,26 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/deploy"
 )
+
+// oldestVersion is the first release of the Google Cloud CLI with --iap and --no-iap outside beta.
+const oldestVersion = 558
+
+// checkVersion refuses a CLI that would fail at the first build. It passes one whose answer it cannot read.
+func (s *session) checkVersion(ctx context.Context) error {
+	answer, _ := s.ask(ctx, Command{Program: "gcloud", Args: []string{"version"}}) // the next command shows a fault
+	var version int
+	if _, err := fmt.Sscanf(answer, "Google Cloud SDK %d", &version); err == nil && version < oldestVersion {
+		return deploy.Refuse("Update it, with `gcloud components update` or your package manager.",
+			"The Google Cloud CLI is release %d, and deploying needs %d or later", version, oldestVersion)
+	}
+	return nil
+}
 
 // checkOffers refuses a region or a runtime that Google does not offer. The
 // builds take minutes, and Cloud Scheduler's turn comes only after them.
@@ -73,29 +86,20 @@ func (s *session) findFacts(ctx context.Context) (deploy.Facts, error) {
 	if err != nil {
 		return facts, err
 	}
-	builder, err := s.lookUp(ctx,
-		s.gcloud("builds", "get-default-service-account", "--region="+o.Region, "--format=value(serviceAccountEmail)"),
-		"PROJECT_NUMBER-compute@developer.gserviceaccount.com")
+	facts.Secrets, err = s.findSecrets(ctx)
 	if err != nil {
 		return facts, err
 	}
-	facts.Builder = path.Base(builder)
+	return facts, o.CheckEmail(facts.Secrets)
+}
 
-	available := func(variable, name string) (bool, error) {
-		if s.secrets[variable] != "" {
-			return true, nil
-		}
-		return s.exists(ctx, deploy.Ref{Kind: deploy.KindSecret, Name: name})
-	}
-	facts.Slack, err = available(deploy.SlackVariable, o.SlackSecret())
-	if err != nil {
-		return facts, err
-	}
-	facts.SMTP, err = available(deploy.SMTPVariable, o.SMTPSecret())
-	if err == nil && facts.SMTP {
-		err = o.CheckEmail()
-	}
-	return facts, err
+// findSecrets lists the variables whose secrets are given, or stored.
+func (s *session) findSecrets(ctx context.Context) ([]string, error) {
+	o := s.options
+	stored, err := s.list(ctx, deploy.KindSecret, o.SecretName(deploy.SlackVariable), o.SecretName(deploy.SMTPVariable))
+	return slices.DeleteFunc(o.SecretVariables(), func(variable string) bool {
+		return s.secrets[variable] == "" && !slices.Contains(stored, o.SecretName(variable))
+	}), err
 }
 
 // checkBucket stops a deployment whose backups would have nowhere to go.

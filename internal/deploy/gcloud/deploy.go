@@ -3,10 +3,8 @@ package gcloud
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/bqflat/bqflat/internal/deploy"
 )
@@ -26,7 +24,7 @@ type Result struct {
 func (d Deployer) Deploy(ctx context.Context, upload deploy.Upload, secrets Secrets) (Result, error) {
 	s := d.session()
 	s.upload, s.secrets = upload, secrets
-	err := s.follow(ctx, []step{
+	steps := []step{
 		{"Enabling APIs", s.enableAPIs},
 		{"Checking the project", s.check},
 		{"Creating service accounts", s.createAccounts},
@@ -34,9 +32,15 @@ func (d Deployer) Deploy(ctx context.Context, upload deploy.Upload, secrets Secr
 		{"Deploying the Alert function", s.deployAlert},
 		// The subscription comes before the schedule, so that no outcome is missed.
 		{"Connecting the topic", s.connectTopic},
-		{"Deploying the refresh and its schedules", s.deployRefresh},
-		{"Setting up Cloud Monitoring", s.setMonitoring},
-	})
+	}
+	if d.Options.NeedsImage() {
+		steps = append(steps, step{"Building the image", s.buildImage})
+	}
+	err := s.follow(ctx, append(steps,
+		step{"Deploying the refresh and its schedules", s.deployRefresh},
+		step{"Setting up Cloud Monitoring", s.setMonitoring},
+		// The pages come last, so that a viewer without a Google account stops no refresh.
+		step{"Updating the pages for viewers", s.deployPages}))
 	if refusal, refused := errors.AsType[*deploy.Refusal](err); refused {
 		err = refusal
 	}
@@ -63,15 +67,7 @@ func (s *session) deployAlert(ctx context.Context) error {
 	if err := each(ctx, s.deployment.Secrets, s.storeSecret); err != nil {
 		return err
 	}
-	alert := s.deployment.Alert
-	var mounts []string
-	for _, secret := range alert.Secrets {
-		mounts = append(mounts, secret.Variable+"="+secret.Name+":latest")
-	}
-	if len(mounts) == 0 {
-		return s.deployProgram(ctx, alert, "--clear-secrets")
-	}
-	return s.deployProgram(ctx, alert, "--set-secrets="+strings.Join(mounts, ","))
+	return s.deployProgram(ctx, s.deployment.Alert)
 }
 
 func (s *session) storeSecret(ctx context.Context, secret deploy.Secret) error {
@@ -85,64 +81,6 @@ func (s *session) storeSecret(ctx context.Context, secret deploy.Secret) error {
 		return nil
 	}
 	return s.run(ctx, add)
-}
-
-// deployProgram builds a function or a job from source.
-func (s *session) deployProgram(ctx context.Context, p deploy.Program, more ...string) error {
-	dir, err := os.MkdirTemp("", "bqflat-upload-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	upload := s.upload
-	if p.IsJob() {
-		upload, err = upload.ForJob(s.options.Runtime)
-	}
-	if err := errors.Join(err, upload.Stage(dir)); err != nil {
-		return err
-	}
-	exists, err := s.exists(ctx, p.Ref)
-	if err != nil {
-		return err
-	}
-
-	// A first build races the grants that were made just now. A later one that fails has another cause.
-	run := s.patiently
-	if exists {
-		run = s.run
-	}
-	if err := run(ctx, s.build(p, dir, more)); err != nil {
-		return err
-	}
-	s.report(p.Ref)
-	return s.grantOn(ctx, p.Ref)
-}
-
-func (s *session) build(p deploy.Program, dir string, more []string) Command {
-	args := []string{
-		"run", "deploy", p.Ref.Name, "--source=" + dir, "--function=" + p.EntryPoint,
-		"--base-image=" + s.options.Runtime, "--no-allow-unauthenticated", "--timeout=" + deploy.Seconds(p.Timeout),
-		"--max-instances=" + strconv.Itoa(p.MaxInstances), "--concurrency=" + strconv.Itoa(p.Concurrency),
-	}
-	if p.IsJob() {
-		// bqflat retries what is worth it, so Cloud Run's own retries would only repeat a failure and its bill.
-		args = []string{
-			"run", "jobs", "deploy", p.Ref.Name, "--source=" + dir, "--args=" + p.Command,
-			"--task-timeout=" + deploy.Seconds(p.Timeout), "--max-retries=0",
-		}
-	}
-	var pairs []string
-	for _, v := range p.Variables {
-		pairs = append(pairs, v.Name+"="+v.Value)
-	}
-	c := s.gcloud(slices.Concat(args, more, []string{
-		"--service-account=" + p.As.Email,
-		"--memory=" + p.Memory,
-		"--set-env-vars=^|^" + strings.Join(pairs, "|"), // ^|^ tells gcloud to split at | and leave commas alone
-		"--region=" + s.options.Region,
-	})...)
-	c.Slow = true
-	return c
 }
 
 func (s *session) functionURL(ctx context.Context, function deploy.Ref) (string, error) {

@@ -15,6 +15,7 @@ import (
 
 const (
 	runner  = "iam service-accounts/bqflat-runner@acme.iam.gserviceaccount.com"
+	builder = "bqflat-builder@acme.iam.gserviceaccount.com"
 	invoker = "bqflat-invoker@acme.iam.gserviceaccount.com"
 )
 
@@ -25,7 +26,6 @@ func TestDeployTwiceThenRemoveTwice(t *testing.T) {
 	u.deploy()
 	deployed := u.project.state()
 	stays := []string{
-		"123-compute roles/run.builder projects/acme",
 		"datasets/acme.flat_acme", "datasets/acme.flat_acme_backups",
 		"datasets/acme.flat_all", "datasets/acme.flat_bolt",
 		"iam roles/bqflatJobLister",
@@ -33,18 +33,20 @@ func TestDeployTwiceThenRemoveTwice(t *testing.T) {
 	u.equal([]string{
 		"bqflat-alerter roles/secretmanager.secretAccessor secrets/bqflat-slack-webhook-url",
 		"bqflat-alerter roles/secretmanager.secretAccessor secrets/bqflat-smtp-url",
+		"bqflat-builder roles/run.builder projects/acme",
 		"bqflat-invoker roles/run.invoker run services/bqflat-alert",
 		"bqflat-invoker roles/run.invoker run services/bqflat-refresh",
 		"bqflat-runner projects/acme/roles/bqflatJobLister projects/acme",
 		"bqflat-runner roles/bigquery.dataEditor datasets/acme.flat_acme",
-		"bqflat-runner roles/bigquery.dataEditor datasets/acme.flat_acme_backups",
 		"bqflat-runner roles/bigquery.dataEditor datasets/acme.flat_all",
 		"bqflat-runner roles/bigquery.dataEditor datasets/acme.flat_bolt",
+		"bqflat-runner roles/bigquery.dataOwner datasets/acme.flat_acme_backups",
 		"bqflat-runner roles/bigquery.jobUser projects/acme",
 		"bqflat-runner roles/pubsub.publisher pubsub topics/bqflat-outcomes",
 		"bqflat-runner roles/storage.objectUser storage buckets/acme-backups",
 		"channel ops@example.com",
-		"iam service-accounts/bqflat-alerter@acme.iam.gserviceaccount.com", "iam service-accounts/" + invoker, runner,
+		"iam service-accounts/bqflat-alerter@acme.iam.gserviceaccount.com",
+		"iam service-accounts/" + builder, "iam service-accounts/" + invoker, runner,
 		"logging metrics/bqflat_succeeded",
 		"policy bqflat: alerts are waiting, to 1",
 		"policy bqflat: an alert was not delivered, to 1",
@@ -89,10 +91,10 @@ func TestFunctionSettings(t *testing.T) {
 	u.wantFlags("run services/bqflat-refresh",
 		"--no-allow-unauthenticated=", "--timeout=1620s", "--base-image=go127", "--region=europe-north2",
 		"--set-env-vars=^|^BQFLAT_PROJECT=acme|BQFLAT_TOPIC=bqflat-outcomes|BQFLAT_TIMEOUT=25m"+
-			"|BQFLAT_CONFIG=bqflat.yaml|BQFLAT_URL=https://bqflat-refresh-123.europe-north2.run.app")
-	u.wantFlags("run services/bqflat-alert", "--no-allow-unauthenticated=", "--max-instances=1",
+			"|BQFLAT_CONFIG=bqflat.yaml", "--no-iap=", "--build-service-account=projects/acme/serviceAccounts/"+builder)
+	u.wantFlags("run services/bqflat-alert", "--no-allow-unauthenticated=", "--max-instances=1", "--no-iap=",
 		"--set-env-vars=^|^BQFLAT_PROJECT=acme|ALERT_EMAIL_FROM=bqflat@example.com"+
-			"|ALERT_EMAIL_TO=ops@example.com,o'neil@example.com")
+			"|ALERT_EMAIL_TO=ops@example.com,o'neil@example.com|BQFLAT_CONFIG=bqflat.yaml")
 	u.wantFlags("scheduler jobs/bqflat-refresh", `--message-body={"mode":"incremental"}`, "--location=us-central1",
 		"--attempt-deadline=1740s", "--oidc-token-audience=https://bqflat-refresh.example")
 	u.wantFlags("scheduler jobs/bqflat-repair", `--message-body={"mode":"repair"}`, "--schedule=30 0 * * 0")
@@ -149,23 +151,23 @@ func TestMonitoringFollowsTheRecipients(t *testing.T) {
 	u.has(u.warned, "nobody to tell")
 
 	const own = "projects/acme/notificationChannels/7000"
-	u.project.channels = []channel{{Name: own, DisplayName: "pager"}}
+	u.project.channels = []*channel{{Name: own, DisplayName: "pager", Enabled: true}}
 	u.options.EmailTo = []string{"old@example.com", "ops@example.com"}
 	u.deploy()
 	u.options.EmailTo, u.options.Channels = []string{"OPS@example.com"}, []string{"7000"}
 	u.deploy()
-	if len(u.project.channels) != 2 || u.project.channels[1].Labels.Address != "ops@example.com" {
+	if len(u.project.channels) != 2 || u.project.channels[1].Labels[addressLabel] != "ops@example.com" {
 		t.Fatalf("channels: %+v", u.project.channels)
 	}
 	kept := u.project.channels[1].Name
 	for _, p := range u.project.policies {
-		u.equal([]string{own, kept}, p.Channels)
+		u.equal([]string{own, kept}, p.NotificationChannels)
 	}
 
 	// Without the flag, the addresses stay.
 	u.options.EmailTo, u.options.Channels = nil, nil
 	u.deploy()
-	u.equal([]string{kept}, u.project.policies[0].Channels)
+	u.equal([]string{kept}, u.project.policies[0].NotificationChannels)
 	if u.warned != "" {
 		t.Error(u.warned)
 	}
@@ -179,7 +181,7 @@ func TestMonitoringFollowsTheRecipients(t *testing.T) {
 func TestAReleasedDeploymentIsUpdatedInPlace(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.project.hasAgent = true
+	u.project.agents = []string{"pubsub"}
 	recorded, err := os.ReadFile("testdata/released.tsv")
 	u.must(err)
 	for line := range strings.Lines(string(recorded)) {
@@ -199,7 +201,10 @@ func TestAReleasedDeploymentIsUpdatedInPlace(t *testing.T) {
 
 	u.secrets = nil
 	u.deploy()
-	u.equal([]string{"policy bqflat: alerts are waiting, to 1"}, added(before, u.project.state()))
+	u.equal([]string{
+		"bqflat-builder roles/run.builder projects/acme", "iam service-accounts/" + builder,
+		"policy bqflat: alerts are waiting, to 1",
+	}, added(before, u.project.state()))
 	u.equal([]string{}, added(u.project.state(), before))
 	// Each setting is as it was, or has more at its end.
 	for key, flags := range settings {

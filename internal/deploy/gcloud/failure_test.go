@@ -20,6 +20,9 @@ func TestARunThatFailsAtAnyCommandFinishesWhenRunAgain(t *testing.T) {
 		start := func() (*user, func() error) {
 			u := newUser(t).withBackups()
 			u.options.Job = c.job
+			if c.job || c.removing {
+				u.withViewers("me@example.com")
+			}
 			if c.removing {
 				u.deploy()
 				return u, u.tryRemove
@@ -97,6 +100,10 @@ func TestWhatTheProjectCannotDoIsRefusedBeforeAnythingIsCreated(t *testing.T) {
 		"exported to must exist":                   func(u *user) { u.withBackups().options.Bucket = "lost" },
 		"does not offer the runtime go126": func(u *user) {
 			u.project.answers["functions runtimes list"] = "go126\tDECOMMISSIONED"
+		},
+		"release 528, and deploying needs 558": func(u *user) { u.project.answers["version"] = "Google Cloud SDK 528.0.0" },
+		"sends email to owner@example.com, but no mail server": func(u *user) {
+			u.secrets, u.options.Recipient = nil, "owner@example.com"
 		},
 		"Email needs --email-to and --email-from": func(u *user) {
 			u.project.resources["secrets/bqflat-smtp-url"] = map[string]string{}

@@ -10,11 +10,26 @@ import (
 	"strconv"
 	"strings"
 
+	api "google.golang.org/api/monitoring/v3"
+
 	"github.com/bqflat/bqflat/internal/deploy"
 )
 
 // This file calls Cloud Monitoring's API. gcloud has channels only in its beta
 // component, and older releases have policies only in alpha.
+
+type (
+	channel = api.NotificationChannel
+	policy  = api.AlertPolicy
+	// listing is a page of either.
+	listing struct {
+		Channels      []*channel `json:"notificationChannels"`
+		Policies      []*policy  `json:"alertPolicies"`
+		NextPageToken string     `json:"nextPageToken"`
+	}
+)
+
+const addressLabel = "email_address"
 
 func (s *session) setMonitoring(ctx context.Context) error {
 	metric := s.deployment.Metric
@@ -36,7 +51,7 @@ func (s *session) setMonitoring(ctx context.Context) error {
 }
 
 // setEmailChannels gives each address a channel, and returns the deployment's others.
-func (s *session) setEmailChannels(ctx context.Context) (unwanted []channel, err error) {
+func (s *session) setEmailChannels(ctx context.Context) (unwanted []*channel, err error) {
 	existing, err := s.emailChannels(ctx)
 	// A forgotten flag must not silence the alerts.
 	if err != nil || len(s.options.EmailTo) == 0 {
@@ -44,16 +59,19 @@ func (s *session) setEmailChannels(ctx context.Context) (unwanted []channel, err
 		return nil, err
 	}
 	for _, address := range s.options.EmailTo {
-		at := slices.IndexFunc(existing, func(c channel) bool { return strings.EqualFold(c.Labels.Address, address) })
+		at := slices.IndexFunc(existing, func(c *channel) bool { return strings.EqualFold(c.Labels[addressLabel], address) })
 		if at >= 0 {
 			s.channels = append(s.channels, existing[at])
 			existing = slices.Delete(existing, at, at+1)
 			continue
 		}
-		c := channel{Type: "email", DisplayName: s.deployment.ChannelTitle, Labels: labels{Address: address}}
+		c := &channel{
+			Type: "email", DisplayName: s.deployment.ChannelTitle, Enabled: true,
+			Labels: map[string]string{addressLabel: address},
+		}
 		create := monitoring(http.MethodPost, s.collection("notificationChannels"), encode(c))
-		create.Sample = encode(channel{Name: s.collection("notificationChannels") + "/CHANNEL_ID"})
-		if err := fetch(ctx, s, create, &c); err != nil {
+		create.Sample = encode(&channel{Name: s.collection("notificationChannels") + "/CHANNEL_ID"})
+		if err := fetch(ctx, s, create, c); err != nil {
 			return nil, err
 		}
 		s.channels = append(s.channels, c)
@@ -63,10 +81,10 @@ func (s *session) setEmailChannels(ctx context.Context) (unwanted []channel, err
 
 // findOwnChannel adds a channel that the user made.
 func (s *session) findOwnChannel(ctx context.Context, id string) error {
-	c := channel{Name: s.collection("notificationChannels") + "/" + id}
+	c := &channel{Name: s.collection("notificationChannels") + "/" + id}
 	get := monitoring(http.MethodGet, c.Name, "")
-	get.Sample = encode(c)
-	if err := fetch(ctx, s, get, &c); err != nil {
+	get.Sample = encode(&channel{Name: c.Name, Enabled: true})
+	if err := fetch(ctx, s, get, c); err != nil {
 		return fmt.Errorf("--notification-channel %s cannot be used, because %w", id, err)
 	}
 	s.channels = append(s.channels, c)
@@ -76,11 +94,11 @@ func (s *session) findOwnChannel(ctx context.Context, id string) error {
 func (s *session) warnOfChannels() {
 	working := 0
 	for _, c := range s.channels {
-		name := strings.TrimSpace(c.Name + " " + c.Labels.Address)
+		name := strings.TrimSpace(c.Name + " " + c.Labels[addressLabel])
 		switch {
 		case c.VerificationStatus == "UNVERIFIED":
 			s.warn("The channel " + name + " gets nothing until you verify it in Cloud Monitoring.")
-		case c.Enabled != nil && !*c.Enabled:
+		case !c.Enabled:
 			s.warn("The channel " + name + " gets nothing until you enable it in Cloud Monitoring.")
 		default:
 			working++
@@ -94,12 +112,12 @@ func (s *session) warnOfChannels() {
 	}
 }
 
-func (s *session) emailChannels(ctx context.Context) ([]channel, error) {
+func (s *session) emailChannels(ctx context.Context) ([]*channel, error) {
 	found, err := s.find(ctx, "notificationChannels", s.deployment.ChannelTitle)
 	return found.Channels, err
 }
 
-func (s *session) deleteChannel(ctx context.Context, c channel) error {
+func (s *session) deleteChannel(ctx context.Context, c *channel) error {
 	_, err := s.call(ctx, monitoring(http.MethodDelete, c.Name+"?force=true", ""))
 	return err
 }
@@ -119,6 +137,38 @@ func (s *session) setPolicy(ctx context.Context, p deploy.Policy) error {
 	}
 	s.report(deploy.Ref{Kind: deploy.KindPolicy, Name: p.Title})
 	return nil
+}
+
+func newPolicy(p deploy.Policy, channels []*channel) *policy {
+	condition := &api.Condition{DisplayName: p.ConditionTitle}
+	made := &policy{
+		DisplayName: p.Title, Combiner: "OR", Conditions: []*api.Condition{condition},
+		Documentation: &api.Documentation{MimeType: "text/markdown", Content: p.Advice},
+	}
+	for _, c := range channels {
+		made.NotificationChannels = append(made.NotificationChannels, c.Name)
+	}
+	switch {
+	case p.Query != "":
+		condition.ConditionPrometheusQueryLanguage = &api.PrometheusQueryLanguageCondition{
+			Query: p.Query, Duration: deploy.Seconds(p.Retest), EvaluationInterval: "60s",
+			DisableMetricValidation: true, // a new metric is unknown until its first point
+		}
+	case p.LogFilter != "":
+		condition.ConditionMatchedLog = &api.LogMatch{Filter: p.LogFilter}
+		limit := &api.NotificationRateLimit{Period: deploy.Seconds(p.RateLimit)}
+		made.AlertStrategy = &api.AlertStrategy{NotificationRateLimit: limit}
+	default:
+		condition.ConditionThreshold = &api.MetricThreshold{
+			Filter: p.MetricFilter, Comparison: "COMPARISON_GT", ThresholdValue: float64(p.Threshold), Duration: "60s",
+		}
+	}
+	return made
+}
+
+func encode[T channel | policy](resource *T) string {
+	text, _ := json.Marshal(resource) // plain values cannot fail
+	return string(text)
 }
 
 func (s *session) discardPolicy(ctx context.Context, r deploy.Ref) error {

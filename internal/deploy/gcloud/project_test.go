@@ -1,6 +1,7 @@
 package gcloud
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,10 +24,13 @@ type project struct {
 	resources map[string]map[string]string
 	// grants are "member role resource".
 	grants   map[string]bool
-	channels []channel
-	policies []policy
+	channels []*channel
+	policies []*policy
 	lastID   int
-	hasAgent bool
+	// agents are the APIs whose own accounts have been made.
+	agents []string
+	// images are those that have been built.
+	images []string
 
 	// log has each command and request, as a dry run prints it.
 	log []string
@@ -39,8 +43,6 @@ type project struct {
 	slept, grantDelay time.Duration
 }
 
-const pubsubAgent = "service-123@gcp-sa-pubsub.iam.gserviceaccount.com"
-
 func newProject() *project {
 	return &project{
 		resources: map[string]map[string]string{"projects/acme": {}, "storage buckets/acme-backups": {}},
@@ -52,6 +54,7 @@ func newProject() *project {
 			"projects describe":        "123",
 			"builds get-default":       "projects/acme/serviceAccounts/123-compute@developer.gserviceaccount.com",
 			"services enable":          "",
+			"version":                  "Google Cloud SDK 588.0.0\nbq 2.1.30",
 		},
 	}
 }
@@ -100,6 +103,13 @@ func (p *project) gcloud(c Command) (string, error) {
 			words = append(words, strings.TrimPrefix(arg, "gs://"))
 		}
 	}
+	switch words[0] {
+	case "builds":
+		p.images = append(p.images, strings.TrimPrefix(flags["--substitutions"], "_IMAGE="))
+		return "", p.checkBuilder(flags["--service-account"])
+	case "iap":
+		return p.viewers(words[2], flags)
+	}
 	if words[len(words)-1] == "list" {
 		return strings.Join(p.names(strings.Join(words[:len(words)-1], " ")+"/"), "\n"), nil
 	}
@@ -116,7 +126,7 @@ func (p *project) gcloud(c Command) (string, error) {
 	case verb == "create" && exists:
 		return "", errors.New("ALREADY_EXISTS: " + key)
 	case verb == "create" || verb == "deploy":
-		if err := p.checkNeeds(verb, flags); err != nil {
+		if err := p.checkNeeds(flags); err != nil {
 			return "", err
 		}
 		p.resources[key] = flags
@@ -140,7 +150,7 @@ func (p *project) gcloud(c Command) (string, error) {
 	return "", nil
 }
 
-func (p *project) checkNeeds(verb string, flags map[string]string) error {
+func (p *project) checkNeeds(flags map[string]string) error {
 	for _, topic := range []string{flags["--topic"], flags["--dead-letter-topic"]} {
 		if topic != "" && p.resources["pubsub topics/"+topic] == nil {
 			return errors.New("NOT_FOUND: topic " + topic)
@@ -152,18 +162,53 @@ func (p *project) checkNeeds(verb string, flags map[string]string) error {
 			return errors.New("NOT_FOUND: a version of " + name)
 		}
 	}
-	if verb == "deploy" && (!p.grants["123-compute roles/run.builder projects/acme"] || p.slept < p.grantDelay) {
-		return errors.New("the default service account is missing required IAM permissions")
+	if image := flags["--image"]; image != "" && !slices.Contains(p.images, image) {
+		return errors.New("NOT_FOUND: image " + image)
+	}
+	if flags["--source"] != "" {
+		return p.checkBuilder(flags["--build-service-account"])
 	}
 	return nil
+}
+
+// checkBuilder refuses a build under an account without the role. Without a name, that is the default account.
+func (p *project) checkBuilder(name string) error {
+	account, _, _ := strings.Cut(path.Base(cmp.Or(name, "123-compute")), "@")
+	if !p.grants[account+" roles/run.builder projects/acme"] || p.slept < p.grantDelay {
+		return errors.New("the service account is missing required IAM permissions")
+	}
+	return nil
+}
+
+// viewers reads or changes who may pass Identity-Aware Proxy.
+func (p *project) viewers(verb string, flags map[string]string) (string, error) {
+	service := "run services/" + flags["--service"]
+	if _, hasIAP := p.resources[service]["--iap"]; !hasIAP {
+		return "", errors.New("NOT_FOUND: IAP on " + service)
+	}
+	grant := flags["--member"] + " " + flags["--role"] + " " + service
+	switch verb {
+	case "add-iam-policy-binding":
+		p.grants[grant] = true
+	case "remove-iam-policy-binding":
+		delete(p.grants, grant)
+	}
+	var members []string
+	for grant := range p.grants {
+		if member, isViewer := strings.CutSuffix(grant, " roles/iap.httpsResourceAccessor "+service); isViewer {
+			members = append(members, member)
+		}
+	}
+	return strings.Join(members, "\n"), nil
 }
 
 func (p *project) bind(add bool, member, role, resource string) error {
 	email := strings.TrimPrefix(member, "serviceAccount:")
 	account, _, _ := strings.Cut(email, "@")
 	grant := account + " " + role + " " + resource
+	api, _, _ := strings.Cut(strings.TrimPrefix(email, "service-123@gcp-sa-"), ".")
 	known := p.resources["iam service-accounts/"+email] != nil || account == "123-compute" ||
-		email == pubsubAgent && p.hasAgent
+		slices.Contains(p.agents, api)
 	switch {
 	case p.resources[resource] == nil, !known, !add && !p.grants[grant]:
 		return errors.New("NOT_FOUND: " + grant)
@@ -187,8 +232,9 @@ func (p *project) names(prefixes ...string) []string {
 func (p *project) Call(_ context.Context, r Request) (string, error) {
 	return p.attempt(r.String(), func() (string, error) {
 		switch {
-		case strings.HasSuffix(r.Path, "/services/pubsub.googleapis.com:generateServiceIdentity"):
-			p.hasAgent = true
+		case strings.HasSuffix(r.Path, ".googleapis.com:generateServiceIdentity"):
+			api, _, _ := strings.Cut(path.Base(r.Path), ".")
+			p.agents = append(p.agents, api)
 			return "{}", nil
 		case strings.Contains(r.Path, "/alertPolicies"):
 			return serve(p, r, &p.policies, func(x *policy) (*string, string) { return &x.Name, x.DisplayName })
@@ -199,7 +245,7 @@ func (p *project) Call(_ context.Context, r Request) (string, error) {
 
 // serve is one collection of Cloud Monitoring's API. Its lists have one item to a page.
 func serve[T channel | policy](
-	p *project, r Request, all *[]T, fields func(*T) (name *string, title string),
+	p *project, r Request, all *[]*T, fields func(*T) (name *string, title string),
 ) (string, error) {
 	u, err := url.Parse(strings.TrimPrefix(r.Path, "v3/"))
 	if err != nil {
@@ -208,7 +254,7 @@ func serve[T channel | policy](
 	if u.Query().Has("filter") {
 		from, _ := strconv.Atoi(u.Query().Get("pageToken"))
 		for i := from; i < len(*all); i++ {
-			if _, title := fields(&(*all)[i]); u.Query().Get("filter") == "display_name="+strconv.Quote(title) {
+			if _, title := fields((*all)[i]); u.Query().Get("filter") == "display_name="+strconv.Quote(title) {
 				return fmt.Sprintf(`{%q: [%s], "nextPageToken": "%d"}`, path.Base(u.Path), encode((*all)[i]), i+1), nil
 			}
 		}
@@ -218,11 +264,11 @@ func serve[T channel | policy](
 	if r.Method == http.MethodPost {
 		p.lastID++
 		u.Path += "/" + strconv.Itoa(p.lastID)
-		*all = append(*all, *new(T))
-		name, _ := fields(&(*all)[len(*all)-1])
+		*all = append(*all, new(T))
+		name, _ := fields((*all)[len(*all)-1])
 		*name = u.Path
 	}
-	at := slices.IndexFunc(*all, func(x T) bool { name, _ := fields(&x); return *name == u.Path })
+	at := slices.IndexFunc(*all, func(x *T) bool { name, _ := fields(x); return *name == u.Path })
 	switch {
 	case at < 0:
 		return "", errors.New("404 Not Found")
@@ -234,7 +280,7 @@ func serve[T channel | policy](
 		err = json.Unmarshal([]byte(r.Body), &sent)
 		name, _ := fields(&sent)
 		*name = u.Path
-		(*all)[at] = sent
+		(*all)[at] = &sent
 	}
 	return encode((*all)[at]), err
 }
@@ -243,10 +289,10 @@ func serve[T channel | policy](
 func (p *project) state() []string {
 	state := slices.Concat(p.names(""), slices.Sorted(maps.Keys(p.grants)))
 	for _, c := range p.channels {
-		state = append(state, "channel "+c.Labels.Address)
+		state = append(state, "channel "+c.Labels[addressLabel])
 	}
 	for _, x := range p.policies {
-		state = append(state, fmt.Sprintf("policy %s, to %d", x.DisplayName, len(x.Channels)))
+		state = append(state, fmt.Sprintf("policy %s, to %d", x.DisplayName, len(x.NotificationChannels)))
 	}
 	slices.Sort(state)
 	return state

@@ -3,6 +3,7 @@ package gcloud
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/bqflat/bqflat/internal/deploy"
 )
@@ -12,11 +13,11 @@ import (
 func (d Deployer) Remove(ctx context.Context) error {
 	s := d.session()
 	s.removing = true
-	s.deployment = deploy.Describe(d.Options, deploy.Facts{Slack: true, SMTP: true})
+	s.deployment = s.fullest()
 	return s.follow(ctx, []step{
 		// The monitoring goes first, or it would report the silence that follows.
 		{"Removing Cloud Monitoring's alerts", s.removeMonitoring},
-		{"Removing the refresh and its schedules", s.removeRefresh},
+		{"Removing the refresh, its schedules and the pages", s.removeRefresh},
 		{"Removing alerts", s.removeAlerts},
 		{"Removing service accounts", s.removeAccounts},
 	})
@@ -55,7 +56,7 @@ func (s *session) removeRefresh(ctx context.Context) error {
 			refs = append(refs, unused)
 		}
 	}
-	return each(ctx, append(refs, s.deployment.Refresh.Ref), s.discard)
+	return each(ctx, append(refs, s.deployment.Refresh.Ref, s.options.PagesRef()), s.discard)
 }
 
 func (s *session) removeAlerts(ctx context.Context) error {
@@ -67,37 +68,45 @@ func (s *session) removeAlerts(ctx context.Context) error {
 		refs = append(refs, deploy.Ref{Kind: deploy.KindTopic, Name: topic})
 	}
 	refs = append(refs, s.deployment.Alert.Ref)
-	for _, secret := range s.deployment.Secrets {
-		refs = append(refs, deploy.Ref{Kind: deploy.KindSecret, Name: secret.Name})
+	// A merchant that has left the config may still have a webhook.
+	slack, smtp := s.options.SecretName(deploy.SlackVariable), s.options.SecretName(deploy.SMTPVariable)
+	secrets, err := s.list(ctx, deploy.KindSecret, slack, smtp)
+	if err != nil {
+		return err
+	}
+	for _, name := range secrets {
+		if name == slack || name == smtp || strings.HasPrefix(name, slack+"-") {
+			refs = append(refs, deploy.Ref{Kind: deploy.KindSecret, Name: name})
+		}
 	}
 	return each(ctx, refs, s.discard)
 }
 
-func (s *session) removeAccounts(ctx context.Context) error {
-	if err := s.revokeFromRunner(ctx); err != nil {
-		return err
-	}
-	return each(ctx, s.deployment.Accounts, func(ctx context.Context, a deploy.Account) error {
-		return s.discard(ctx, a.Ref())
-	})
+// fullest describes the deployment with its pages, whatever the config says of viewers today.
+func (s *session) fullest() deploy.Deployment {
+	o := s.options
+	o.Viewers = []string{"anyone"}
+	return deploy.Describe(o, deploy.Facts{})
 }
 
-// revokeFromRunner takes back the grants on what stays. Left until the
-// account is gone, they would linger under "deleted:".
-func (s *session) revokeFromRunner(ctx context.Context) error {
-	runner := s.options.Runner()
-	exists, err := s.exists(ctx, runner.Ref())
+func (s *session) removeAccounts(ctx context.Context) error {
+	return each(ctx, s.deployment.Accounts, s.removeAccount)
+}
+
+// removeAccount first takes back the grants on what stays, which would otherwise be listed under "deleted:".
+func (s *session) removeAccount(ctx context.Context, account deploy.Account) error {
+	exists, err := s.exists(ctx, account.Ref())
 	if err != nil || !exists {
 		return err
 	}
-	for _, g := range s.deployment.Grants {
+	for _, g := range s.fullest().Grants {
 		stays := g.On.Kind == deploy.KindProject || g.On.Kind == deploy.KindDataset || g.On.Kind == deploy.KindBucket
-		if g.To != runner || !stays {
+		if g.To != account || !stays {
 			continue
 		}
 		if err := s.run(ctx, s.revoke(g)); err != nil && ctx.Err() == nil {
 			s.warn(fmt.Sprintf("Could not revoke %s on the %s. It ends with the account. %v", g.Role, g.On, err))
 		}
 	}
-	return ctx.Err()
+	return s.discard(ctx, account.Ref())
 }

@@ -19,6 +19,7 @@ var groups = map[deploy.Kind]string{
 	deploy.KindTopic:        "pubsub topics",
 	deploy.KindSubscription: "pubsub subscriptions",
 	deploy.KindFunction:     "run services",
+	deploy.KindService:      "run services",
 	deploy.KindJob:          "run jobs",
 	deploy.KindSchedule:     "scheduler jobs",
 	deploy.KindMetric:       "logging metrics",
@@ -28,7 +29,7 @@ var groups = map[deploy.Kind]string{
 func (s *session) command(kind deploy.Kind, args ...string) Command {
 	args = slices.Concat(strings.Fields(groups[kind]), args)
 	switch kind {
-	case deploy.KindFunction, deploy.KindJob:
+	case deploy.KindFunction, deploy.KindService, deploy.KindJob:
 		args = append(args, "--region="+s.options.Region)
 	case deploy.KindSchedule:
 		args = append(args, "--location="+s.options.SchedulerRegion)
@@ -36,21 +37,31 @@ func (s *session) command(kind deploy.Kind, args ...string) Command {
 	return s.gcloud(args...)
 }
 
-// exists lists, because a list tells "absent" from "not allowed to look", which a describe does not.
-func (s *session) exists(ctx context.Context, r deploy.Ref) (bool, error) {
+// list names the resources of a kind. A dry run of a removal finds the samples.
+func (s *session) list(ctx context.Context, kind deploy.Kind, samples ...string) ([]string, error) {
 	field := "name"
-	switch r.Kind {
+	switch kind {
 	case deploy.KindAccount:
 		field = "email"
-	case deploy.KindFunction, deploy.KindJob:
+	case deploy.KindFunction, deploy.KindService, deploy.KindJob:
 		field = "metadata.name"
 	}
-	list := s.command(r.Kind, "list", "--format=value("+field+")")
+	list := s.command(kind, "list", "--format=value("+field+")")
 	if s.removing {
-		list.Sample = r.Name
+		list.Sample = strings.Join(samples, "\n")
 	}
-	names, err := s.ask(ctx, list)
-	return slices.ContainsFunc(strings.Fields(names), func(name string) bool { return path.Base(name) == r.Name }), err
+	answer, err := s.ask(ctx, list)
+	names := strings.Fields(answer)
+	for i, name := range names {
+		names[i] = path.Base(name)
+	}
+	return names, err
+}
+
+// exists lists, because a list tells "absent" from "not allowed to look", which a describe does not.
+func (s *session) exists(ctx context.Context, r deploy.Ref) (bool, error) {
+	names, err := s.list(ctx, r.Kind, r.Name)
+	return slices.Contains(names, r.Name), err
 }
 
 // put runs create if the resource is absent, and otherwise update, which may be

@@ -40,7 +40,7 @@ func (s SDK) Run(ctx context.Context, c Command) (string, error) {
 	cmd := exec.CommandContext(ctx, c.Program, c.Args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(pair), "=")
-		return name == deploy.SlackVariable || name == deploy.SMTPVariable
+		return strings.HasPrefix(name, deploy.SlackVariable) || name == deploy.SMTPVariable
 	})
 	cmd.Stdin = strings.NewReader(c.Secret)
 	cmd.WaitDelay = 5 * time.Second // gcloud is a script, whose children may outlive it

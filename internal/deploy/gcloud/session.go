@@ -16,7 +16,7 @@ type Deployer struct {
 	Options deploy.Options
 	// Say gets a line of progress, and Warn a warning.
 	Say, Warn func(string)
-	// Sleep waits, unless the context ends first.
+	// Sleep waits, unless the context ends first, as gax.Sleep does.
 	Sleep func(context.Context, time.Duration) error
 }
 
@@ -59,8 +59,10 @@ type session struct {
 	deployment deploy.Deployment
 	refreshURL string
 	// channels are those that Cloud Monitoring tells.
-	channels []channel
-	done     []string
+	channels []*channel
+	// isBuilderNew means that this run made the account that builds, so its role may not have taken effect.
+	isBuilderNew bool
+	done         []string
 }
 
 func (d Deployer) session() *session {
@@ -126,18 +128,18 @@ func (s *session) lookUp(ctx context.Context, c Command, sample string) (string,
 	return answer, err
 }
 
-// patience is how long a new account or grant is waited for. Google says that
+// propagationLimit is how long a new account or grant is waited for. Google says that
 // one takes effect in typically 2 minutes, and potentially in 7 or more.
-const patience = 8 * time.Minute
+const propagationLimit = 8 * time.Minute
 
-// patiently repeats a command that may fail only because IAM is behind.
-func (s *session) patiently(ctx context.Context, c Command) error {
+// retryUntilIAMPropagates repeats a command that may fail only because IAM is behind.
+func (s *session) retryUntilIAMPropagates(ctx context.Context, c Command) error {
 	var spent time.Duration
 	for pause := 10 * time.Second; ; pause = min(2*pause, 2*time.Minute) {
 		start := time.Now()
 		err := s.run(ctx, c)
 		spent += time.Since(start)
-		if err == nil || spent >= patience || ctx.Err() != nil {
+		if err == nil || spent >= propagationLimit || ctx.Err() != nil {
 			return err
 		}
 		s.warn(fmt.Sprintf("%v\nTrying that again in %.0f seconds: a new account or grant can take minutes to spread. "+
@@ -146,16 +148,6 @@ func (s *session) patiently(ctx context.Context, c Command) error {
 			return err
 		}
 		spent += pause
-	}
-}
-
-// Sleep is a Deployer's real Sleep.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }
 

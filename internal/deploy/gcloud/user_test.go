@@ -46,7 +46,13 @@ func newUser(t *testing.T) *user {
 
 func (u *user) withBackups() *user {
 	u.options.Datasets = append(u.options.Datasets, "flat_acme_backups", "flat_all")
+	u.options.BackupDatasets = []string{"flat_acme_backups"}
 	u.options.Backup, u.options.Bucket = true, "acme-backups"
+	return u
+}
+
+func (u *user) withViewers(addresses ...string) *user {
+	u.options.Viewers, u.options.MerchantDatasets = addresses, []string{"flat_acme", "flat_bolt"}
 	return u
 }
 

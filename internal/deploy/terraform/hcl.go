@@ -64,6 +64,9 @@ func (m module) grantLabel(g deploy.Grant) string {
 
 // email refers to one of our accounts, so that Terraform makes it first.
 func email(a deploy.Account) string {
+	if a.Key == "builder" {
+		return expression("local.builder") // a variable can name another
+	}
 	if a.IsOurs() {
 		return expression("google_service_account." + a.Key + ".email")
 	}

@@ -37,9 +37,10 @@ func readModule(t *testing.T, dir string) []resource {
 		Variables: map[string]cty.Value{
 			"var":   cty.ObjectVal(variables),
 			"data":  object("google_project", object("this", object("number", cty.StringVal("PROJECT_NUMBER")))),
-			"local": object("builder", cty.StringVal("PROJECT_NUMBER-compute@developer.gserviceaccount.com")),
+			"local": object("builder", cty.StringVal("shop-2-builder@acme.iam.gserviceaccount.com")),
 		},
 		Functions: map[string]function.Function{
+			"toset":        stdlib.FlattenFunc,
 			"join":         stdlib.JoinFunc,
 			"base64encode": stdlib.TrimSpaceFunc, // so that a body is compared as text
 		},
@@ -98,8 +99,9 @@ func (r resource) read(body *hclsyntax.Body, ctx *hcl.EvalContext) {
 			for key, item := range value.AsValueMap() {
 				r.set(key, item)
 			}
-		case value.Type().IsTupleType() && value.LengthInt() == 1:
-			r.set(name, value.AsValueSlice()[0])
+		case value.Type().IsTupleType() && value.LengthInt() > 0 && value.AsValueSlice()[0].Type() == cty.String:
+			joined, _ := stdlib.JoinFunc.Call([]cty.Value{cty.StringVal(","), cty.ListVal(value.AsValueSlice())})
+			r.set(name, joined)
 		default:
 			r.set(name, value)
 		}

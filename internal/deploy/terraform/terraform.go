@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -29,14 +30,14 @@ type module struct {
 	Defaults deploy.Options
 	// Deployment is described in terms of the variables.
 	Deployment deploy.Deployment
-	APIs       []string
 	SMTP       bool
+	ViewerRole string
 }
 
 // Write writes the module and the upload into dir, and leaves its other files,
-// such as state, alone. slack and smtp say which secrets the module asks for.
+// such as state, alone. secrets are the variables that the module asks for.
 // One that the module in dir already asks for stays.
-func Write(dir string, o deploy.Options, upload deploy.Upload, slack, smtp bool) (deploy.Deployment, error) {
+func Write(dir string, o deploy.Options, upload deploy.Upload, secrets []string) (deploy.Deployment, error) {
 	names, err := fs.Glob(templates, "templates/*.tmpl")
 	if err != nil {
 		return deploy.Deployment{}, err
@@ -49,14 +50,13 @@ func Write(dir string, o deploy.Options, upload deploy.Upload, slack, smtp bool)
 		}
 		before.WriteString(text)
 	}
-	declared := func(variable string) bool {
-		return strings.Contains(before.String(), fmt.Sprintf("variable %q", strings.ToLower(variable)))
-	}
-	m := newModule(o, slack || declared(deploy.SlackVariable), smtp || declared(deploy.SMTPVariable))
-	if m.SMTP {
-		if err := checkEmail(o); err != nil {
-			return m.Deployment, err
-		}
+	secrets = slices.DeleteFunc(o.SecretVariables(), func(variable string) bool {
+		isDeclared := strings.Contains(before.String(), fmt.Sprintf("variable %q", strings.ToLower(variable)))
+		return !isDeclared && !slices.Contains(secrets, variable)
+	})
+	m := newModule(o, secrets)
+	if err := o.CheckEmail(secrets); err != nil {
+		return m.Deployment, err
 	}
 
 	files, err := archives(o, upload)
@@ -72,13 +72,6 @@ func Write(dir string, o deploy.Options, upload deploy.Upload, slack, smtp bool)
 		files[fileName(name)] = hclwrite.Format(text.Bytes())
 	}
 	return m.Deployment, deploy.WriteFiles(dir, files)
-}
-
-func checkEmail(o deploy.Options) error {
-	if err := o.CheckEmail(); err != nil {
-		return deploy.Refuse("Pass both. To go without email, unset SMTP_URL and delete variables.tf.", "%v", err)
-	}
-	return nil
 }
 
 func fileName(template string) string { return strings.TrimSuffix(filepath.Base(template), ".tmpl") }
@@ -98,30 +91,23 @@ func readOwn(file string) (string, error) {
 	return string(text), nil
 }
 
-func newModule(o deploy.Options, slack, smtp bool) module {
+func newModule(o deploy.Options, secrets []string) module {
 	open := o
 	open.Project, open.Region = expression("var.project"), expression("var.region")
 	open.EmailFrom = expression("var.email_from")
 	open.EmailTo = []string{expression(`join(",", var.email_to)`)}
-	facts := deploy.Facts{
-		ProjectNumber: expression("data.google_project.this.number"),
-		Builder:       expression("local.builder"),
-		Slack:         slack,
-		SMTP:          smtp,
+	facts := deploy.Facts{ProjectNumber: expression("data.google_project.this.number"), Secrets: secrets}
+	return module{
+		Defaults: o, Deployment: deploy.Describe(open, facts),
+		SMTP: slices.Contains(secrets, deploy.SMTPVariable), ViewerRole: deploy.ViewerRole,
 	}
-	return module{Defaults: o, Deployment: deploy.Describe(open, facts), APIs: deploy.APIs, SMTP: smtp}
 }
 
 func archives(o deploy.Options, upload deploy.Upload) (map[string][]byte, error) {
 	functions, err := upload.Zip()
 	files := map[string][]byte{"upload.zip": functions}
-	if err != nil || !o.Job {
-		return files, err
+	if err == nil && o.NeedsImage() {
+		files["job.zip"], err = upload.ForImage(o.Runtime).Zip()
 	}
-	job, err := upload.ForJob(o.Runtime)
-	if err != nil {
-		return nil, err
-	}
-	files["job.zip"], err = job.Zip()
 	return files, err
 }

@@ -36,6 +36,9 @@ func fullOptions(t *testing.T, job bool) deploy.Options {
 	o.EmailTo, o.EmailFrom = []string{"ops@example.com", "o'neil@example.com"}, "bqflat@example.com"
 	o.Datasets = []string{"flat_acme", "2_bolt", "flat_acme_backups"}
 	o.Backup, o.Bucket = true, "backups.acme.example"
+	o.MerchantDatasets, o.BackupDatasets = o.Datasets[:2], o.Datasets[2:]
+	o.Viewers = []string{"me@example.com", "o'neil@example.com"}
+	o.MerchantSlackVariables = []string{"SLACK_WEBHOOK_URL_ACME"}
 	o.OtherModes = []string{"verify", "backup"}
 	// This has to stay text.
 	o.Settings = []deploy.Variable{{Name: "BQFLAT_DATASET", Value: `flat_{{merchant}} ${file("key")} %{if} \`}}
@@ -47,11 +50,11 @@ func TestWritingAgainKeepsTheStateAndTheSecrets(t *testing.T) {
 	dir, o := t.TempDir(), plainOptions(t)
 	state := filepath.Join(dir, "terraform.tfstate")
 	must(t, os.WriteFile(state, nil, 0o600))
-	for _, slack := range []bool{true, false} {
-		written, err := Write(dir, o, deploy.Upload{}, slack, false)
+	for _, secrets := range [][]string{{deploy.SlackVariable}, nil} {
+		written, err := Write(dir, o, deploy.Upload{}, secrets)
 		must(t, err)
 		if len(written.Secrets) != 1 {
-			t.Errorf("with slack %v, the module has the secrets %v", slack, written.Secrets)
+			t.Errorf("given %v, the module has the secrets %v", secrets, written.Secrets)
 		}
 	}
 	_, err := os.Stat(state)
@@ -62,7 +65,7 @@ func TestAnotherModuleIsNotOverwritten(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "variables.tf"), []byte("# Ours."), 0o600))
-	_, err := Write(dir, plainOptions(t), deploy.Upload{}, false, false)
+	_, err := Write(dir, plainOptions(t), deploy.Upload{}, nil)
 	if files, _ := os.ReadDir(dir); len(files) != 1 || !strings.Contains(fmt.Sprint(err), "was not written by bqflat") {
 		t.Errorf("%d files after: %v", len(files), err)
 	}
@@ -85,7 +88,11 @@ func TestOpenTofuAcceptsTheModule(t *testing.T) {
 		return string(output)
 	}
 	for i, o := range []deploy.Options{plainOptions(t), fullOptions(t, false), fullOptions(t, true)} {
-		_, err := Write(dir, o, deploy.Upload{}, o.HasConfig, o.HasConfig)
+		var secrets []string
+		if o.HasConfig {
+			secrets = o.SecretVariables()
+		}
+		_, err := Write(dir, o, deploy.Upload{}, secrets)
 		must(t, err)
 		if i == 0 {
 			tofu("init", "-backend=false")

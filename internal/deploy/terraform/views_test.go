@@ -35,6 +35,9 @@ var pairings = []pairing{
 	{"run deploy", "google_cloudfunctions2_function", "name", `--function=entry_point --base-image=runtime
 		--timeout=timeout_seconds --max-instances=max_instance_count --concurrency=max_instance_request_concurrency
 		--service-account=service_account_email --memory=available_memory --region=location`},
+	{"run deploy --iap", "google_cloud_run_v2_service", "name", `--args=args --timeout=timeout --iap=iap_enabled
+		--max-instances=max_instance_count --concurrency=max_instance_request_concurrency
+		--service-account=service_account --memory=memory --region=location`},
 	{"run jobs deploy", "google_cloud_run_v2_job", "name", `--args=args --task-timeout=timeout
 		--max-retries=max_retries --service-account=service_account --memory=memory --region=location`},
 	{"scheduler jobs create http", "google_cloud_scheduler_job", "name", `--schedule=schedule --time-zone=time_zone
@@ -67,6 +70,12 @@ func (f *facts) Run(_ context.Context, c gcloud.Command) (string, error) {
 		}
 	}
 	command, name := strings.Join(words[:len(words)-1], " "), strings.TrimPrefix(words[len(words)-1], "gs://")
+	if _, hasIAP := flags["--iap"]; hasIAP {
+		command, flags["--iap"] = command+" --iap", "true"
+	}
+	if command == "iap web" {
+		command, name = name, flags["--service"]
+	}
 	if m := grantSQL.FindStringSubmatch(name); m != nil {
 		f.add("grant on "+m[2], m[3], m[1])
 	} else if strings.HasSuffix(command, "add-iam-policy-binding") {
@@ -119,8 +128,11 @@ func moduleFacts(resources []resource) facts {
 		s := r.settings
 		if s["role"] != "" {
 			on := cmp.Or(s["dataset_id"], s["bucket"], s["secret_id"], s["topic"], s["subscription"],
-				s["service_account_id"], s["name"], s["project"])
-			f.add("grant on "+on, cmp.Or(s["member"], "serviceAccount:"+s["user_by_email"]), s["role"])
+				s["service_account_id"], s["cloud_run_service_name"], s["name"], s["project"])
+			members := cmp.Or(s["member"], s["for_each"], "serviceAccount:"+s["user_by_email"])
+			for member := range strings.SplitSeq(members, ",") {
+				f.add("grant on "+on, member, s["role"])
+			}
 		}
 		if r.kind == "google_monitoring_alert_policy" {
 			f.add(s["display_name"], s["query"]+s["filter"], s["duration"])
@@ -143,17 +155,17 @@ func TestTheModuleIsTheDeploymentThatGcloudMakes(t *testing.T) {
 	t.Parallel()
 	for _, job := range []bool{false, true} {
 		o, dir := fullOptions(t, job), t.TempDir()
-		_, err := Write(dir, o, deploy.Upload{}, true, true)
+		_, err := Write(dir, o, deploy.Upload{}, o.SecretVariables())
 		must(t, err)
 		got := moduleFacts(readModule(t, dir))
 
 		var want facts
 		deployer := gcloud.Deployer{Cloud: &want, Options: o, Say: func(string) {}, Warn: func(string) {}}
 		_, err = deployer.Deploy(t.Context(), deploy.Upload{},
-			gcloud.Secrets{deploy.SlackVariable: "given", deploy.SMTPVariable: "given"})
+			gcloud.Secrets{deploy.SlackVariable: "given", deploy.SMTPVariable: "given", "SLACK_WEBHOOK_URL_ACME": "given"})
 		must(t, err)
 		// The one difference: Terraform builds through the Cloud Functions API.
-		want.add("grant on acme", "serviceAccount:PROJECT_NUMBER-compute@developer.gserviceaccount.com",
+		want.add("grant on acme", "serviceAccount:shop-2-builder@acme.iam.gserviceaccount.com",
 			"roles/cloudbuild.builds.builder")
 
 		slices.Sort(want)

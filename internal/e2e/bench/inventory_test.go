@@ -22,7 +22,7 @@ func BenchmarkInventory(b *testing.B) {
 		}
 	}
 	for b.Loop() {
-		if text := r.WantExit(0, "inventory"); !strings.Contains(text, "Objects: 500. 10.0 MiB billed.") {
+		if text := r.WantExit(0, "inventory"); !strings.Contains(text, "Objects: 500. 10 MiB billed.") {
 			b.Fatal(text)
 		}
 	}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"io/fs"
 	"net/http"
 	"os"
 	"regexp"
@@ -13,16 +12,22 @@ import (
 	"github.com/bqflat/bqflat/internal/sandbox/faults"
 )
 
-// screen is a buffer that passes for a terminal, as any character device does.
-type screen struct{ rig.Buffer }
+// screen is a buffer with the descriptor of a terminal.
+type screen struct {
+	rig.Buffer
+	terminal *os.File
+}
 
-func (*screen) Stat() (fs.FileInfo, error) { return os.Stat(os.DevNull) }
+func (s *screen) Fd() uintptr { return s.terminal.Fd() }
 
 func TestOnATerminalARunPrintsProgressAndNoJSON(t *testing.T) {
 	r := withOrders(t)
 	apply(r, itemsConfig)
 	deny(r, faults.Match{Method: http.MethodPost, Path: "/insertAll"}, "your-project.ultracart_flat.refresh_runs")
-	var s screen
+	terminal, err := os.OpenFile("/dev/ptmx", os.O_RDWR, 0)
+	r.Must(err)
+	defer terminal.Close()
+	s := screen{terminal: terminal}
 	cli.Main(t.Context(), []string{"run"}, r.Getenv, &s, &s)
 	want := regexp.MustCompile(`^\[ *\d+ s\] ultracart_flat: working on items
 \[ *\d+ s\] warning: could not save the history \(dataset: ultracart_flat, error: Access Denied.*\)

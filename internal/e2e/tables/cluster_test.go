@@ -29,7 +29,7 @@ func TestClusteringIsKeptUntilItIsTakenOffAndNeitherReloads(t *testing.T) {
 	applyWithoutLoad("")
 	w.wantLayout("orders", "partition_date DAY", "current_stage")
 	clustered := busyBill(minutes(1))
-	w.WantText(w.CLI("doctor").Stdout, "`cluster_by: none` on orders would save at least 10.0 MiB")
+	w.WantText(w.CLI("doctor").Stdout, "`cluster_by: none` on orders would save at least 10 MiB")
 
 	applyWithoutLoad(", cluster_by: none")
 	w.wantLayout("orders", "partition_date DAY", "")

@@ -1,4 +1,4 @@
-// Package export describes a config's tables and models for other tools: people, dbt, Looker Studio and editors.
+// Package export describes a config's tables and models for other tools: people, dbt, Data Studio and editors.
 package export
 
 import (

@@ -10,7 +10,7 @@ import (
 	"github.com/bqflat/bqflat/internal/report/links"
 )
 
-// Link opens Looker Studio on one table, or on a copy of a report over a whole dataset.
+// Link opens Data Studio on one table, or on a copy of a report over a whole dataset.
 type Link struct {
 	Dataset  string `json:"dataset"`
 	Merchant string `json:"merchant,omitempty"`
@@ -25,7 +25,7 @@ func TableLinks(c *config.Config, targets []config.Target) []Link {
 	all := []Link{}
 	for _, t := range targets {
 		for _, table := range c.For(t).Units.Relations() {
-			url := links.LookerStudio(t.Ref(table))
+			url := links.DataStudio(t.Ref(table))
 			all = append(all, Link{Dataset: t.Dataset, Merchant: t.Merchant, Table: table, URL: url})
 		}
 	}
@@ -43,7 +43,7 @@ func ReportLinks(targets []config.Target, report string) ([]Link, error) {
 	}
 	var all []Link
 	for _, t := range targets {
-		url := links.LookerStudioCopy(match[1], cmp.Or(t.Merchant, t.Dataset), t.Project, t.Dataset)
+		url := links.DataStudioCopy(match[1], cmp.Or(t.Merchant, t.Dataset), t.Project, t.Dataset)
 		all = append(all, Link{Dataset: t.Dataset, Merchant: t.Merchant, URL: url})
 	}
 	return all, nil

@@ -8,10 +8,10 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
-const linkingAPI = "https://lookerstudio.google.com/reporting/create?"
+const linkingAPI = "https://datastudio.google.com/reporting/create?"
 
-// LookerStudio starts a new report on one table or view. Its queries are billed to the table's project.
-func LookerStudio(table schema.Ref) string {
+// DataStudio starts a new report on one table or view. Its queries are billed to the table's project.
+func DataStudio(table schema.Ref) string {
 	return linkingAPI + url.Values{
 		"r.reportName":        {table.Dataset + "." + table.Name},
 		"ds.connector":        {"bigQuery"},
@@ -24,9 +24,9 @@ func LookerStudio(table schema.Ref) string {
 	}.Encode()
 }
 
-// LookerStudioCopy copies a report, with each of its data sources moved to the table of the same name in another
+// DataStudioCopy copies a report, with each of its data sources moved to the table of the same name in another
 // dataset. It names no connector, because that would replace each source instead of updating it.
-func LookerStudioCopy(reportID, reportName, project, dataset string) string {
+func DataStudioCopy(reportID, reportName, project, dataset string) string {
 	query := url.Values{
 		"c.reportId":              {reportID},
 		"r.reportName":            {reportName},

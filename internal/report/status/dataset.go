@@ -39,6 +39,7 @@ type datasetReader struct {
 	now      time.Time
 	billed   *atomic.Int64
 	readOnly bool
+	redacted bool
 	// nodes are all that a run of everything would run, if nodesKnown.
 	nodes      manifest.Nodes
 	nodesKnown bool
@@ -100,7 +101,7 @@ func (r *datasetReader) details(ctx context.Context, wantsBehind func(table stri
 		n, _ := r.nodes.Find(t.Name)
 		source := changeColumnOf(n)
 		watermark := r.facts.watermark(t.Name)
-		if source == (changeColumn{}) || watermark.IsZero() || !wantsBehind(t.Name) {
+		if source == (changeColumn{}) || watermark.IsZero() || r.readOnly || !wantsBehind(t.Name) {
 			continue
 		}
 		if sources[source] == nil {
@@ -172,6 +173,15 @@ func changeColumnOf(n manifest.Node) changeColumn {
 	return changeColumn{}
 }
 
+// runs is the only reader of the history's rows.
+func (r *datasetReader) runs(ctx context.Context, sql string) ([]history.Run, error) {
+	runs, err := query[history.Run](ctx, r, history.Table, sql)
+	for i := 0; r.redacted && i < len(runs); i++ {
+		runs[i] = runs[i].Redacted()
+	}
+	return runs, err
+}
+
 func (r *datasetReader) history(ctx context.Context) {
 	ref := r.target.Ref(history.Table)
 	_, err := r.bq.Table(ctx, ref)
@@ -179,7 +189,7 @@ func (r *datasetReader) history(ctx context.Context) {
 		return // the first run makes it
 	}
 	if err == nil {
-		r.facts.Runs, err = query[history.Run](ctx, r, history.Table, sqlgen.RecentRuns(ref, firstDay(r.now), maxRuns))
+		r.facts.Runs, err = r.runs(ctx, sqlgen.RecentRuns(ref, firstDay(r.now), maxRuns))
 	}
 	r.facts.NoHistory = r.failed(history.Table, err)
 	if len(r.facts.Runs) == maxRuns {

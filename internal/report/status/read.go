@@ -30,8 +30,10 @@ type Reader struct {
 	BQ     *warehouse.Client
 	Config *config.Config
 	Now    time.Time
-	// ReadOnly leaves the buttons that start a run off the pages.
+	// ReadOnly is for viewers. It leaves out the buttons that start a run, and reads no source.
 	ReadOnly bool
+	// Redacted leaves out what the history says of other merchants.
+	Redacted bool
 }
 
 // Status gathers the status of some targets. A part that cannot be read is named
@@ -80,7 +82,7 @@ func (r Reader) each(
 			ctx, cancel := context.WithTimeoutCause(ctx, readLimit, noAnswer(readLimit))
 			defer cancel()
 			d := &datasetReader{bq: r.BQ, config: r.Config, target: target, now: r.now(), billed: &billed}
-			d.readOnly = r.ReadOnly
+			d.readOnly, d.redacted = r.ReadOnly, r.Redacted
 			d.facts = Facts{Dataset: target.Dataset, Merchant: target.Merchant, WantsBackups: r.Config.Backup.Scheduled}
 			read(ctx, i, d)
 			return nil

@@ -105,7 +105,7 @@ func (r *datasetReader) run(ctx context.Context, id string) []history.Run {
 	}
 	var rows []history.Run
 	if err == nil {
-		rows, err = query[history.Run](ctx, r, history.Table, sqlgen.OneRun(ref, id, first, last))
+		rows, err = r.runs(ctx, sqlgen.OneRun(ref, id, first, last))
 	}
 	r.failed("the history of "+r.target.Dataset, err)
 	return rows

@@ -128,7 +128,7 @@ func (r *datasetReader) describe(d Dataset, name string) TableReport {
 	report.Runs, report.Cost = runsOf(r.facts.Runs, name, r.now)
 	if len(metadata.Fields) > 0 {
 		report.BigQueryURL = console.Table(r.target.Ref(name))
-		report.LookerStudioURL = links.LookerStudio(r.target.Ref(name))
+		report.LookerStudioURL = links.DataStudio(r.target.Ref(name))
 	}
 	return report
 }

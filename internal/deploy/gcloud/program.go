@@ -1,0 +1,108 @@
+package gcloud
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bqflat/bqflat/internal/deploy"
+)
+
+// staged runs work on a temporary folder that holds an upload.
+func staged(upload deploy.Upload, work func(dir string) error) error {
+	dir, err := os.MkdirTemp("", "bqflat-upload-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := upload.Stage(dir); err != nil {
+		return err
+	}
+	return work(dir)
+}
+
+func (s *session) builder() string {
+	return "projects/" + s.options.Project + "/serviceAccounts/" + s.options.Builder().Email
+}
+
+// image is in the repository that deploying the Alert function from source has made.
+func (s *session) image() string {
+	o := s.options
+	return o.Region + "-docker.pkg.dev/" + o.Project + "/cloud-run-source-deploy/" + o.Name + "-image"
+}
+
+// buildImage builds what the job and the pages run. `gcloud run jobs deploy --source` would build under the
+// project's default account, which may not exist.
+func (s *session) buildImage(ctx context.Context) error {
+	return staged(s.upload.ForImage(s.options.Runtime), func(dir string) error {
+		build := s.gcloud("builds", "submit", dir, "--config="+filepath.Join(dir, deploy.ImageRecipe),
+			"--substitutions=_IMAGE="+s.image(), "--service-account="+s.builder(), "--region="+s.options.Region)
+		build.Slow = true
+		return s.run(ctx, build)
+	})
+}
+
+// deployProgram deploys a function from source, or a job or a service from the image.
+func (s *session) deployProgram(ctx context.Context, p deploy.Program) error {
+	exists, err := s.exists(ctx, p.Ref)
+	if err != nil {
+		return err
+	}
+	// A first deployment races the accounts and grants that were made just now. A later failure has another cause.
+	run := s.run
+	if !exists || s.isBuilderNew {
+		run = s.retryUntilIAMPropagates
+	}
+	if p.Ref.Kind == deploy.KindFunction {
+		err = staged(s.upload, func(dir string) error {
+			return run(ctx, s.deployCommand(p, "--source="+dir, "--function="+p.EntryPoint,
+				"--base-image="+s.options.Runtime, "--build-service-account="+s.builder(), "--no-iap"))
+		})
+	} else {
+		flags := []string{"--image=" + s.image(), "--args=" + strings.Join(p.Args, ",")}
+		if !p.IsJob() {
+			flags = append(flags, "--iap")
+		}
+		err = run(ctx, s.deployCommand(p, flags...))
+	}
+	if err != nil {
+		return err
+	}
+	s.report(p.Ref)
+	return s.grantOn(ctx, p.Ref)
+}
+
+func (s *session) deployCommand(p deploy.Program, flags ...string) Command {
+	command, limits := []string{"run", "deploy", p.Ref.Name}, []string{
+		"--no-allow-unauthenticated", "--timeout=" + deploy.Seconds(p.Timeout),
+		"--max-instances=" + strconv.Itoa(p.MaxInstances), "--concurrency=" + strconv.Itoa(p.Concurrency),
+	}
+	if p.IsJob() {
+		// bqflat retries what is worth it, so Cloud Run's own retries would only repeat a failure and its bill.
+		command = []string{"run", "jobs", "deploy", p.Ref.Name}
+		limits = []string{"--task-timeout=" + deploy.Seconds(p.Timeout), "--max-retries=0"}
+	}
+	var pairs, mounts []string
+	for _, v := range p.Variables {
+		pairs = append(pairs, v.Name+"="+v.Value)
+	}
+	for _, secret := range p.Secrets {
+		mounts = append(mounts, secret.Variable+"="+secret.Name+":latest")
+	}
+	if mounts != nil {
+		flags = append(flags, "--set-secrets="+strings.Join(mounts, ","))
+	} else if p.Ref == s.deployment.Alert.Ref {
+		flags = append(flags, "--clear-secrets")
+	}
+	c := s.gcloud(slices.Concat(command, flags, limits, []string{
+		"--service-account=" + p.As.Email,
+		"--memory=" + p.Memory,
+		"--set-env-vars=^|^" + strings.Join(pairs, "|"), // ^|^ tells gcloud to split at | and leave commas alone
+		"--region=" + s.options.Region,
+	})...)
+	c.Slow = true
+	return c
+}
