@@ -26,6 +26,7 @@ func (c *cloud) withConfig() *cloud {
 	c.write("bqflat.yaml", `merchants: [ACME, BOLT]
 dataset: flat_{{merchant}}
 combined: flat_all
+viewers: [me@example.com]
 backup: {export: gs://acme-backups/bqflat}
 sources:
   costs: {table: acme-ads.raw.costs, key: [id], cursor: updated_at}
@@ -51,7 +52,7 @@ func TestDeployAndRemove(t *testing.T) {
 	r := c.deploy(withAlerts...)
 	has(t, r.stdout, "bqflat-runner@acme.iam.gserviceaccount.com", "bqflat apply --config bqflat.yaml --project Acme",
 		"-d mode=full https://bqflat-refresh.example", "acme-ads.raw: grant it",
-	)
+		"create the OAuth client", "https://bqflat-pages-123.us-central1.run.app")
 	has(t, r.commands, "`acme.flat_acme`", "`acme.flat_bolt_backups`", "`acme.flat_all`",
 		"add-iam-policy-binding\tgs://acme-backups\t", "create\thttp\tbqflat-backup",
 		"ALERT_EMAIL_TO=ops@example.com,o'neil@example.com")

@@ -15,6 +15,7 @@ import (
 func TestSmokeTestReportsFailuresAndCleansUp(t *testing.T) {
 	t.Parallel()
 	c := newCloud(t)
+	c.write("bqflat.yaml", "viewers: me@example.com")
 	c.deploy()
 
 	var datasets sync.Map
@@ -48,8 +49,8 @@ func TestSmokeTestReportsFailuresAndCleansUp(t *testing.T) {
 	if r.code != 1 || strings.Count(r.stdout, "\nok ") != 1 {
 		t.Errorf("exit code %d:\n%s%s", r.code, r.stdout, r.stderr)
 	}
-	has(t, r.stdout, "ok    the function answers /health", "read 168 of",
-		"access_denied", "11 failed.", "a: row counts came back", "b: no row counts")
+	has(t, r.stdout, "ok    the function answers /health", "read 168 of", "FAIL  Identity-Aware Proxy turns",
+		"access_denied", "12 failed.", "a: row counts came back", "b: no row counts")
 	for id := range datasets.Range {
 		t.Errorf("left the dataset %v", id)
 	}

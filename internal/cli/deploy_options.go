@@ -60,6 +60,7 @@ func (d *deployment) newOptions(schedule deploy.Cron) deploy.Options {
 		HasConfig:       c.File != "",
 		Repair:          !f.noRepair,
 		HasURL:          c.URL != "",
+		Viewers:         c.AllViewers(),
 		Branch:          c.Branch,
 		Location:        c.Location,
 		Datasets:        d.needs.Datasets,

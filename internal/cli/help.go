@@ -1,8 +1,7 @@
 package cli
 
 import (
-	"fmt"
-	"slices"
+	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,7 +17,7 @@ var tasks = []struct {
 }{
 	{"Write a config", []string{"init --merchant ACME", "fields uc_orders.items"}},
 	{"Make the tables", []string{"plan", "apply --merchant ACME", "sql uc_order_items"}},
-	{"See the numbers", []string{"query net_sales --by month"}},
+	{"See the numbers", []string{"query net_sales --by month", "mcp"}},
 	{"Keep them fresh", []string{
 		"run uc_order_items --mode full", "deploy --email-to ops@example.com", "serve --listen 8080", "files --json",
 	}},
@@ -32,33 +31,18 @@ var tasks = []struct {
 func organizeHelp(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
-	var b strings.Builder
-	b.WriteString("Usage:\n  bqflat COMMAND [flags]\n")
+	var examples []string
 	for _, task := range tasks {
-		heading := "\n" + task.title + ":\n"
+		root.AddGroup(&cobra.Group{ID: task.title, Title: task.title + ":"})
 		for _, example := range task.examples {
 			name, _, _ := strings.Cut(example, " ")
-			i := slices.IndexFunc(root.Commands(), func(cmd *cobra.Command) bool { return cmd.Name() == name })
-			if i < 0 {
-				continue
-			}
-			cmd := root.Commands()[i]
-			fmt.Fprintf(&b, "%s  %-11s %s\n  %11s $ bqflat %s\n", heading, name, cmd.Short, "", example)
-			heading = ""
-			if cmd.Example == "" {
-				cmd.Example = "  bqflat " + example
+			if cmd, _, err := root.Find([]string{name}); err == nil {
+				cmd.GroupID, cmd.Example = task.title, cmp.Or(cmd.Example, "  bqflat "+example)
+				examples = append(examples, "  bqflat "+example)
 			}
 		}
 	}
-
-	usual := root.UsageFunc()
-	root.SetUsageFunc(func(cmd *cobra.Command) error {
-		if cmd != root {
-			return usual(cmd)
-		}
-		cmd.Printf("%s\nFlags:\n%s\nSee `bqflat COMMAND --help` for more.\n", &b, cmd.Flags().FlagUsages())
-		return nil
-	})
+	root.Example = strings.Join(examples, "\n")
 }
 
 func (a *app) versionCommand() *cobra.Command {

@@ -24,7 +24,7 @@ func TestEveryCommandIsInTheHelpWithAnExampleThatParses(t *testing.T) {
 		t.Fatalf("found only the commands %q", commands)
 	}
 	for _, command := range commands {
-		example := regexp.MustCompile(`(?m)\$ bqflat (` + command[1] + `\b.*)$`).FindStringSubmatch(help)
+		example := regexp.MustCompile(`(?m)^  bqflat (` + command[1] + `\b.*)$`).FindStringSubmatch(help)
 		if example == nil {
 			t.Errorf("%s has no task in the help", command[1])
 			continue

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/metrics"
@@ -68,7 +67,7 @@ func (a *app) queryCommand() *cobra.Command {
 			}
 			return err
 		}
-		table, err := a.askEach(ctx, targets, func(ctx context.Context, target config.Target) (metrics.Table, error) {
+		ask := func(ctx context.Context, target config.Target) (metrics.Table, error) {
 			if *sql != "" {
 				return metrics.Select(ctx, bq, target, *sql, metrics.MaxRows)
 			}
@@ -78,7 +77,8 @@ func (a *app) queryCommand() *cobra.Command {
 			}
 			answer, err := engine.Ask(ctx, q)
 			return answer.Table(), err
-		})
+		}
+		table, err := metrics.AskEach(ctx, targets, a.config.Parallel, ask)
 		if err != nil {
 			return err
 		}
@@ -102,25 +102,6 @@ func (a *app) chooseFormat(format string, hasRows bool) error {
 	}
 	a.json = a.json || format == "json"
 	return nil
-}
-
-// askEach gets every merchant's table. One failure fails all, since a table with a merchant missing would look whole.
-func (a *app) askEach(
-	ctx context.Context, targets []config.Target, ask func(context.Context, config.Target) (metrics.Table, error),
-) (metrics.Table, error) {
-	tables := make([]metrics.Table, len(targets))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(a.config.Parallel)
-	for i, target := range targets {
-		group.Go(func() (err error) {
-			tables[i], err = ask(ctx, target)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return metrics.Table{}, err
-	}
-	return metrics.Stack(tables)
 }
 
 func (a *app) printTable(table metrics.Table, format string) error {

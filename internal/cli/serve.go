@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/GoogleCloudPlatform/functions-framework-go/funcframework"
 	"github.com/spf13/cobra"
@@ -23,6 +24,8 @@ func (a *app) serveCommand() *cobra.Command {
 	}
 	listen := cmd.Flags().String("listen", "",
 		"the `host:port` to listen on (default 127.0.0.1:8080, or PORT; on Cloud Run, every interface)")
+	audience := cmd.Flags().String("iap-audience", "",
+		"serve only the pages, to viewers whose header Identity-Aware Proxy has signed for this `audience`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// Nothing but Cloud Run's IAM guards the handler, so elsewhere it stays on loopback.
 		host := "127.0.0.1"
@@ -69,8 +72,14 @@ func (a *app) serveCommand() *cobra.Command {
 		routes.Handle("/", handler)
 		routes.Handle("/alert", subscriber)
 		var site http.Handler = routes
+		if *audience != "" {
+			keys := &http.Client{Timeout: 10 * time.Second}
+			if site, err = function.NewViewers(a.config, a.mistakes, a.env, a.log, *audience, keys); err != nil {
+				return err
+			}
+		}
 		if bound.IP.IsLoopback() {
-			site = function.RefuseOtherHosts(a.config.URL, routes)
+			site = function.RefuseOtherHosts(a.config.URL, site)
 		}
 		if err := funcframework.RegisterHTTPFunctionContext(ctx, "/", site.ServeHTTP); err != nil {
 			return err

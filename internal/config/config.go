@@ -124,6 +124,8 @@ type Config struct {
 	Backup Backup
 	// Combined is the dataset of the views over all merchants, with any branch in front, or "".
 	Combined string
+	// Viewers may open every merchant's pages.
+	Viewers []string
 	// Metrics and Dashboards are the figures, and the pages that show them.
 	Metrics    []MetricSet
 	Dashboards []Dashboard
@@ -211,4 +213,5 @@ func (s Step) HasCompanies() bool { return s.ForEach.Value != "" && s.Unreadable
 type merchant struct {
 	id, warehouse, dataset Text
 	vars                   bqsql.Vars
+	viewers                []string
 }

@@ -41,6 +41,7 @@ func (r *reader) merchants(top map[string]ast.Node) []merchant {
 		m.dataset = r.text(f["dataset"])
 		m.warehouse = cmp.Or(r.text(f["warehouse"]), shared.warehouse)
 		m.vars = r.vars(f["vars"], shared.vars)
+		m.viewers = r.viewers(f["viewers"])
 		if m.id.Value == "" {
 			r.mistakes.Add(r.pos(item), "a merchant needs an `id:`")
 			continue
@@ -64,6 +65,7 @@ func (c *Config) addTargets(merchants []merchant, datasetAt Pos, ms *Mistakes) {
 			Project:   c.Project,
 			Branch:    c.Branch,
 			Vars:      maps.Clone(m.vars),
+			Viewers:   m.viewers,
 		}
 		if t.Merchant != "" {
 			if !merchantID.MatchString(t.Merchant) {

@@ -18,6 +18,8 @@ type Target struct {
 	// Branch is "" in production.
 	Branch string
 	Vars   bqsql.Vars
+	// Viewers may open this merchant's pages, and no other's.
+	Viewers []string
 }
 
 // Ref names an object in the target's dataset.
