@@ -12,6 +12,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/report/status"
 	"github.com/bqflat/bqflat/internal/run"
 	"github.com/bqflat/bqflat/internal/run/request"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
@@ -19,12 +20,13 @@ import (
 
 // Handler serves POST / (a run), the pages, and GET /health.
 type Handler struct {
-	config   *config.Config
-	mistakes config.Mistakes
-	clients  *run.Clients
-	runner   *run.Runner
-	mux      *http.ServeMux
-	forms    formRuns
+	config     *config.Config
+	mistakes   config.Mistakes
+	clients    *run.Clients
+	runner     *run.Runner
+	mux        *http.ServeMux
+	forms      formRuns
+	dashboards *status.Dashboards
 	// readOnly and redacted are set for viewers, as in status.Reader.
 	readOnly, redacted bool
 
@@ -40,6 +42,7 @@ func NewHandler(c *config.Config, mistakes config.Mistakes, env config.Lookup, l
 	clients := run.NewClients(c.Settings, env, log)
 	h := &Handler{config: c, mistakes: mistakes, clients: clients, runner: run.New(c, mistakes, clients, log)}
 	h.stopping, h.stop = context.WithCancel(context.Background())
+	h.dashboards = status.NewDashboards()
 	h.mux = h.routes()
 	return h
 }

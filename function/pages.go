@@ -1,7 +1,7 @@
 package function
 
 import (
-	"errors"
+	"cmp"
 	"io"
 	"net/http"
 	"strings"
@@ -19,9 +19,11 @@ type page func(http.ResponseWriter, *http.Request) error
 // pages lists every page by its http.ServeMux pattern, without the method. No page changes anything.
 func (h *Handler) pages() map[string]page {
 	return map[string]page{
-		"/{$}":           h.serveStatus,
-		"/runs/{id}":     h.serveRun,
-		"/tables/{name}": h.serveTable,
+		"/{$}":               h.serveStatus,
+		"/runs/{id}":         h.serveRun,
+		"/tables/{name}":     h.serveTable,
+		"/dashboards/{$}":    h.serveDashboard,
+		"/dashboards/{name}": h.serveDashboard,
 	}
 }
 
@@ -96,7 +98,7 @@ func isBrowser(r *http.Request) bool { return strings.Contains(r.Header.Get("Acc
 // show gives a browser the page, and anything else its value as JSON.
 func show[T any](w http.ResponseWriter, r *http.Request, code int, value T, page func(io.Writer) error) {
 	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("Content-Security-Policy", status.Policy())
+	w.Header().Set("Content-Security-Policy", cmp.Or(w.Header().Get("Content-Security-Policy"), status.Policy()))
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Vary", "Accept")
 	if !isBrowser(r) {
@@ -111,7 +113,7 @@ func show[T any](w http.ResponseWriter, r *http.Request, code int, value T, page
 func (h *Handler) showError(w http.ResponseWriter, r *http.Request, err error) {
 	problem := diagnose.Problem(err, diagnose.Subject{Settings: h.config.Settings})
 	code := problem.Kind.HTTPStatus()
-	if _, isMissing := errors.AsType[*status.NoSuchPage](err); isMissing {
+	if isMissingPage(err) {
 		code = http.StatusNotFound
 	}
 	showProblem(w, r, code, problem)

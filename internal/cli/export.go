@@ -19,9 +19,9 @@ import (
 func (a *app) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export",
-		Short: "Describe the tables and models for people, dbt, Data Studio or an editor",
+		Short: "Save a dashboard, or describe the tables for people, dbt, Data Studio or an editor",
 	}
-	cmd.AddCommand(a.markdownCommand(), a.dbtCommand(), a.lookerStudioCommand(), a.schemaCommand())
+	cmd.AddCommand(a.dashboardCommand(), a.markdownCommand(), a.dbtCommand(), a.lookerStudioCommand(), a.schemaCommand())
 	// Left to itself, cobra would answer a slip with exit code 0, and its help in the export's place.
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var formats []string

@@ -104,7 +104,7 @@ func (q Query) answer(result [][]string) (Answer, error) {
 	}
 	a := Answer{
 		Merchant: q.merchant, By: q.question.By, Period: q.periods[0], Earlier: q.periods[1:],
-		SQL: q.SQL, Tables: q.Tables, Empty: true, Notes: q.notes(),
+		SQL: q.SQL, Tables: q.Tables, Empty: true, Notes: q.Notes(),
 	}
 	for _, f := range q.figures {
 		a.Measures = append(a.Measures, f.Measure)
@@ -253,7 +253,8 @@ func (q Query) row(records []record, currency string) (Row, error) {
 	return row, nil
 }
 
-func (q Query) notes() (notes []string) {
+// Notes names the measures that do not follow the period exactly.
+func (q Query) Notes() (notes []string) {
 	p := q.periods[0]
 	for _, f := range q.figures {
 		switch {

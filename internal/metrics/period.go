@@ -27,11 +27,12 @@ type Period struct {
 }
 
 // PeriodHelp lists the ways to write a period.
-const PeriodHelp = "today, yesterday, this_week, last_week (or month, quarter, year), 3h, 30d, 12m, " +
+const PeriodHelp = "today, yesterday, this_week, last_week (or month, quarter, year), 3h, 30d, 12m, next_30d, " +
 	"2026, 2026-Q3, 2026-11, 2026-11-05, 2026-01-01..2026-06-30, or all"
 
 var (
 	countedPeriod  = regexp.MustCompile(`^([1-9]\d{0,3})([hdwm])$`)
+	comingPeriod   = regexp.MustCompile(`^next[_ -]([1-9]\d{0,3})d$`)
 	relativePeriod = regexp.MustCompile(`^(this|last)[_ -](week|month|quarter|year)$`)
 	calendarPeriod = regexp.MustCompile(`^([12]\d{3})(?:-q([1-4])|-(0?[1-9]|1[0-2])(?:-(\d\d?))?)?$`)
 )
@@ -72,6 +73,9 @@ func singlePeriod(text string, now time.Time) (Period, bool) {
 			today = unit(m[2], today).From.AddDays(-1)
 		}
 		return unit(m[2], today), true
+	}
+	if m := comingPeriod.FindStringSubmatch(text); m != nil {
+		return Period{From: today.AddDays(1), To: today.AddDays(number(m[1]))}, true
 	}
 	if m := countedPeriod.FindStringSubmatch(text); m != nil {
 		n := number(m[1])
@@ -182,6 +186,26 @@ func (p Period) earlier(compare string, n int, now time.Time) Period {
 		}
 	}
 	return e
+}
+
+// Next returns the period of the same length after (1) or before (-1), if the period is of days and has both ends.
+func (p Period) Next(direction int) (next Period, ok bool) {
+	if months := p.wholeMonths(); months > 0 {
+		next.From = addMonths(p.From, direction*months)
+		return Period{From: next.From, To: addMonths(next.From, months).AddDays(-1)}, true
+	}
+	days := direction * (p.To.DaysSince(p.From) + 1)
+	return Period{From: p.From.AddDays(days), To: p.To.AddDays(days)}, !p.From.IsZero() && !p.isHours()
+}
+
+// Text writes a period of days as ParsePeriod reads it.
+func (p Period) Text() string {
+	for _, grain := range []string{"day", "month", "quarter", "year"} {
+		if whole := unit(grain, p.From); whole.From == p.From && whole.To == p.To {
+			return Key(grain, p.From)
+		}
+	}
+	return p.From.String() + ".." + p.To.String()
 }
 
 func (p Period) String() string {

@@ -111,6 +111,22 @@ func (q Question) tidy() (Question, error) {
 	return q, nil
 }
 
+// CheckScope refuses a comparison or filters that no measure of the catalog could take.
+func (c Catalog) CheckScope(compare string, where []Filter) error {
+	var valid []string
+	for _, d := range c.List().Dimensions {
+		valid = append(valid, d.Name)
+	}
+	_, err := Question{Measures: []string{"any"}, Compare: compare, Where: where}.tidy()
+	for _, f := range where {
+		if err == nil && !slices.Contains(valid, f.Dimension) {
+			err = badQuestion(seeListing, "there is no dimension %.100q%s. The dimensions are: %s",
+				f.Dimension, didYouMean(f.Dimension, valid), listOrNone(valid))
+		}
+	}
+	return err
+}
+
 func tidyNames(typed []string) (names []string) {
 	for _, name := range strings.FieldsFunc(strings.Join(typed, ","), func(r rune) bool { return r == ',' || r == ' ' }) {
 		names = appendNew(names, strings.ToLower(name))

@@ -52,6 +52,9 @@ func Open(settings config.Settings, env config.Lookup, log *slog.Logger) (*Clien
 	return &Client{bq: bq, service: service, settings: settings, log: log}, nil
 }
 
+// Settings are those that the client was opened with.
+func (c *Client) Settings() config.Settings { return c.settings }
+
 // Reasons of an Error that do not come from BigQuery.
 const (
 	NoCredentials = "noCredentials"

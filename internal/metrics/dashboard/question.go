@@ -53,7 +53,8 @@ func question(c metrics.Catalog, b config.Block, state Request, now time.Time) (
 		q.Top, q.Compare, q.Order = topCells, "", metrics.ByName
 	}
 	q.Top = cmp.Or(b.Top, q.Top)
-	if period.From.IsZero() {
+	// A block with its own period shows a trend, and the page's comparison is not about that period.
+	if period.From.IsZero() || b.Period != "" {
 		q.Compare = ""
 	}
 	needsGrain := b.Kind == config.LineBlock || (b.Kind == config.BarsBlock && !hasDimension)

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bqflat/bqflat/internal/metrics"
+	"github.com/bqflat/bqflat/internal/metrics/dashboard"
+	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/report/status"
+)
+
+func (a *app) dashboardCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "dashboard [NAME]",
+		Short:   "Print a dashboard as one HTML file, which works offline",
+		Example: "  bqflat export dashboard overview --period 2026-11 > november.html",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	var request dashboard.Request
+	cmd.Flags().StringVar(&request.Period, "period", "", metrics.PeriodHelp)
+	cmd.Flags().StringVar(&request.Compare, "compare", "", "previous, day, week, year or none")
+	where := cmd.Flags().StringArray("where", nil, "a `filter`, as DIMENSION=VALUE; may be repeated")
+	merchants := merchantFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		request.Name = strings.Join(args, "")
+		if request.Where, err = metrics.ParseFilters(*where); err != nil {
+			return err
+		}
+		bq, targets, err := a.connect(*merchants)
+		if err != nil {
+			return err
+		}
+		if len(targets) > 1 {
+			return usage("Choose one, as in --merchant "+targets[0].Merchant+".", "a file shows one merchant")
+		}
+		ctx, release := stoppable(cmd.Context())
+		defer release()
+		reader := status.Reader{BQ: bq, Config: a.config, Now: time.Now()}
+		engine, err := metrics.Open(ctx, bq, targets[0], reader.Now)
+		if err != nil {
+			return err
+		}
+		page, err := status.NewDashboards().Page(ctx, reader, engine, request)
+		var file strings.Builder
+		if err == nil {
+			err = page.WriteFile(&file)
+		}
+		if err != nil {
+			return err
+		}
+		emit(a, page, file.String())
+		for _, problem := range page.Freshness.Problems {
+			fmt.Fprintln(a.stderr, problem)
+		}
+		for _, problem := range page.Failures() {
+			fmt.Fprint(a.stderr, problemText(problem))
+			err = exit(outcome.ExitFailed)
+		}
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,219 @@
+package dashboard
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/metrics"
+)
+
+// card is a block as the template draws it. It has at most one of Tiles, Chart, Bars and Heat.
+type card struct {
+	Kind               config.BlockKind
+	Title, Description string
+	IsWide, IsEmpty    bool
+	Failure            *failure
+	// Total is the figure of a chart of one measure, over the whole period.
+	Total *figure
+	Tiles []tile
+	Chart *chart
+	Bars  []bar
+	Heat  *grid
+	// Grid has the figures of a table, or of a chart.
+	Grid        grid
+	Notes       []string
+	Definitions []definition
+	SQL         string
+	Downloads   []download
+}
+
+// failure says why there are no figures.
+type failure struct {
+	Message, Fix string
+	// IsFault is false where the question has no answer, and nothing is broken.
+	IsFault bool
+	Choices []link
+}
+
+// figure is a number, beside its earlier value.
+type figure struct {
+	Text, Earlier string
+	// Change is "" without a comparison. Class has its direction and whether that is good.
+	Change, Class string
+}
+
+type definition struct{ Name, Label, Description, Formula string }
+
+type download struct {
+	Text, File string
+	Address    template.URL
+}
+
+type tile struct {
+	definition
+	figure
+	Failure *failure
+	Trend   *chart
+	Notes   []string
+	SQL     string
+}
+
+func define(m metrics.Measure) definition {
+	return definition{m.Name, m.Label, m.Description, metrics.Formula(m)}
+}
+
+func (v view) figure(m metrics.Measure, row metrics.Row, i int) figure {
+	currency := cmp.Or(row.Currency, v.currency)
+	f := figure{Text: metrics.Format(m, row.Values[i], currency)}
+	if len(row.Earlier) == 0 || row.Earlier[0][i].IsNull() {
+		return f
+	}
+	f.Earlier = metrics.Format(m, row.Earlier[0][i], currency)
+	if row.Values[i].IsNull() {
+		return f
+	}
+	difference := metrics.NumberOf(new(big.Rat).Sub(row.Values[i].Rat(), row.Earlier[0][i].Rat()))
+	switch {
+	case m.Format == config.PercentFormat:
+		f.Change = strings.TrimSuffix(metrics.FormatChange(difference), "%") + " pts"
+	case !row.Change(i).IsNull():
+		f.Change = metrics.FormatChange(row.Change(i))
+	case difference.Sign() != 0:
+		f.Change = "from 0"
+	}
+	if sign := difference.Sign(); !strings.HasPrefix(f.Change, "0.0") {
+		f.Class = []string{"down", "", "up"}[sign+1] + " " + []string{"bad", "", "good"}[metrics.Verdict(m, sign)+1]
+	}
+	return f
+}
+
+func (v view) failure(r *Result) *failure {
+	switch {
+	case r.Error == nil:
+		return nil
+	case v.isFilteredOut(r):
+		var names []string
+		for _, f := range v.state.Where {
+			names = append(names, f.Dimension)
+		}
+		return &failure{Message: "Not available by " + dimensionsText(slices.Compact(names), "and") + "."}
+	case r.currencies != nil:
+		f := &failure{Message: config.Label(r.Error.Message) + "."}
+		for _, code := range r.currencies {
+			only := v.asked.toggled(metrics.Filter{Dimension: config.CurrencyDimension, Value: code})
+			f.Choices = append(f.Choices, v.link("Show "+code, only, false))
+		}
+		return f
+	}
+	return &failure{Message: r.Error.Message, Fix: r.Error.Fix, IsFault: true}
+}
+
+func (v view) Cards() (cards []card) {
+	for i, b := range v.Blocks {
+		c := card{Kind: b.Kind, Title: b.Title, Description: b.Description, Downloads: v.downloads(b, i+1)}
+		if b.Kind == config.TilesBlock {
+			c.IsWide, c.Tiles = true, v.tiles(b)
+		} else {
+			v.draw(&c, b)
+		}
+		cards = append(cards, c)
+	}
+	return cards
+}
+
+func (v view) tiles(b Block) (tiles []tile) {
+	for _, name := range b.Measures {
+		r := b.Results[slices.IndexFunc(b.Results, func(r *Result) bool { return slices.Contains(r.question.Measures, name) })]
+		m, _ := v.catalog.Measure(name) // plan has checked it
+		t := tile{definition: define(m), Failure: v.failure(r)}
+		if i := slices.IndexFunc(r.answer.Measures, func(m metrics.Measure) bool { return m.Name == name }); i >= 0 {
+			t.definition, t.figure = define(r.answer.Measures[i]), v.figure(m, r.answer.Total, i)
+			alone := r.question
+			alone.Measures, alone.By = []string{name}, nil
+			query, _ := v.catalog.Compile(alone, v.now) // it is a part of one that was answered
+			t.SQL, t.Notes = query.SQL, query.Notes()
+			if len(r.answer.Rows) > 2 && !r.answer.Empty {
+				t.Trend = trend(r.answer, i)
+			}
+		}
+		tiles = append(tiles, t)
+	}
+	return tiles
+}
+
+func (v view) draw(c *card, b Block) {
+	r := b.Results[0]
+	a := r.answer
+	var labels []string
+	for _, name := range b.Measures {
+		m, _ := v.catalog.Measure(name) // plan has checked it
+		labels = append(labels, m.Label)
+	}
+	if c.Title == "" {
+		c.Title = strings.TrimSuffix(strings.Join(labels, ", ")+" by "+dimensionsText(r.question.By, "and"), " by ")
+	}
+	if c.Failure = v.failure(r); c.Failure != nil {
+		return
+	}
+	if b.Period != "" {
+		c.Description = strings.TrimSuffix(a.Period.String()+". "+c.Description, ". ")
+	}
+	c.Notes, c.SQL, c.Grid = a.Notes, a.SQL, v.grid(a)
+	for _, m := range a.Measures {
+		c.Definitions = append(c.Definitions, define(m))
+	}
+	if c.IsEmpty = a.Empty && len(a.By) > 0; c.IsEmpty {
+		return
+	}
+	if len(a.Measures) == 1 && (b.Kind == config.LineBlock || metrics.Grain(a.By) != "") && b.Kind != config.HeatmapBlock {
+		c.Total = new(v.figure(a.Measures[0], a.Total, 0))
+	}
+	switch {
+	case b.Kind == config.TableBlock:
+		c.IsWide = len(c.Grid.Head) > 4
+	case b.Kind == config.HeatmapBlock:
+		c.IsWide, c.Heat = true, v.heat(a)
+	case metrics.Grain(a.By) == "":
+		c.Bars = v.bars(a)
+	case slices.ContainsFunc(a.Rows, func(row metrics.Row) bool { return row.Currency != a.Total.Currency }):
+		c.Kind = config.TableBlock // amounts of different currencies cannot share an axis
+	default:
+		c.Chart = v.chart(a, b.Block)
+	}
+}
+
+// downloads are links to the server, or in a file, the figures themselves.
+func (v view) downloads(b Block, number int) (links []download) {
+	file := fmt.Sprintf("%s-%d", v.Name, number)
+	for i, r := range b.Results {
+		if r.Error != nil {
+			continue
+		}
+		if !v.IsFile {
+			address := v.asked.address() + "&"
+			if !strings.Contains(address, "?") {
+				address = v.asked.address() + "?"
+			}
+			address += fmt.Sprintf("block=%d&format=", number)
+			return []download{
+				{"CSV", file + ".csv", template.URL(address + "csv")}, {"Excel", file + ".xlsx", template.URL(address + "xlsx")},
+			}
+		}
+		var csv bytes.Buffer
+		_ = r.Figures.WriteCSV(&csv) // a buffer cannot fail
+		text, name := "CSV", file
+		if len(b.Results) > 1 {
+			text, name = "CSV of "+strings.ToLower(r.answer.Measures[0].Label), fmt.Sprintf("%s-%d", file, i+1)
+		}
+		links = append(links, download{text, name + ".csv",
+			template.URL("data:text/csv;charset=utf-8;base64," + base64.StdEncoding.EncodeToString(csv.Bytes()))})
+	}
+	return links
+}

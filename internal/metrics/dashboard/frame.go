@@ -1,0 +1,201 @@
+package dashboard
+
+import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed" // the page and its styles
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/bqflat/bqflat/internal/config"
+)
+
+var (
+	//go:embed page.html
+	pageHTML string
+	//go:embed page.css
+	pageCSS string
+
+	pageTemplate = template.Must(template.New("").Parse(pageHTML))
+)
+
+func filePolicy() string {
+	sum := sha256.Sum256([]byte(pageCSS))
+	return "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) +
+		"'; img-src data:; base-uri 'none'; form-action 'self'"
+}
+
+// Policy is the page's Content-Security-Policy, which allows no script and no request.
+func Policy() string { return filePolicy() + "; frame-ancestors 'none'" }
+
+// WritePage writes the page for a server, with links that change its state.
+func (p Page) WritePage(w io.Writer) error { return pageTemplate.Execute(w, newView(p, false)) }
+
+// WriteFile writes the page as one file that needs no server.
+func (p Page) WriteFile(w io.Writer) error { return pageTemplate.Execute(w, newView(p, true)) }
+
+// view is the page as its template takes it.
+type view struct {
+	Page
+	IsFile bool
+	// currency is that of the page's figures, for a block whose period has no row to tell.
+	currency string
+}
+
+func newView(p Page, isFile bool) view {
+	v := view{Page: p, IsFile: isFile}
+	var codes []string
+	for _, r := range p.results() {
+		codes = append(append(codes, r.currencies...), r.answer.Total.Currency)
+	}
+	slices.Sort(codes)
+	if codes = slices.Compact(slices.DeleteFunc(codes, func(code string) bool { return code == "" })); len(codes) == 1 {
+		v.currency = codes[0]
+	}
+	return v
+}
+
+// link leads to another state of the page. In a file it has no address.
+type link struct {
+	Text, Address string
+	IsCurrent     bool
+}
+
+func (v view) link(text string, to Request, isCurrent bool) link {
+	if v.IsFile {
+		return link{Text: text, IsCurrent: isCurrent}
+	}
+	return link{text, to.address(), isCurrent}
+}
+
+func (v view) CSS() template.CSS   { return template.CSS(pageCSS) }
+func (v view) FilePolicy() string  { return filePolicy() }
+func (v view) Description() string { return v.definition.Description }
+func (v view) Zone() string        { return v.catalog.TimeZone }
+func (v view) Made() string        { return v.now.Format("Jan 2, 2006 at 15:04 MST") }
+
+// StatusAddress leads to the state of the merchant's tables.
+func (v view) StatusAddress() string {
+	return (&url.URL{Path: "../", RawQuery: Request{Merchant: v.asked.Merchant}.values().Encode()}).String()
+}
+
+func (v view) Tabs() (tabs []link) {
+	for _, d := range v.catalog.Dashboards {
+		to := v.asked
+		to.Name, to.Where = d.Name, nil
+		tabs = append(tabs, v.link(d.Title, to, d.Name == v.Name))
+	}
+	return tabs
+}
+
+func (v view) OtherMerchants() (links []link) {
+	for _, id := range v.Merchants {
+		to := v.asked
+		to.Merchant, to.Where = id, nil
+		links = append(links, v.link(id, to, id == v.Merchant))
+	}
+	return links
+}
+
+func (v view) Periods() (links []link) {
+	for _, name := range []string{
+		"today", "yesterday", "7d", "30d", "this_month", "last_month", "this_quarter", "12m", "this_year", "last_year", "all",
+	} {
+		special := map[string]string{"7d": "Last 7 days", "30d": "Last 30 days", "12m": "12 months", "all": "All time"}
+		to := v.asked
+		to.Period = name
+		links = append(links, v.link(cmp.Or(special[name], config.Label(name)), to, name == v.state.Period))
+	}
+	return links
+}
+
+// Step leads to the period before (-1) or after (1). It is nil where there is none, or that one is yet to come.
+func (v view) Step(direction int) *link {
+	p, ok := v.Period.Next(direction)
+	if !ok || p.From.After(civil.DateOf(v.now)) {
+		return nil
+	}
+	to := v.asked
+	to.Period = p.Text()
+	return new(v.link(p.String(), to, false))
+}
+
+func (v view) Comparisons() (links []link) {
+	for _, choice := range [][2]string{
+		{"previous", "Previous period"}, {"week", "A week earlier"}, {"year", "A year earlier"}, {"none", "No comparison"},
+	} {
+		to := v.asked
+		to.Compare = choice[0]
+		links = append(links, v.link(choice[1], to, choice[0] == v.state.Compare))
+	}
+	return links
+}
+
+// Comparison names the earlier period.
+func (v view) Comparison() string {
+	for _, r := range v.results() {
+		if r.question.Period == v.state.Period && len(r.answer.Earlier) > 0 {
+			return "vs " + r.answer.Earlier[0].String()
+		}
+	}
+	return "No comparison"
+}
+
+// Kept is the state that the form for dates carries along.
+func (v view) Kept() url.Values {
+	kept := v.asked
+	kept.Period = ""
+	return kept.values()
+}
+
+func (v view) Filters() (links []link) {
+	for _, f := range v.state.Where {
+		verb := " is "
+		if f.Not {
+			verb = " is not "
+		}
+		links = append(links, v.link(config.Label(f.Dimension)+verb+f.Value, v.asked.toggled(f), true))
+	}
+	return links
+}
+
+// Progress says how much of an unfinished period has passed.
+func (v view) Progress() string {
+	p := v.Period
+	switch {
+	case !p.Unfinished:
+		return ""
+	case p.From == p.To || p.From.IsZero():
+		return "Unfinished"
+	}
+	return fmt.Sprintf("Unfinished: day %d of %d", civil.DateOf(v.now).DaysSince(p.From)+1, p.To.DaysSince(p.From)+1)
+}
+
+// Age says how fresh the figures are.
+func (v view) Age() string {
+	asOf := v.Freshness.AsOf.In(v.now.Location())
+	switch {
+	case asOf.IsZero():
+		return "Last refresh unknown"
+	case !v.IsFile && civil.DateOf(asOf) == civil.DateOf(v.now):
+		return "Data as of " + asOf.Format("15:04 MST") + " today"
+	}
+	return "Data as of " + asOf.Format("Jan 2, 2006, 15:04 MST")
+}
+
+// IsEmpty reports whether every question was answered, and none has a row.
+func (v view) IsEmpty() bool {
+	return !slices.ContainsFunc(v.results(), func(r *Result) bool { return !r.answer.Empty })
+}
+
+// dimensionsText names some dimensions in a sentence.
+func dimensionsText(names []string, conjunction string) string {
+	return strings.ReplaceAll(strings.Join(names, " "+conjunction+" "), "_", " ")
+}
