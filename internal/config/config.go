@@ -150,7 +150,7 @@ type Source struct {
 
 // Table is one flat table.
 type Table struct {
-	Name Text
+	Name, RenamedFrom Text
 	// From is the source's name and then the path to an array.
 	From        Text
 	Where       Text
@@ -174,8 +174,8 @@ type Table struct {
 
 // Column is a path or an expression. Name may be absent with a path.
 type Column struct {
-	Name, Path, SQL Text
-	Description     string
+	Name, Path, SQL, RenamedFrom Text
+	Description                  string
 }
 
 // Step is the user's own SQL: a file, or a call.

@@ -86,6 +86,7 @@ func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 	c.checkReads(models, &mistakes)
 	c.Backup = r.backup(top)
 	c.checkBackupDatasets(&mistakes)
+	c.checkRenames(&mistakes)
 	c.addCombined(r.text(top["combined"]), top["merchants"] != nil, &mistakes)
 	c.checkIsolation(models, steps, &mistakes)
 	for _, s := range sections {

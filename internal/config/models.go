@@ -22,7 +22,7 @@ var materializations = map[string]Kind{"": TableModel, "table": TableModel, "vie
 
 // Model is one SELECT, kept as a table, a view or a table function.
 type Model struct {
-	Name Text
+	Name, RenamedFrom Text
 	// File is absent when the SQL is in the config itself, or in the package.
 	File Text
 	// SQL starts at its Pos, which is in that file or in the config.
@@ -108,9 +108,9 @@ func (r *reader) models(n ast.Node, denyPersonalData bool) []Model {
 			Only:             r.only(f["only"]),
 			CrossMerchant:    r.isOn("cross_merchant", f["cross_merchant"]),
 		}
+		m.RenamedFrom = r.renamedFrom(f["renamed_from"])
 		for _, column := range r.entries(f["columns"]) {
-			description := r.description(column.value, maxColumnDescription)
-			m.Columns = append(m.Columns, Column{Name: column.key, Description: description})
+			m.Columns = append(m.Columns, r.modelColumn(column.key, column.value))
 		}
 		if _, isSwitch := r.value(f["incremental"]).(*ast.BoolNode); isSwitch {
 			r.mistakes.Add(m.Incremental.Pos, "`incremental` takes the partition column, as in "+

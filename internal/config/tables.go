@@ -107,6 +107,7 @@ func (r *reader) tables(n ast.Node, denyPersonalData bool) []Table {
 		}
 		t.Unguarded = r.isOff("guard", f["guard"])
 		t.Only = r.only(f["only"])
+		t.RenamedFrom = r.renamedFrom(f["renamed_from"])
 		t.CrossMerchant = r.isOn("cross_merchant", f["cross_merchant"])
 		t.Exclude = r.names(f["exclude"])
 		t.Description = r.description(f["description"], maxTableDescription)
@@ -147,6 +148,7 @@ func (r *reader) columns(n ast.Node) []Column {
 	}
 	f := r.fields(n, columnKeys)
 	c := Column{Name: r.text(f["name"]), Path: r.text(f["path"]), SQL: r.sql(f["sql"])}
+	c.RenamedFrom = r.renamedFrom(f["renamed_from"])
 	c.Description = r.description(f["description"], maxColumnDescription)
 	switch {
 	case (c.Path.Value == "") == (c.SQL.Value == ""):
