@@ -1,4 +1,4 @@
-# Builds a release's archives. docs/upgrading.md says how.
+# Builds a release's archives. docs/internals/deploy.md says how.
 version: 2
 project_name: bqflat
 
@@ -17,7 +17,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [README.md, docs/*]
+    files: [README.md, docs/*, docs/internals/*]
 
 checksum:
   name_template: checksums.txt

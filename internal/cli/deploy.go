@@ -233,7 +233,7 @@ func (d *deployment) writeModule(upload deploy.Upload) (deployResult, error) {
 		d.say(fmt.Sprintf(`  %s: for example, export TF_VAR_%[1]s="$%s"`, variable, secret.Variable))
 	}
 	if d.options.NeedsImage() {
-		d.say("  image: build it with `gcloud builds submit job.zip --tag IMAGE`")
+		d.say("  image: build it with `gcloud builds submit job.zip --tag IMAGE`, tagged as variables.tf says")
 	}
 	d.say("\nAfter that:\n")
 	d.sayNextSteps(written)

@@ -3,6 +3,7 @@ package terraform
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"embed"
 	"errors"
 	"fmt"
@@ -32,6 +33,8 @@ type module struct {
 	Deployment deploy.Deployment
 	SMTP       bool
 	ViewerRole string
+	// ImageTag changes with what the image is built from.
+	ImageTag string
 }
 
 // Write writes the module and the upload into dir, and leaves its other files,
@@ -63,6 +66,7 @@ func Write(dir string, o deploy.Options, upload deploy.Upload, secrets []string)
 	if err != nil {
 		return m.Deployment, err
 	}
+	m.ImageTag = fmt.Sprintf("%.6x", sha256.Sum256(files["job.zip"]))
 	parsed := template.Must(template.New("").Funcs(m.functions()).ParseFS(templates, names...))
 	for _, name := range names {
 		text := bytes.NewBufferString(header)
