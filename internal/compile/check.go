@@ -38,7 +38,9 @@ func resolveChecks(
 ) []Check {
 	var checks []Check
 	for _, c := range declared {
-		check := Check{Name: c.Name.Value, Warn: c.Warn, Alias: table, Pos: cmp.Or(c.FailIf, c.Query).Pos}
+		check := Check{
+			Name: c.Name.Value, Message: c.Message, Warn: c.Warn, Alias: table, Pos: cmp.Or(c.FailIf, c.Query).Pos,
+		}
 		var err error
 		switch {
 		case c.FailIf.Value != "":
@@ -86,7 +88,10 @@ func (c Check) RunsWhenIdle(watched []schema.Ref) bool {
 	})
 }
 
-// Uses reports whether a check without a Query looks at a column.
+// TakesWholeRow reports whether the check may look at columns without naming them.
+func (c Check) TakesWholeRow() bool { return c.Uses("to_json") || c.Uses("to_json_string") }
+
+// Uses reports whether the check names a column.
 func (c Check) Uses(column string) bool {
 	return slices.ContainsFunc(slices.Concat(c.Unique, c.NotNull, c.Mentions), func(name string) bool {
 		return strings.EqualFold(name, column)

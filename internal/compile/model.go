@@ -28,6 +28,8 @@ type Model struct {
 	Inputs []string
 	// Volatile says why a write to those is not all that can change its rows, or is "".
 	Volatile string
+	// Varies is true if the SELECT, or a view that it reads, may have several right answers.
+	Varies bool
 	// Upstream is all that it runs after, directly or not.
 	Upstream []string
 	// Incremental is the column by which only changed partitions are rewritten, or "".
@@ -98,6 +100,7 @@ func (r *modelResolver) resolve(declared config.Model) (Model, bool) {
 	}
 	m.Inputs = slices.Compact(slices.Sorted(slices.Values(m.Inputs)))
 	m.Volatile = cmp.Or(volatileCall(query.Tree), m.Volatile)
+	m.Varies = m.Varies || mayVary(query.Tree)
 	return m, true
 }
 
@@ -150,6 +153,7 @@ func (r *modelResolver) read(m *Model, use bqsql.TableUse) {
 	if view := r.models[ref.Name]; unit.Kind.IsVirtual() {
 		m.Inputs = append(m.Inputs, view.Inputs...)
 		m.Volatile = cmp.Or(m.Volatile, view.Volatile)
+		m.Varies = m.Varies || view.Varies
 	}
 }
 

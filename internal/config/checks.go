@@ -16,7 +16,9 @@ type Check struct {
 	FailIf, Query Text
 	// Unique are columns whose values no two rows may share, and NotNull those that must have a value.
 	Unique, NotNull []Text
-	Warn            bool
+	// Message is the user's advice, which is told with a failure.
+	Message string
+	Warn    bool
 }
 
 func (r *reader) checks(n ast.Node) []Check {
@@ -29,6 +31,7 @@ func (r *reader) checks(n ast.Node) []Check {
 			Query:   r.sql(f["query"]),
 			Unique:  r.names(f["unique"]),
 			NotNull: r.names(f["not_null"]),
+			Message: strings.Join(strings.Fields(r.text(f["message"]).Value), " "),
 		}
 		c.Warn = r.choice("severity", r.text(f["severity"]), "error", "warn") == "warn"
 		c.Name.Value = cmp.Or(c.Name.Value, c.shortName())

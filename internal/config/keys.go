@@ -141,6 +141,7 @@ var checkKeys = Keys{
 	{"unique", definingColumns, "Columns whose values no two rows may share"},
 	{"not_null", definingColumns, "Columns that may not be NULL"},
 	{"severity", oneOf("error", "warn"), "With warn, the rows are committed all the same"},
+	{"message", scalar, "What to tell people when it fails"},
 }
 
 var modelKeys = Keys{

@@ -15,6 +15,7 @@ const (
 	RefreshPrefix = config.RefreshPrefix
 	SourcePrefix  = "bqflat_refresh_"
 	VerifyPrefix  = "bqflat_verify_"
+	BuildPrefix   = "bqflat_build_"
 	ComparePrefix = "bqflat_compare_"
 	StepPrefix    = "bqflat_step_"
 )

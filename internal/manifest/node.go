@@ -80,6 +80,12 @@ type Model struct {
 	Incremental string `json:"incremental,omitempty"`
 	// Volatile says why it is rewritten on every run, or is "".
 	Volatile string `json:"volatile,omitempty"`
+	// Probe is a query whose dry run gives a volatile model's columns as they are now.
+	Probe string `json:"probe,omitempty"`
+	// Varies marks a SELECT that may have several right answers, as when it picks one of some tied rows.
+	Varies bool `json:"varies,omitempty"`
+	// ChecksWhenIdle means that a check has to run even if the table is up to date.
+	ChecksWhenIdle bool `json:"checks_when_idle,omitempty"`
 }
 
 // Step is how a step is run.
@@ -124,6 +130,8 @@ type Check struct {
 	NotNull []string `json:"not_null,omitempty"`
 	// Warns is true if offending rows are let through.
 	Warns bool `json:"warns"`
+	// Find is a query of the offending rows, which works after they have been rolled back.
+	Find string `json:"find,omitempty"`
 }
 
 // Fields returns the node's schema.
@@ -151,7 +159,7 @@ func (n Node) Procedures() []string {
 	case config.FlatTable:
 		return []string{SourcePrefix + n.Source.Name, VerifyPrefix + n.Source.Name, RefreshPrefix + n.Name}
 	case config.TableModel:
-		return []string{RefreshPrefix + n.Name, ComparePrefix + n.Name}
+		return []string{BuildPrefix + n.Name, RefreshPrefix + n.Name, ComparePrefix + n.Name}
 	case config.FunctionModel:
 		return []string{n.Name}
 	case config.StepKind:

@@ -100,18 +100,28 @@ func (ns Nodes) Link(dataset schema.Ref) Nodes {
 }
 
 // Batches splits nodes that are in order into those that run as one. The tables of a source commit together, at
-// the place of the first.
+// the place of the first. So do all the models, but for those that must wait for a step which waits for a model.
 func (ns Nodes) Batches() []Nodes {
+	g := ns.Graph()
 	var batches []Nodes
-	for _, n := range ns {
-		at := slices.IndexFunc(batches, func(batch Nodes) bool {
-			return n.Kind == config.FlatTable && batch[0].Source.Name == n.Source.Name
-		})
-		if at < 0 {
-			batches = append(batches, Nodes{n})
-		} else {
-			batches[at] = append(batches[at], n)
+	for left := ns; len(left) > 0; {
+		others := left.Where(func(n Node) bool { return !n.Kind.IsModel() })
+		waitsFor := func(n Node, nodes Nodes) bool { return slices.ContainsFunc(g.Upstream(n.Name), nodes.Has) }
+		var batch Nodes
+		next := left[0]
+		if next.Kind.IsModel() {
+			batch = left.Where(func(n Node) bool { return n.Kind.IsModel() && !waitsFor(n, others) })
+			if leavesModels := len(batch)+len(others) < len(left); leavesModels && !waitsFor(others[0], left) {
+				next = others[0]
+			}
 		}
+		if !next.Kind.IsModel() {
+			batch = left.Where(func(n Node) bool {
+				return n.Name == next.Name || (n.Kind == config.FlatTable && n.Source.Name == next.Source.Name)
+			})
+		}
+		batches = append(batches, batch)
+		left = left.Where(func(n Node) bool { return !batch.Has(n.Name) })
 	}
 	return batches
 }

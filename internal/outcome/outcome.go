@@ -33,7 +33,8 @@ const (
 // TableStatus is the verdict on one table or step.
 type TableStatus string
 
-// The statuses of a table. Matches and Differs appear only under Verify, and BackedUp under Backup.
+// The statuses of a table. Matches, Differs and Pending appear only under Verify, and BackedUp under Backup.
+// Pending means that nothing was compared, because all of the table has changes waiting.
 const (
 	Refreshed   TableStatus = "refreshed"
 	Unchanged   TableStatus = "unchanged"
@@ -41,6 +42,7 @@ const (
 	Skipped     TableStatus = "skipped"
 	Matches     TableStatus = "matches"
 	Differs     TableStatus = "differs"
+	Pending     TableStatus = "pending"
 	BackedUp    TableStatus = "backed_up"
 )
 

@@ -177,7 +177,6 @@ func (r *run) open(targets []config.Target) ([]*dataset, error) {
 				Target:  target,
 				Options: options,
 				Caller:  caller,
-				Cache:   &execute.Cache{},
 			},
 		})
 	}

@@ -126,12 +126,35 @@ func (r *run) forEach(ctx context.Context, datasets []*dataset, work func(*datas
 func (r *run) runNodes(ctx context.Context, d *dataset, nodes manifest.Nodes) {
 	unlock := r.runner.locks[d.target.Dataset].acquire(ctx)
 	defer unlock()
-	d.executor.FindEdits(ctx, d.nodes)
-	for _, batch := range d.wanted(nodes).Batches() {
+	d.executor.Nodes = d.nodes
+	d.executor.NoteEdits(ctx, d.wanted(nodes).Of(config.FlatTable))
+	first := len(d.results)
+	for _, batch := range nodes.Batches() {
+		if batch = r.withoutSkippedModels(d, d.wanted(batch)); len(batch) == 0 {
+			continue
+		}
 		results := r.attempt(ctx, d, batch, func() []outcome.Table { return d.executor.Execute(ctx, batch) })
 		r.warnOfUnknown(d, results)
 		d.results = append(d.results, results...)
 	}
+	// Models move to join their batch, and are still reported in the nodes' order.
+	order := nodes.Names()
+	place := func(t outcome.Table) int { return slices.Index(order, t.Table) }
+	slices.SortStableFunc(d.results[first:], func(a, b outcome.Table) int { return place(a) - place(b) })
+}
+
+// withoutSkippedModels records the models of a batch that must not run, and returns the other nodes.
+// Unlike the tables of a source, each model has inputs of its own.
+func (r *run) withoutSkippedModels(d *dataset, batch manifest.Nodes) manifest.Nodes {
+	var runnable manifest.Nodes
+	for _, n := range batch {
+		if skipped := r.skip(d, manifest.Nodes{n}); skipped != nil && n.Kind.IsModel() {
+			d.results = append(d.results, skipped...)
+		} else {
+			runnable = append(runnable, n)
+		}
+	}
+	return runnable
 }
 
 // warnOfUnknown tells of the models and steps that a newer config has applied, and the one in use lacks.
@@ -185,7 +208,7 @@ func (r *run) skip(d *dataset, batch manifest.Nodes) []outcome.Table {
 		}}
 		return results
 	case blocked:
-		return d.executor.Skipped(names, fmt.Sprintf("it runs after %s, which %s", input.Table, pastTense[input.Status]))
+		return d.executor.Skipped(names, execute.BlockedBy(input))
 	}
 	return nil
 }
@@ -198,8 +221,6 @@ func appliesTo(mode outcome.Traits, kind config.Kind) bool {
 	return mode.Refreshes || (mode.Verifies && kind.Traits().Verifiable)
 }
 
-var pastTense = map[outcome.TableStatus]string{outcome.TableFailed: "failed", outcome.Skipped: "was skipped"}
-
 // blocker finds an input of a node, direct or not, that failed or was skipped in this run. Where
 // either of the two is shared, it counts in whichever dataset that was.
 func (r *run) blocker(d *dataset, n manifest.Node) (outcome.Table, bool) {
@@ -211,9 +232,7 @@ func (r *run) blocker(d *dataset, n manifest.Node) (outcome.Table, bool) {
 		}
 	}
 	for _, t := range slices.Concat(results, r.shared) {
-		// What a verify skips is none the worse for it.
-		blocks := t.Status == outcome.TableFailed || (t.Status == outcome.Skipped && r.traits().Refreshes)
-		if blocks && slices.Contains(upstream, t.Table) {
+		if d.executor.Blocks(t) && slices.Contains(upstream, t.Table) {
 			return t, true
 		}
 	}

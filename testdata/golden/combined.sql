@@ -644,177 +644,225 @@ BEGIN
   CALL `your-project.flat_demo.bqflat_refresh_uc_orders`(['orders'], full_reload, ARRAY<STRING>[]);
 END;
 
+CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_read_model_state`(with_digests ARRAY<STRING>, INOUT state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 901b799188fb024e. [bqflat worker 981b339d596b3bf9]')
+BEGIN
+  -- Reads load_state for models. A run lists the table for free instead, and passes the same rows.
+  -- A row has a definition only if bqflat wrote it last.
+  SET state = ARRAY(
+    SELECT AS STRUCT
+      table_name,
+      IF(bqflat_updated_at = updated_at, bqflat_definition, NULL) AS definition,
+      bqflat_rows AS row_count,
+      updated_at,
+      bqflat_written_at AS written_at,
+      bqflat_reloaded_at AS reloaded_at,
+      bqflat_inputs AS inputs,
+      IF(table_name IN UNNEST(with_digests), ARRAY_CONCAT(
+        ARRAY(SELECT AS STRUCT 'log' AS side, part, digest FROM UNNEST(bqflat_digests)),
+        ARRAY(SELECT AS STRUCT 'view' AS side, part, digest FROM UNNEST(bqflat_view_digests))
+      ), []) AS digests
+    FROM `your-project.flat_demo.load_state`
+    WHERE table_name != '(bqflat lock)'
+  );
+END;
+
+CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_find_model_changes`(model STRUCT<name STRING, definition STRING, inputs ARRAY<STRING>, is_incremental BOOL>, rows_now INT64, full_reload BOOL, INOUT state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, INOUT changes STRUCT<is_built BOOL, is_stale BOOL, must_write BOOL, rebuild BOOL, days ARRAY<DATE>, null_day BOOL>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 95dc55be43750508. [bqflat worker 390d362b4c7206e3]')
+BEGIN
+  -- Decides what a model needs, and puts in state the row that it will then have. It reads no table.
+
+  -- The model's row counts only under the same definition, and if nobody else has added or deleted rows.
+  DECLARE built DEFAULT (
+    SELECT AS STRUCT * FROM UNNEST(state)
+    WHERE table_name = model.name AND definition = model.definition AND (rows_now IS NULL OR row_count = rows_now)
+    ORDER BY updated_at DESC LIMIT 1
+  );
+  -- When each input was last written.
+  DECLARE inputs_now DEFAULT ARRAY(
+    SELECT AS STRUCT
+      input_name AS table_name,
+      IFNULL(MAX(input.written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
+      IFNULL(MAX(input.reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
+    FROM UNNEST(model.inputs) AS input_name
+    LEFT JOIN (SELECT * FROM UNNEST(state)) AS input ON input.table_name = input_name
+    GROUP BY input_name
+    ORDER BY input_name
+  );
+  DECLARE digests_now ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>> DEFAULT [];
+  DECLARE changed ARRAY<STRING> DEFAULT [];
+  DECLARE is_stale, rebuild BOOL
+    DEFAULT full_reload IS TRUE OR built IS NULL OR TO_JSON_STRING(built.inputs) != TO_JSON_STRING(inputs_now);
+
+  IF model.is_incremental THEN
+    -- One digest for each partition, over all the inputs.
+    SET digests_now = ARRAY(
+      SELECT AS STRUCT 'log', part, SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(table_name, side, digest))) AS NUMERIC))
+      FROM UNNEST(state) AS input
+      CROSS JOIN UNNEST(input.digests)
+      WHERE table_name IN UNNEST(model.inputs)
+      GROUP BY part
+    );
+    SET changed = ARRAY(
+      SELECT DISTINCT part
+      FROM (SELECT part, digest FROM UNNEST(digests_now) UNION ALL SELECT part, digest FROM UNNEST(built.digests))
+      GROUP BY part, digest
+      HAVING COUNT(*) = 1
+    );
+    -- A full load or a repair of an input changes rows that its digests do not account for.
+    SET rebuild = full_reload IS TRUE OR built IS NULL OR EXISTS(
+      SELECT 1
+      FROM UNNEST(built.inputs) AS earlier
+      CROSS JOIN UNNEST(inputs_now) AS present
+      WHERE earlier.table_name = present.table_name AND earlier.reloaded_at != present.reloaded_at
+    );
+  END IF;
+
+  SET changes = (
+    built IS NOT NULL,
+    is_stale,
+    rebuild OR ARRAY_LENGTH(changed) > 0,
+    rebuild,
+    ARRAY(SELECT CAST(part AS DATE) FROM UNNEST(changed) AS part WHERE part != 'NULL'),
+    'NULL' IN UNNEST(changed)
+  );
+
+  -- The new row has no updated_at until it is saved. CURRENT_TIMESTAMP is the transaction's start.
+  IF is_stale OR changes.must_write THEN
+    SET state = ARRAY_CONCAT(ARRAY(SELECT AS STRUCT * FROM UNNEST(state) WHERE table_name != model.name), [STRUCT(
+      model.name, model.definition, rows_now, CAST(NULL AS TIMESTAMP),
+      IF(changes.must_write, CURRENT_TIMESTAMP(), built.written_at),
+      IF(rebuild, CURRENT_TIMESTAMP(), built.reloaded_at),
+      inputs_now, digests_now
+    )]);
+  END IF;
+END;
+
+CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_save_model_state`(listed ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
+    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 77f055ab1bb90eb3. [bqflat worker 402615d6dc6b1fda]')
+BEGIN
+  -- Saves the rows that models have put in state, if there are any. It fails if a listed row has changed.
+  DECLARE unsaved DEFAULT ARRAY(SELECT AS STRUCT * FROM UNNEST(state) WHERE updated_at IS NULL);
+  IF ARRAY_LENGTH(unsaved) > 0 THEN
+    CALL `your-project.flat_demo.bqflat_save_state`(
+      ARRAY(SELECT AS STRUCT table_name, updated_at, written_at, definition FROM UNNEST(listed)),
+      ARRAY(
+        SELECT AS STRUCT
+          table_name, definition, config, row_count - rows_deleted + rows_inserted AS row_count,
+          refreshed AS is_written, reloaded AS is_reloaded, inputs
+        FROM (SELECT * FROM UNNEST(unsaved))
+        JOIN (SELECT * FROM UNNEST(results)) USING (table_name)
+      ),
+      ARRAY(SELECT AS STRUCT table_name, side, part, digest FROM UNNEST(unsaved) AS model CROSS JOIN UNNEST(model.digests)),
+      NULL
+    );
+  END IF;
+END;
+
 CREATE TABLE IF NOT EXISTS `your-project.flat_demo.totals` (
   orders  INT64,
   total   NUMERIC
 )
 OPTIONS (description = 'One row for each of its SELECT. Kept up to date by bqflat.');
 
-CREATE OR REPLACE PROCEDURE `your-project.flat_demo.refresh_totals`(full_reload BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 426d64c814987e44. [bqflat model 248145614ccd9bd0]')
+CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_build_totals`(full_reload BOOL, INOUT bqflat_state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, INOUT bqflat_results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
+    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 79f27453fcb85fc3. [bqflat worker 86d38d4b6c17f32a]')
 BEGIN
-  -- Rewrites totals, all or nothing, if an input has been written since it was built.
-  DECLARE found STRUCT<is_stale BOOL, rebuild BOOL, changed_partitions ARRAY<STRING>> DEFAULT (TRUE, TRUE, ARRAY<STRING>[]);
-  DECLARE rows_before, deleted, inserted INT64 DEFAULT 0;
+  -- Rewrites totals if it is stale, within the transaction of its caller.
+  DECLARE bqflat_changes STRUCT<is_built BOOL, is_stale BOOL, must_write BOOL, rebuild BOOL, days ARRAY<DATE>, null_day BOOL>;
+  DECLARE bqflat_rows_before INT64 DEFAULT (SELECT COUNT(*) FROM `your-project.flat_demo.totals`);
+  DECLARE bqflat_deleted, bqflat_inserted INT64 DEFAULT 0;
   DECLARE bqflat_warnings ARRAY<STRUCT<table_name STRING, message STRING>> DEFAULT [];
 
-  BEGIN TRANSACTION;
-  SET rows_before = (SELECT COUNT(*) FROM `your-project.flat_demo.totals`);
-  IF full_reload IS NOT TRUE THEN
-    SET found = (
-      WITH
-        bqflat_built AS (
-          SELECT *, TO_JSON_STRING(bqflat_inputs) = TO_JSON_STRING(inputs_now) AS is_current
-          FROM `your-project.flat_demo.load_state`
-          CROSS JOIN (SELECT ARRAY(
-            SELECT AS STRUCT
-              input_name AS table_name,
-              IFNULL(MAX(bqflat_written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
-              IFNULL(MAX(bqflat_reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
-            FROM UNNEST(['orders']) AS input_name
-            LEFT JOIN `your-project.flat_demo.load_state` AS input ON input.table_name = input_name
-            GROUP BY input_name
-            ORDER BY input_name
-          ) AS inputs_now)
-          WHERE table_name = 'totals' AND bqflat_updated_at = updated_at AND bqflat_definition = 'c1365098d8de2087'
-          QUALIFY ROW_NUMBER() OVER (ORDER BY updated_at DESC) = 1
-        ),
-        -- Someone else has written the table if its row count is not the one that was left.
-        intact AS (SELECT * FROM bqflat_built WHERE bqflat_rows = rows_before)
-      SELECT AS STRUCT
-        NOT EXISTS(SELECT 1 FROM intact WHERE is_current) AS is_stale,
-        NOT EXISTS(SELECT 1 FROM intact WHERE is_current) AS rebuild,
-        ARRAY<STRING>[] AS changed_partitions
-    );
-  END IF;
+  CALL `your-project.flat_demo.bqflat_find_model_changes`(
+    STRUCT('totals' AS name, 'c1365098d8de2087' AS definition, ['orders'] AS inputs, FALSE AS is_incremental), bqflat_rows_before, full_reload, bqflat_state, bqflat_changes);
 
-  IF found.rebuild THEN
+  IF bqflat_changes.must_write THEN
     TRUNCATE TABLE `your-project.flat_demo.totals`;
-    SET deleted = rows_before;
-    INSERT INTO `your-project.flat_demo.totals` (
-      orders, total
-    )
-    SELECT
-      orders, total
-    FROM (
+    SET bqflat_deleted = bqflat_rows_before;
+
+INSERT INTO `your-project.flat_demo.totals` (
+  orders, total
+)
+SELECT
+  orders, total
+FROM (
 SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_demo`.orders
-    ) AS bqflat_model;
-    SET inserted = @@row_count;
+) AS bqflat_model;
+    SET bqflat_inserted = @@row_count;
   END IF;
 
-  IF found.is_stale THEN
-    MERGE `your-project.flat_demo.load_state` AS state
-    USING (
-      SELECT
-        'totals' AS table_name,
-        'c1365098d8de2087' AS definition,
-        'ef2d6dd7fc4d5587' AS config,
-        rows_before - deleted + inserted AS row_count,
-        ARRAY(
-          SELECT AS STRUCT
-            input_name AS table_name,
-            IFNULL(MAX(bqflat_written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
-            IFNULL(MAX(bqflat_reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
-          FROM UNNEST(['orders']) AS input_name
-          LEFT JOIN `your-project.flat_demo.load_state` AS input ON input.table_name = input_name
-          GROUP BY input_name
-          ORDER BY input_name
-        ) AS inputs,
-        ARRAY<STRUCT<part STRING, digest NUMERIC>>[] AS digests,
-        IF(found.rebuild OR IFNULL(ARRAY_LENGTH(found.changed_partitions), 0) > 0, CURRENT_TIMESTAMP(), NULL) AS written_at,
-        IF(found.rebuild, CURRENT_TIMESTAMP(), NULL) AS reloaded_at
-      UNION ALL
-      SELECT '(bqflat lock)', NULL, NULL, NULL, NULL, NULL, NULL, NULL
-    ) AS fresh
-    ON state.table_name = fresh.table_name
-    WHEN MATCHED THEN
-      UPDATE SET
-        updated_at = CURRENT_TIMESTAMP(),
-        bqflat_updated_at = CURRENT_TIMESTAMP(),
-        bqflat_definition = fresh.definition,
-        bqflat_config = fresh.config,
-        bqflat_source = NULL,
-        bqflat_rows = fresh.row_count,
-        bqflat_inputs = fresh.inputs,
-        bqflat_digests = fresh.digests,
-        bqflat_view_digests = [],
-        bqflat_written_at = IFNULL(fresh.written_at, state.bqflat_written_at),
-        bqflat_reloaded_at = IFNULL(fresh.reloaded_at, state.bqflat_reloaded_at)
-    WHEN NOT MATCHED THEN
-      INSERT (
-        table_name, watermark, updated_at, bqflat_updated_at, bqflat_definition, bqflat_config,
-        bqflat_rows, bqflat_inputs, bqflat_digests, bqflat_written_at, bqflat_reloaded_at
+  SET bqflat_results = ARRAY_CONCAT(bqflat_results, [STRUCT(
+    'totals', bqflat_changes.must_write, bqflat_deleted, bqflat_inserted, 'ef2d6dd7fc4d5587', bqflat_warnings, bqflat_changes.rebuild
+  )]);
+END;
+
+CREATE OR REPLACE PROCEDURE `your-project.flat_demo.refresh_totals`(full_reload BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version b121b2bc8ebbd56f. [bqflat model 247388c5fcd23973]')
+BEGIN
+  -- Brings models up to date in one transaction: an error leaves them all as they were.
+  DECLARE listed, state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>;
+  DECLARE results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
+    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>> DEFAULT [];
+
+  BEGIN TRANSACTION;
+  CALL `your-project.flat_demo.bqflat_read_model_state`(ARRAY<STRING>[], listed);
+  SET state = listed;
+  CALL `your-project.flat_demo.bqflat_build_totals`(full_reload, state, results);
+  CALL `your-project.flat_demo.bqflat_save_model_state`(listed, state, results);
+  COMMIT TRANSACTION;
+
+  SELECT * FROM UNNEST(results);
+END;
+
+CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_compare_totals`()
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 1a57ff91489af429. [bqflat worker 420f0854524fd527]')
+BEGIN
+  -- Compares totals with its SELECT, by row count and by a fingerprint of the values.
+  -- It changes nothing. The transaction is for one snapshot.
+  DECLARE bqflat_state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>;
+  DECLARE bqflat_changes STRUCT<is_built BOOL, is_stale BOOL, must_write BOOL, rebuild BOOL, days ARRAY<DATE>, null_day BOOL>;
+  DECLARE bqflat_differences ARRAY<STRUCT<part STRING, source_rows INT64, flat_rows INT64>> DEFAULT [];
+
+  BEGIN TRANSACTION;
+  CALL `your-project.flat_demo.bqflat_read_model_state`(ARRAY<STRING>[], bqflat_state);
+  CALL `your-project.flat_demo.bqflat_find_model_changes`(
+    STRUCT('totals' AS name, 'c1365098d8de2087' AS definition, ['orders'] AS inputs, FALSE AS is_incremental), NULL, FALSE, bqflat_state, bqflat_changes);
+  IF NOT bqflat_changes.is_stale THEN
+    SET bqflat_differences = ARRAY(
+      SELECT AS STRUCT 'all', COUNTIF(side = 1), COUNTIF(side = -1)
+      FROM (
+        SELECT 1 AS side, TO_JSON_STRING(STRUCT(orders, total)) AS row_text
+        FROM (
+SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_demo`.orders
+        ) AS bqflat_model
+        UNION ALL
+        SELECT -1, TO_JSON_STRING(STRUCT(orders, total))
+        FROM `your-project.flat_demo.totals` AS bqflat_model
       )
-      VALUES (
-        fresh.table_name, DATETIME '1970-01-01', CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP(), fresh.definition, fresh.config,
-        fresh.row_count, fresh.inputs, fresh.digests, fresh.written_at, fresh.reloaded_at
-      );
+      HAVING SUM(side) != 0 OR SUM(side * CAST(FARM_FINGERPRINT(row_text) AS NUMERIC)) != 0
+    );
   END IF;
   COMMIT TRANSACTION;
 
   SELECT
     'totals' AS table_name,
-    found.rebuild OR IFNULL(ARRAY_LENGTH(found.changed_partitions), 0) > 0 AS refreshed,
-    deleted AS rows_deleted,
-    inserted AS rows_inserted,
-    'ef2d6dd7fc4d5587' AS config,
-    bqflat_warnings AS warnings;
-END;
-
-CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_compare_totals`()
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 77330f17515ea80e. [bqflat worker d159310fe4ffd8db]')
-BEGIN
-  -- Compares totals with its SELECT, by row count and by a fingerprint of the values. It changes nothing.
-  WITH
-    bqflat_built AS (
-      SELECT *, TO_JSON_STRING(bqflat_inputs) = TO_JSON_STRING(inputs_now) AS is_current
-      FROM `your-project.flat_demo.load_state`
-      CROSS JOIN (SELECT ARRAY(
-        SELECT AS STRUCT
-          input_name AS table_name,
-          IFNULL(MAX(bqflat_written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
-          IFNULL(MAX(bqflat_reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
-        FROM UNNEST(['orders']) AS input_name
-        LEFT JOIN `your-project.flat_demo.load_state` AS input ON input.table_name = input_name
-        GROUP BY input_name
-        ORDER BY input_name
-      ) AS inputs_now)
-      WHERE table_name = 'totals' AND bqflat_updated_at = updated_at AND bqflat_definition = 'c1365098d8de2087'
-      QUALIFY ROW_NUMBER() OVER (ORDER BY updated_at DESC) = 1
-    ),
-    bqflat_totals AS (
-      SELECT TRUE AS in_source, COUNT(*) AS row_count, IFNULL(SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-        orders,
-        total
-      ))) AS NUMERIC)), 0) AS fingerprint
-      FROM (
-SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_demo`.orders
-      ) AS bqflat_model
-      UNION ALL
-      SELECT FALSE, COUNT(*) AS row_count, IFNULL(SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-        orders,
-        total
-      ))) AS NUMERIC)), 0) AS fingerprint
-      FROM `your-project.flat_demo.totals` AS bqflat_model
-    ),
-    compared AS (
-      SELECT
-        SUM(IF(in_source, row_count, 0)) AS source_rows,
-        SUM(IF(in_source, 0, row_count)) AS flat_rows,
-        COUNT(DISTINCT row_count) > 1 OR COUNT(DISTINCT fingerprint) > 1 AS differs
-      FROM bqflat_totals
-    )
-  SELECT
-    'totals' AS table_name,
-    is_built AS loaded,
+    bqflat_changes.is_built AS loaded,
     'ef2d6dd7fc4d5587' AS config,
     1 AS partitions,
-    IF(is_current AND differs, 1, 0) AS differing,
-    IF(is_current AND differs, [STRUCT('all' AS part, source_rows, flat_rows)], NULL) AS differences,
-    IF(is_current, 0, 1) AS pending,
-    IF(is_current, ARRAY<STRING>[], ['all']) AS pending_partitions
-  FROM compared
-  CROSS JOIN (SELECT COUNT(*) > 0 AS is_built, COUNTIF(is_current) > 0 AS is_current FROM bqflat_built);
+    ARRAY_LENGTH(bqflat_differences) AS differing,
+    bqflat_differences AS differences,
+    IF(bqflat_changes.is_stale, 1, 0) AS pending,
+    IF(bqflat_changes.is_stale, ['all'], []) AS pending_partitions;
 END;
 
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
@@ -1468,177 +1516,225 @@ BEGIN
   CALL `your-project.flat_bolt.bqflat_refresh_uc_orders`(['orders'], full_reload, ARRAY<STRING>[]);
 END;
 
+CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_read_model_state`(with_digests ARRAY<STRING>, INOUT state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version bd00026c9a583d82. [bqflat worker 35fe225cda0cfc63]')
+BEGIN
+  -- Reads load_state for models. A run lists the table for free instead, and passes the same rows.
+  -- A row has a definition only if bqflat wrote it last.
+  SET state = ARRAY(
+    SELECT AS STRUCT
+      table_name,
+      IF(bqflat_updated_at = updated_at, bqflat_definition, NULL) AS definition,
+      bqflat_rows AS row_count,
+      updated_at,
+      bqflat_written_at AS written_at,
+      bqflat_reloaded_at AS reloaded_at,
+      bqflat_inputs AS inputs,
+      IF(table_name IN UNNEST(with_digests), ARRAY_CONCAT(
+        ARRAY(SELECT AS STRUCT 'log' AS side, part, digest FROM UNNEST(bqflat_digests)),
+        ARRAY(SELECT AS STRUCT 'view' AS side, part, digest FROM UNNEST(bqflat_view_digests))
+      ), []) AS digests
+    FROM `your-project.flat_bolt.load_state`
+    WHERE table_name != '(bqflat lock)'
+  );
+END;
+
+CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_find_model_changes`(model STRUCT<name STRING, definition STRING, inputs ARRAY<STRING>, is_incremental BOOL>, rows_now INT64, full_reload BOOL, INOUT state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, INOUT changes STRUCT<is_built BOOL, is_stale BOOL, must_write BOOL, rebuild BOOL, days ARRAY<DATE>, null_day BOOL>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 95dc55be43750508. [bqflat worker 390d362b4c7206e3]')
+BEGIN
+  -- Decides what a model needs, and puts in state the row that it will then have. It reads no table.
+
+  -- The model's row counts only under the same definition, and if nobody else has added or deleted rows.
+  DECLARE built DEFAULT (
+    SELECT AS STRUCT * FROM UNNEST(state)
+    WHERE table_name = model.name AND definition = model.definition AND (rows_now IS NULL OR row_count = rows_now)
+    ORDER BY updated_at DESC LIMIT 1
+  );
+  -- When each input was last written.
+  DECLARE inputs_now DEFAULT ARRAY(
+    SELECT AS STRUCT
+      input_name AS table_name,
+      IFNULL(MAX(input.written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
+      IFNULL(MAX(input.reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
+    FROM UNNEST(model.inputs) AS input_name
+    LEFT JOIN (SELECT * FROM UNNEST(state)) AS input ON input.table_name = input_name
+    GROUP BY input_name
+    ORDER BY input_name
+  );
+  DECLARE digests_now ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>> DEFAULT [];
+  DECLARE changed ARRAY<STRING> DEFAULT [];
+  DECLARE is_stale, rebuild BOOL
+    DEFAULT full_reload IS TRUE OR built IS NULL OR TO_JSON_STRING(built.inputs) != TO_JSON_STRING(inputs_now);
+
+  IF model.is_incremental THEN
+    -- One digest for each partition, over all the inputs.
+    SET digests_now = ARRAY(
+      SELECT AS STRUCT 'log', part, SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(table_name, side, digest))) AS NUMERIC))
+      FROM UNNEST(state) AS input
+      CROSS JOIN UNNEST(input.digests)
+      WHERE table_name IN UNNEST(model.inputs)
+      GROUP BY part
+    );
+    SET changed = ARRAY(
+      SELECT DISTINCT part
+      FROM (SELECT part, digest FROM UNNEST(digests_now) UNION ALL SELECT part, digest FROM UNNEST(built.digests))
+      GROUP BY part, digest
+      HAVING COUNT(*) = 1
+    );
+    -- A full load or a repair of an input changes rows that its digests do not account for.
+    SET rebuild = full_reload IS TRUE OR built IS NULL OR EXISTS(
+      SELECT 1
+      FROM UNNEST(built.inputs) AS earlier
+      CROSS JOIN UNNEST(inputs_now) AS present
+      WHERE earlier.table_name = present.table_name AND earlier.reloaded_at != present.reloaded_at
+    );
+  END IF;
+
+  SET changes = (
+    built IS NOT NULL,
+    is_stale,
+    rebuild OR ARRAY_LENGTH(changed) > 0,
+    rebuild,
+    ARRAY(SELECT CAST(part AS DATE) FROM UNNEST(changed) AS part WHERE part != 'NULL'),
+    'NULL' IN UNNEST(changed)
+  );
+
+  -- The new row has no updated_at until it is saved. CURRENT_TIMESTAMP is the transaction's start.
+  IF is_stale OR changes.must_write THEN
+    SET state = ARRAY_CONCAT(ARRAY(SELECT AS STRUCT * FROM UNNEST(state) WHERE table_name != model.name), [STRUCT(
+      model.name, model.definition, rows_now, CAST(NULL AS TIMESTAMP),
+      IF(changes.must_write, CURRENT_TIMESTAMP(), built.written_at),
+      IF(rebuild, CURRENT_TIMESTAMP(), built.reloaded_at),
+      inputs_now, digests_now
+    )]);
+  END IF;
+END;
+
+CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_save_model_state`(listed ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
+    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 969d09bd675384ea. [bqflat worker 612ba41af3a8f349]')
+BEGIN
+  -- Saves the rows that models have put in state, if there are any. It fails if a listed row has changed.
+  DECLARE unsaved DEFAULT ARRAY(SELECT AS STRUCT * FROM UNNEST(state) WHERE updated_at IS NULL);
+  IF ARRAY_LENGTH(unsaved) > 0 THEN
+    CALL `your-project.flat_bolt.bqflat_save_state`(
+      ARRAY(SELECT AS STRUCT table_name, updated_at, written_at, definition FROM UNNEST(listed)),
+      ARRAY(
+        SELECT AS STRUCT
+          table_name, definition, config, row_count - rows_deleted + rows_inserted AS row_count,
+          refreshed AS is_written, reloaded AS is_reloaded, inputs
+        FROM (SELECT * FROM UNNEST(unsaved))
+        JOIN (SELECT * FROM UNNEST(results)) USING (table_name)
+      ),
+      ARRAY(SELECT AS STRUCT table_name, side, part, digest FROM UNNEST(unsaved) AS model CROSS JOIN UNNEST(model.digests)),
+      NULL
+    );
+  END IF;
+END;
+
 CREATE TABLE IF NOT EXISTS `your-project.flat_bolt.totals` (
   orders  INT64,
   total   NUMERIC
 )
 OPTIONS (description = 'One row for each of its SELECT. Kept up to date by bqflat.');
 
-CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.refresh_totals`(full_reload BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 263e41ee0d0ac9c4. [bqflat model 657c33b6046d9e19]')
+CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_build_totals`(full_reload BOOL, INOUT bqflat_state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, INOUT bqflat_results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
+    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 4fad085121979e0c. [bqflat worker 32d0c35443ab8b7d]')
 BEGIN
-  -- Rewrites totals, all or nothing, if an input has been written since it was built.
-  DECLARE found STRUCT<is_stale BOOL, rebuild BOOL, changed_partitions ARRAY<STRING>> DEFAULT (TRUE, TRUE, ARRAY<STRING>[]);
-  DECLARE rows_before, deleted, inserted INT64 DEFAULT 0;
+  -- Rewrites totals if it is stale, within the transaction of its caller.
+  DECLARE bqflat_changes STRUCT<is_built BOOL, is_stale BOOL, must_write BOOL, rebuild BOOL, days ARRAY<DATE>, null_day BOOL>;
+  DECLARE bqflat_rows_before INT64 DEFAULT (SELECT COUNT(*) FROM `your-project.flat_bolt.totals`);
+  DECLARE bqflat_deleted, bqflat_inserted INT64 DEFAULT 0;
   DECLARE bqflat_warnings ARRAY<STRUCT<table_name STRING, message STRING>> DEFAULT [];
 
-  BEGIN TRANSACTION;
-  SET rows_before = (SELECT COUNT(*) FROM `your-project.flat_bolt.totals`);
-  IF full_reload IS NOT TRUE THEN
-    SET found = (
-      WITH
-        bqflat_built AS (
-          SELECT *, TO_JSON_STRING(bqflat_inputs) = TO_JSON_STRING(inputs_now) AS is_current
-          FROM `your-project.flat_bolt.load_state`
-          CROSS JOIN (SELECT ARRAY(
-            SELECT AS STRUCT
-              input_name AS table_name,
-              IFNULL(MAX(bqflat_written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
-              IFNULL(MAX(bqflat_reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
-            FROM UNNEST(['orders']) AS input_name
-            LEFT JOIN `your-project.flat_bolt.load_state` AS input ON input.table_name = input_name
-            GROUP BY input_name
-            ORDER BY input_name
-          ) AS inputs_now)
-          WHERE table_name = 'totals' AND bqflat_updated_at = updated_at AND bqflat_definition = 'a43561f664d08ae8'
-          QUALIFY ROW_NUMBER() OVER (ORDER BY updated_at DESC) = 1
-        ),
-        -- Someone else has written the table if its row count is not the one that was left.
-        intact AS (SELECT * FROM bqflat_built WHERE bqflat_rows = rows_before)
-      SELECT AS STRUCT
-        NOT EXISTS(SELECT 1 FROM intact WHERE is_current) AS is_stale,
-        NOT EXISTS(SELECT 1 FROM intact WHERE is_current) AS rebuild,
-        ARRAY<STRING>[] AS changed_partitions
-    );
-  END IF;
+  CALL `your-project.flat_bolt.bqflat_find_model_changes`(
+    STRUCT('totals' AS name, 'a43561f664d08ae8' AS definition, ['orders'] AS inputs, FALSE AS is_incremental), bqflat_rows_before, full_reload, bqflat_state, bqflat_changes);
 
-  IF found.rebuild THEN
+  IF bqflat_changes.must_write THEN
     TRUNCATE TABLE `your-project.flat_bolt.totals`;
-    SET deleted = rows_before;
-    INSERT INTO `your-project.flat_bolt.totals` (
-      orders, total
-    )
-    SELECT
-      orders, total
-    FROM (
+    SET bqflat_deleted = bqflat_rows_before;
+
+INSERT INTO `your-project.flat_bolt.totals` (
+  orders, total
+)
+SELECT
+  orders, total
+FROM (
 SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_bolt`.orders
-    ) AS bqflat_model;
-    SET inserted = @@row_count;
+) AS bqflat_model;
+    SET bqflat_inserted = @@row_count;
   END IF;
 
-  IF found.is_stale THEN
-    MERGE `your-project.flat_bolt.load_state` AS state
-    USING (
-      SELECT
-        'totals' AS table_name,
-        'a43561f664d08ae8' AS definition,
-        '81295f2234b4c10e' AS config,
-        rows_before - deleted + inserted AS row_count,
-        ARRAY(
-          SELECT AS STRUCT
-            input_name AS table_name,
-            IFNULL(MAX(bqflat_written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
-            IFNULL(MAX(bqflat_reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
-          FROM UNNEST(['orders']) AS input_name
-          LEFT JOIN `your-project.flat_bolt.load_state` AS input ON input.table_name = input_name
-          GROUP BY input_name
-          ORDER BY input_name
-        ) AS inputs,
-        ARRAY<STRUCT<part STRING, digest NUMERIC>>[] AS digests,
-        IF(found.rebuild OR IFNULL(ARRAY_LENGTH(found.changed_partitions), 0) > 0, CURRENT_TIMESTAMP(), NULL) AS written_at,
-        IF(found.rebuild, CURRENT_TIMESTAMP(), NULL) AS reloaded_at
-      UNION ALL
-      SELECT '(bqflat lock)', NULL, NULL, NULL, NULL, NULL, NULL, NULL
-    ) AS fresh
-    ON state.table_name = fresh.table_name
-    WHEN MATCHED THEN
-      UPDATE SET
-        updated_at = CURRENT_TIMESTAMP(),
-        bqflat_updated_at = CURRENT_TIMESTAMP(),
-        bqflat_definition = fresh.definition,
-        bqflat_config = fresh.config,
-        bqflat_source = NULL,
-        bqflat_rows = fresh.row_count,
-        bqflat_inputs = fresh.inputs,
-        bqflat_digests = fresh.digests,
-        bqflat_view_digests = [],
-        bqflat_written_at = IFNULL(fresh.written_at, state.bqflat_written_at),
-        bqflat_reloaded_at = IFNULL(fresh.reloaded_at, state.bqflat_reloaded_at)
-    WHEN NOT MATCHED THEN
-      INSERT (
-        table_name, watermark, updated_at, bqflat_updated_at, bqflat_definition, bqflat_config,
-        bqflat_rows, bqflat_inputs, bqflat_digests, bqflat_written_at, bqflat_reloaded_at
+  SET bqflat_results = ARRAY_CONCAT(bqflat_results, [STRUCT(
+    'totals', bqflat_changes.must_write, bqflat_deleted, bqflat_inserted, '81295f2234b4c10e', bqflat_warnings, bqflat_changes.rebuild
+  )]);
+END;
+
+CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.refresh_totals`(full_reload BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 7de2f04ac965a0c1. [bqflat model 59ea9b496cf06e61]')
+BEGIN
+  -- Brings models up to date in one transaction: an error leaves them all as they were.
+  DECLARE listed, state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>;
+  DECLARE results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
+    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>> DEFAULT [];
+
+  BEGIN TRANSACTION;
+  CALL `your-project.flat_bolt.bqflat_read_model_state`(ARRAY<STRING>[], listed);
+  SET state = listed;
+  CALL `your-project.flat_bolt.bqflat_build_totals`(full_reload, state, results);
+  CALL `your-project.flat_bolt.bqflat_save_model_state`(listed, state, results);
+  COMMIT TRANSACTION;
+
+  SELECT * FROM UNNEST(results);
+END;
+
+CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_compare_totals`()
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 5ef081059bfa4c71. [bqflat worker 71353bd9d634b3e3]')
+BEGIN
+  -- Compares totals with its SELECT, by row count and by a fingerprint of the values.
+  -- It changes nothing. The transaction is for one snapshot.
+  DECLARE bqflat_state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>;
+  DECLARE bqflat_changes STRUCT<is_built BOOL, is_stale BOOL, must_write BOOL, rebuild BOOL, days ARRAY<DATE>, null_day BOOL>;
+  DECLARE bqflat_differences ARRAY<STRUCT<part STRING, source_rows INT64, flat_rows INT64>> DEFAULT [];
+
+  BEGIN TRANSACTION;
+  CALL `your-project.flat_bolt.bqflat_read_model_state`(ARRAY<STRING>[], bqflat_state);
+  CALL `your-project.flat_bolt.bqflat_find_model_changes`(
+    STRUCT('totals' AS name, 'a43561f664d08ae8' AS definition, ['orders'] AS inputs, FALSE AS is_incremental), NULL, FALSE, bqflat_state, bqflat_changes);
+  IF NOT bqflat_changes.is_stale THEN
+    SET bqflat_differences = ARRAY(
+      SELECT AS STRUCT 'all', COUNTIF(side = 1), COUNTIF(side = -1)
+      FROM (
+        SELECT 1 AS side, TO_JSON_STRING(STRUCT(orders, total)) AS row_text
+        FROM (
+SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_bolt`.orders
+        ) AS bqflat_model
+        UNION ALL
+        SELECT -1, TO_JSON_STRING(STRUCT(orders, total))
+        FROM `your-project.flat_bolt.totals` AS bqflat_model
       )
-      VALUES (
-        fresh.table_name, DATETIME '1970-01-01', CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP(), fresh.definition, fresh.config,
-        fresh.row_count, fresh.inputs, fresh.digests, fresh.written_at, fresh.reloaded_at
-      );
+      HAVING SUM(side) != 0 OR SUM(side * CAST(FARM_FINGERPRINT(row_text) AS NUMERIC)) != 0
+    );
   END IF;
   COMMIT TRANSACTION;
 
   SELECT
     'totals' AS table_name,
-    found.rebuild OR IFNULL(ARRAY_LENGTH(found.changed_partitions), 0) > 0 AS refreshed,
-    deleted AS rows_deleted,
-    inserted AS rows_inserted,
-    '81295f2234b4c10e' AS config,
-    bqflat_warnings AS warnings;
-END;
-
-CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_compare_totals`()
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version c4697ba92692e8ea. [bqflat worker eefd8f35d809b5a1]')
-BEGIN
-  -- Compares totals with its SELECT, by row count and by a fingerprint of the values. It changes nothing.
-  WITH
-    bqflat_built AS (
-      SELECT *, TO_JSON_STRING(bqflat_inputs) = TO_JSON_STRING(inputs_now) AS is_current
-      FROM `your-project.flat_bolt.load_state`
-      CROSS JOIN (SELECT ARRAY(
-        SELECT AS STRUCT
-          input_name AS table_name,
-          IFNULL(MAX(bqflat_written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
-          IFNULL(MAX(bqflat_reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
-        FROM UNNEST(['orders']) AS input_name
-        LEFT JOIN `your-project.flat_bolt.load_state` AS input ON input.table_name = input_name
-        GROUP BY input_name
-        ORDER BY input_name
-      ) AS inputs_now)
-      WHERE table_name = 'totals' AND bqflat_updated_at = updated_at AND bqflat_definition = 'a43561f664d08ae8'
-      QUALIFY ROW_NUMBER() OVER (ORDER BY updated_at DESC) = 1
-    ),
-    bqflat_totals AS (
-      SELECT TRUE AS in_source, COUNT(*) AS row_count, IFNULL(SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-        orders,
-        total
-      ))) AS NUMERIC)), 0) AS fingerprint
-      FROM (
-SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_bolt`.orders
-      ) AS bqflat_model
-      UNION ALL
-      SELECT FALSE, COUNT(*) AS row_count, IFNULL(SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-        orders,
-        total
-      ))) AS NUMERIC)), 0) AS fingerprint
-      FROM `your-project.flat_bolt.totals` AS bqflat_model
-    ),
-    compared AS (
-      SELECT
-        SUM(IF(in_source, row_count, 0)) AS source_rows,
-        SUM(IF(in_source, 0, row_count)) AS flat_rows,
-        COUNT(DISTINCT row_count) > 1 OR COUNT(DISTINCT fingerprint) > 1 AS differs
-      FROM bqflat_totals
-    )
-  SELECT
-    'totals' AS table_name,
-    is_built AS loaded,
+    bqflat_changes.is_built AS loaded,
     '81295f2234b4c10e' AS config,
     1 AS partitions,
-    IF(is_current AND differs, 1, 0) AS differing,
-    IF(is_current AND differs, [STRUCT('all' AS part, source_rows, flat_rows)], NULL) AS differences,
-    IF(is_current, 0, 1) AS pending,
-    IF(is_current, ARRAY<STRING>[], ['all']) AS pending_partitions
-  FROM compared
-  CROSS JOIN (SELECT COUNT(*) > 0 AS is_built, COUNTIF(is_current) > 0 AS is_current FROM bqflat_built);
+    ARRAY_LENGTH(bqflat_differences) AS differing,
+    bqflat_differences AS differences,
+    IF(bqflat_changes.is_stale, 1, 0) AS pending,
+    IF(bqflat_changes.is_stale, ['all'], []) AS pending_partitions;
 END;
 
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.

@@ -648,6 +648,126 @@ BEGIN
   CALL `your-project.ultracart_flat.bqflat_refresh_uc_orders`(['orders'], full_reload, ARRAY<STRING>[]);
 END;
 
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_read_model_state`(with_digests ARRAY<STRING>, INOUT state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 0820320146281407. [bqflat worker 92bd69ec16913885]')
+BEGIN
+  -- Reads load_state for models. A run lists the table for free instead, and passes the same rows.
+  -- A row has a definition only if bqflat wrote it last.
+  SET state = ARRAY(
+    SELECT AS STRUCT
+      table_name,
+      IF(bqflat_updated_at = updated_at, bqflat_definition, NULL) AS definition,
+      bqflat_rows AS row_count,
+      updated_at,
+      bqflat_written_at AS written_at,
+      bqflat_reloaded_at AS reloaded_at,
+      bqflat_inputs AS inputs,
+      IF(table_name IN UNNEST(with_digests), ARRAY_CONCAT(
+        ARRAY(SELECT AS STRUCT 'log' AS side, part, digest FROM UNNEST(bqflat_digests)),
+        ARRAY(SELECT AS STRUCT 'view' AS side, part, digest FROM UNNEST(bqflat_view_digests))
+      ), []) AS digests
+    FROM `your-project.ultracart_flat.load_state`
+    WHERE table_name != '(bqflat lock)'
+  );
+END;
+
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_find_model_changes`(model STRUCT<name STRING, definition STRING, inputs ARRAY<STRING>, is_incremental BOOL>, rows_now INT64, full_reload BOOL, INOUT state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, INOUT changes STRUCT<is_built BOOL, is_stale BOOL, must_write BOOL, rebuild BOOL, days ARRAY<DATE>, null_day BOOL>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 95dc55be43750508. [bqflat worker 390d362b4c7206e3]')
+BEGIN
+  -- Decides what a model needs, and puts in state the row that it will then have. It reads no table.
+
+  -- The model's row counts only under the same definition, and if nobody else has added or deleted rows.
+  DECLARE built DEFAULT (
+    SELECT AS STRUCT * FROM UNNEST(state)
+    WHERE table_name = model.name AND definition = model.definition AND (rows_now IS NULL OR row_count = rows_now)
+    ORDER BY updated_at DESC LIMIT 1
+  );
+  -- When each input was last written.
+  DECLARE inputs_now DEFAULT ARRAY(
+    SELECT AS STRUCT
+      input_name AS table_name,
+      IFNULL(MAX(input.written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
+      IFNULL(MAX(input.reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
+    FROM UNNEST(model.inputs) AS input_name
+    LEFT JOIN (SELECT * FROM UNNEST(state)) AS input ON input.table_name = input_name
+    GROUP BY input_name
+    ORDER BY input_name
+  );
+  DECLARE digests_now ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>> DEFAULT [];
+  DECLARE changed ARRAY<STRING> DEFAULT [];
+  DECLARE is_stale, rebuild BOOL
+    DEFAULT full_reload IS TRUE OR built IS NULL OR TO_JSON_STRING(built.inputs) != TO_JSON_STRING(inputs_now);
+
+  IF model.is_incremental THEN
+    -- One digest for each partition, over all the inputs.
+    SET digests_now = ARRAY(
+      SELECT AS STRUCT 'log', part, SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(table_name, side, digest))) AS NUMERIC))
+      FROM UNNEST(state) AS input
+      CROSS JOIN UNNEST(input.digests)
+      WHERE table_name IN UNNEST(model.inputs)
+      GROUP BY part
+    );
+    SET changed = ARRAY(
+      SELECT DISTINCT part
+      FROM (SELECT part, digest FROM UNNEST(digests_now) UNION ALL SELECT part, digest FROM UNNEST(built.digests))
+      GROUP BY part, digest
+      HAVING COUNT(*) = 1
+    );
+    -- A full load or a repair of an input changes rows that its digests do not account for.
+    SET rebuild = full_reload IS TRUE OR built IS NULL OR EXISTS(
+      SELECT 1
+      FROM UNNEST(built.inputs) AS earlier
+      CROSS JOIN UNNEST(inputs_now) AS present
+      WHERE earlier.table_name = present.table_name AND earlier.reloaded_at != present.reloaded_at
+    );
+  END IF;
+
+  SET changes = (
+    built IS NOT NULL,
+    is_stale,
+    rebuild OR ARRAY_LENGTH(changed) > 0,
+    rebuild,
+    ARRAY(SELECT CAST(part AS DATE) FROM UNNEST(changed) AS part WHERE part != 'NULL'),
+    'NULL' IN UNNEST(changed)
+  );
+
+  -- The new row has no updated_at until it is saved. CURRENT_TIMESTAMP is the transaction's start.
+  IF is_stale OR changes.must_write THEN
+    SET state = ARRAY_CONCAT(ARRAY(SELECT AS STRUCT * FROM UNNEST(state) WHERE table_name != model.name), [STRUCT(
+      model.name, model.definition, rows_now, CAST(NULL AS TIMESTAMP),
+      IF(changes.must_write, CURRENT_TIMESTAMP(), built.written_at),
+      IF(rebuild, CURRENT_TIMESTAMP(), built.reloaded_at),
+      inputs_now, digests_now
+    )]);
+  END IF;
+END;
+
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_save_model_state`(listed ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
+    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 36eb931df3176bbd. [bqflat worker ff131d0da64ecd41]')
+BEGIN
+  -- Saves the rows that models have put in state, if there are any. It fails if a listed row has changed.
+  DECLARE unsaved DEFAULT ARRAY(SELECT AS STRUCT * FROM UNNEST(state) WHERE updated_at IS NULL);
+  IF ARRAY_LENGTH(unsaved) > 0 THEN
+    CALL `your-project.ultracart_flat.bqflat_save_state`(
+      ARRAY(SELECT AS STRUCT table_name, updated_at, written_at, definition FROM UNNEST(listed)),
+      ARRAY(
+        SELECT AS STRUCT
+          table_name, definition, config, row_count - rows_deleted + rows_inserted AS row_count,
+          refreshed AS is_written, reloaded AS is_reloaded, inputs
+        FROM (SELECT * FROM UNNEST(unsaved))
+        JOIN (SELECT * FROM UNNEST(results)) USING (table_name)
+      ),
+      ARRAY(SELECT AS STRUCT table_name, side, part, digest FROM UNNEST(unsaved) AS model CROSS JOIN UNNEST(model.digests)),
+      NULL
+    );
+  END IF;
+END;
+
 CREATE TABLE IF NOT EXISTS `your-project.ultracart_flat.daily_sales` (
   merchant_id  STRING,
   day          DATE,
@@ -656,54 +776,35 @@ CREATE TABLE IF NOT EXISTS `your-project.ultracart_flat.daily_sales` (
 )
 OPTIONS (description = 'One row for each day with an order');
 
-CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.refresh_daily_sales`(full_reload BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version a5934b2b485ed424. [bqflat model f16cae50cd5730b9]')
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_build_daily_sales`(full_reload BOOL, INOUT bqflat_state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, INOUT bqflat_results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
+    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 90ca3beed979c0a4. [bqflat worker 1f3b66659e1cd261]')
 BEGIN
-  -- Rewrites daily_sales, all or nothing, if an input has been written since it was built.
-  DECLARE found STRUCT<is_stale BOOL, rebuild BOOL, changed_partitions ARRAY<STRING>> DEFAULT (TRUE, TRUE, ARRAY<STRING>[]);
-  DECLARE rows_before, deleted, inserted INT64 DEFAULT 0;
-  DECLARE bqflat_offending ARRAY<INT64>;
+  -- Rewrites daily_sales if it is stale, within the transaction of its caller.
+  DECLARE bqflat_changes STRUCT<is_built BOOL, is_stale BOOL, must_write BOOL, rebuild BOOL, days ARRAY<DATE>, null_day BOOL>;
+  DECLARE bqflat_rows_before INT64 DEFAULT (SELECT COUNT(*) FROM `your-project.ultracart_flat.daily_sales`);
+  DECLARE bqflat_deleted, bqflat_inserted INT64 DEFAULT 0;
   DECLARE bqflat_warnings ARRAY<STRUCT<table_name STRING, message STRING>> DEFAULT [];
 
-  BEGIN TRANSACTION;
-  SET rows_before = (SELECT COUNT(*) FROM `your-project.ultracart_flat.daily_sales`);
-  IF full_reload IS NOT TRUE THEN
-    SET found = (
-      WITH
-        bqflat_built AS (
-          SELECT *, TO_JSON_STRING(bqflat_inputs) = TO_JSON_STRING(inputs_now) AS is_current
-          FROM `your-project.ultracart_flat.load_state`
-          CROSS JOIN (SELECT ARRAY(
-            SELECT AS STRUCT
-              input_name AS table_name,
-              IFNULL(MAX(bqflat_written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
-              IFNULL(MAX(bqflat_reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
-            FROM UNNEST(['orders']) AS input_name
-            LEFT JOIN `your-project.ultracart_flat.load_state` AS input ON input.table_name = input_name
-            GROUP BY input_name
-            ORDER BY input_name
-          ) AS inputs_now)
-          WHERE table_name = 'daily_sales' AND bqflat_updated_at = updated_at AND bqflat_definition = '718a10f84e92505d'
-          QUALIFY ROW_NUMBER() OVER (ORDER BY updated_at DESC) = 1
-        ),
-        -- Someone else has written the table if its row count is not the one that was left.
-        intact AS (SELECT * FROM bqflat_built WHERE bqflat_rows = rows_before)
-      SELECT AS STRUCT
-        NOT EXISTS(SELECT 1 FROM intact WHERE is_current) AS is_stale,
-        NOT EXISTS(SELECT 1 FROM intact WHERE is_current) AS rebuild,
-        ARRAY<STRING>[] AS changed_partitions
-    );
-  END IF;
+  CALL `your-project.ultracart_flat.bqflat_find_model_changes`(
+    STRUCT('daily_sales' AS name, '718a10f84e92505d' AS definition, ['orders'] AS inputs, FALSE AS is_incremental), bqflat_rows_before, full_reload, bqflat_state, bqflat_changes);
 
-  IF found.rebuild THEN
+  IF bqflat_changes.must_write THEN
     TRUNCATE TABLE `your-project.ultracart_flat.daily_sales`;
-    SET deleted = rows_before;
-    INSERT INTO `your-project.ultracart_flat.daily_sales` (
-      merchant_id, day, orders, sales
-    )
-    SELECT
-      merchant_id, day, orders, sales
-    FROM (
+    SET bqflat_deleted = bqflat_rows_before;
+
+INSERT INTO `your-project.ultracart_flat.daily_sales` (
+  merchant_id, day, orders, sales
+)
+SELECT
+  merchant_id, day, orders, sales
+FROM (
+  SELECT
+    *,
+    COUNT(*) OVER (PARTITION BY merchant_id, day) > 1 AS bqflat_offends_1,
+    (day IS NULL) AS bqflat_offends_2
+  FROM (
 SELECT
   merchant_id,
   DATE(TIMESTAMP(creation_dts), 'America/New_York') AS day,
@@ -711,145 +812,93 @@ SELECT
   SUM(total) AS sales
 FROM `your-project.ultracart_flat`.orders
 GROUP BY merchant_id, day
-    ) AS bqflat_model;
-    SET inserted = @@row_count;
+  ) AS bqflat_row
+) AS bqflat_checked
+WHERE TRUE
+QUALIFY CASE
+  WHEN COUNTIF(bqflat_offends_1) OVER offenders > 0
+    THEN ERROR(FORMAT('bqflat[check_failed] The check "unique: merchant_id, day" on daily_sales found offending rows: %d.', COUNTIF(bqflat_offends_1) OVER offenders))
+  WHEN COUNTIF(bqflat_offends_2) OVER offenders > 0
+    THEN ERROR(FORMAT('bqflat[check_failed] The check "not_null: day" on daily_sales found offending rows: %d.', COUNTIF(bqflat_offends_2) OVER offenders))
+  ELSE TRUE
+END
+WINDOW offenders AS (
+  PARTITION BY IF(bqflat_offends_1 OR bqflat_offends_2, '', GENERATE_UUID())
+  ORDER BY bqflat_offends_1 ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
+);
+    SET bqflat_inserted = @@row_count;
   END IF;
 
-  IF found.is_stale THEN
-    SET bqflat_offending = [
-      (SELECT IFNULL(SUM(bqflat_copies), 0) FROM (SELECT COUNT(*) AS bqflat_copies FROM `your-project.ultracart_flat.daily_sales` AS bqflat_row GROUP BY merchant_id, day) WHERE bqflat_copies > 1),
-      (SELECT COUNT(*) FROM `your-project.ultracart_flat.daily_sales` AS bqflat_row WHERE (day IS NULL))
-    ];
-    IF bqflat_offending[OFFSET(0)] > 0 THEN
-      RAISE USING MESSAGE = FORMAT('bqflat[check_failed] The check "%s" on %s found offending rows: %d.',
-        'unique: merchant_id, day', 'daily_sales', bqflat_offending[OFFSET(0)]);
-    END IF;
-    IF bqflat_offending[OFFSET(1)] > 0 THEN
-      RAISE USING MESSAGE = FORMAT('bqflat[check_failed] The check "%s" on %s found offending rows: %d.',
-        'not_null: day', 'daily_sales', bqflat_offending[OFFSET(1)]);
-    END IF;
-    MERGE `your-project.ultracart_flat.load_state` AS state
-    USING (
-      SELECT
-        'daily_sales' AS table_name,
-        '718a10f84e92505d' AS definition,
-        'dc10d450dbfcc837' AS config,
-        rows_before - deleted + inserted AS row_count,
-        ARRAY(
-          SELECT AS STRUCT
-            input_name AS table_name,
-            IFNULL(MAX(bqflat_written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
-            IFNULL(MAX(bqflat_reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
-          FROM UNNEST(['orders']) AS input_name
-          LEFT JOIN `your-project.ultracart_flat.load_state` AS input ON input.table_name = input_name
-          GROUP BY input_name
-          ORDER BY input_name
-        ) AS inputs,
-        ARRAY<STRUCT<part STRING, digest NUMERIC>>[] AS digests,
-        IF(found.rebuild OR IFNULL(ARRAY_LENGTH(found.changed_partitions), 0) > 0, CURRENT_TIMESTAMP(), NULL) AS written_at,
-        IF(found.rebuild, CURRENT_TIMESTAMP(), NULL) AS reloaded_at
-      UNION ALL
-      SELECT '(bqflat lock)', NULL, NULL, NULL, NULL, NULL, NULL, NULL
-    ) AS fresh
-    ON state.table_name = fresh.table_name
-    WHEN MATCHED THEN
-      UPDATE SET
-        updated_at = CURRENT_TIMESTAMP(),
-        bqflat_updated_at = CURRENT_TIMESTAMP(),
-        bqflat_definition = fresh.definition,
-        bqflat_config = fresh.config,
-        bqflat_source = NULL,
-        bqflat_rows = fresh.row_count,
-        bqflat_inputs = fresh.inputs,
-        bqflat_digests = fresh.digests,
-        bqflat_view_digests = [],
-        bqflat_written_at = IFNULL(fresh.written_at, state.bqflat_written_at),
-        bqflat_reloaded_at = IFNULL(fresh.reloaded_at, state.bqflat_reloaded_at)
-    WHEN NOT MATCHED THEN
-      INSERT (
-        table_name, watermark, updated_at, bqflat_updated_at, bqflat_definition, bqflat_config,
-        bqflat_rows, bqflat_inputs, bqflat_digests, bqflat_written_at, bqflat_reloaded_at
+  SET bqflat_results = ARRAY_CONCAT(bqflat_results, [STRUCT(
+    'daily_sales', bqflat_changes.must_write, bqflat_deleted, bqflat_inserted, 'dc10d450dbfcc837', bqflat_warnings, bqflat_changes.rebuild
+  )]);
+END;
+
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.refresh_daily_sales`(full_reload BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 1dcdac970287ef0c. [bqflat model feba39c6e0d3e70e]')
+BEGIN
+  -- Brings models up to date in one transaction: an error leaves them all as they were.
+  DECLARE listed, state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>;
+  DECLARE results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
+    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>> DEFAULT [];
+
+  BEGIN TRANSACTION;
+  CALL `your-project.ultracart_flat.bqflat_read_model_state`(ARRAY<STRING>[], listed);
+  SET state = listed;
+  CALL `your-project.ultracart_flat.bqflat_build_daily_sales`(full_reload, state, results);
+  CALL `your-project.ultracart_flat.bqflat_save_model_state`(listed, state, results);
+  COMMIT TRANSACTION;
+
+  SELECT * FROM UNNEST(results);
+END;
+
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_compare_daily_sales`()
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version dea012c923857714. [bqflat worker ad21c3d42b4d13a5]')
+BEGIN
+  -- Compares daily_sales with its SELECT, by row count and by a fingerprint of the values.
+  -- It changes nothing. The transaction is for one snapshot.
+  DECLARE bqflat_state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>;
+  DECLARE bqflat_changes STRUCT<is_built BOOL, is_stale BOOL, must_write BOOL, rebuild BOOL, days ARRAY<DATE>, null_day BOOL>;
+  DECLARE bqflat_differences ARRAY<STRUCT<part STRING, source_rows INT64, flat_rows INT64>> DEFAULT [];
+
+  BEGIN TRANSACTION;
+  CALL `your-project.ultracart_flat.bqflat_read_model_state`(ARRAY<STRING>[], bqflat_state);
+  CALL `your-project.ultracart_flat.bqflat_find_model_changes`(
+    STRUCT('daily_sales' AS name, '718a10f84e92505d' AS definition, ['orders'] AS inputs, FALSE AS is_incremental), NULL, FALSE, bqflat_state, bqflat_changes);
+  IF NOT bqflat_changes.is_stale THEN
+    SET bqflat_differences = ARRAY(
+      SELECT AS STRUCT 'all', COUNTIF(side = 1), COUNTIF(side = -1)
+      FROM (
+        SELECT 1 AS side, TO_JSON_STRING(STRUCT(merchant_id, day, orders, sales)) AS row_text
+        FROM (
+SELECT
+  merchant_id,
+  DATE(TIMESTAMP(creation_dts), 'America/New_York') AS day,
+  COUNT(*) AS orders,
+  SUM(total) AS sales
+FROM `your-project.ultracart_flat`.orders
+GROUP BY merchant_id, day
+        ) AS bqflat_model
+        UNION ALL
+        SELECT -1, TO_JSON_STRING(STRUCT(merchant_id, day, orders, sales))
+        FROM `your-project.ultracart_flat.daily_sales` AS bqflat_model
       )
-      VALUES (
-        fresh.table_name, DATETIME '1970-01-01', CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP(), fresh.definition, fresh.config,
-        fresh.row_count, fresh.inputs, fresh.digests, fresh.written_at, fresh.reloaded_at
-      );
+      HAVING SUM(side) != 0 OR SUM(side * CAST(FARM_FINGERPRINT(row_text) AS NUMERIC)) != 0
+    );
   END IF;
   COMMIT TRANSACTION;
 
   SELECT
     'daily_sales' AS table_name,
-    found.rebuild OR IFNULL(ARRAY_LENGTH(found.changed_partitions), 0) > 0 AS refreshed,
-    deleted AS rows_deleted,
-    inserted AS rows_inserted,
-    'dc10d450dbfcc837' AS config,
-    bqflat_warnings AS warnings;
-END;
-
-CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_compare_daily_sales`()
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 7ef780e09d5d2142. [bqflat worker 7b344f7652ca1e7d]')
-BEGIN
-  -- Compares daily_sales with its SELECT, by row count and by a fingerprint of the values. It changes nothing.
-  WITH
-    bqflat_built AS (
-      SELECT *, TO_JSON_STRING(bqflat_inputs) = TO_JSON_STRING(inputs_now) AS is_current
-      FROM `your-project.ultracart_flat.load_state`
-      CROSS JOIN (SELECT ARRAY(
-        SELECT AS STRUCT
-          input_name AS table_name,
-          IFNULL(MAX(bqflat_written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
-          IFNULL(MAX(bqflat_reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
-        FROM UNNEST(['orders']) AS input_name
-        LEFT JOIN `your-project.ultracart_flat.load_state` AS input ON input.table_name = input_name
-        GROUP BY input_name
-        ORDER BY input_name
-      ) AS inputs_now)
-      WHERE table_name = 'daily_sales' AND bqflat_updated_at = updated_at AND bqflat_definition = '718a10f84e92505d'
-      QUALIFY ROW_NUMBER() OVER (ORDER BY updated_at DESC) = 1
-    ),
-    bqflat_totals AS (
-      SELECT TRUE AS in_source, COUNT(*) AS row_count, IFNULL(SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-        merchant_id,
-        day,
-        orders,
-        sales
-      ))) AS NUMERIC)), 0) AS fingerprint
-      FROM (
-SELECT
-  merchant_id,
-  DATE(TIMESTAMP(creation_dts), 'America/New_York') AS day,
-  COUNT(*) AS orders,
-  SUM(total) AS sales
-FROM `your-project.ultracart_flat`.orders
-GROUP BY merchant_id, day
-      ) AS bqflat_model
-      UNION ALL
-      SELECT FALSE, COUNT(*) AS row_count, IFNULL(SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-        merchant_id,
-        day,
-        orders,
-        sales
-      ))) AS NUMERIC)), 0) AS fingerprint
-      FROM `your-project.ultracart_flat.daily_sales` AS bqflat_model
-    ),
-    compared AS (
-      SELECT
-        SUM(IF(in_source, row_count, 0)) AS source_rows,
-        SUM(IF(in_source, 0, row_count)) AS flat_rows,
-        COUNT(DISTINCT row_count) > 1 OR COUNT(DISTINCT fingerprint) > 1 AS differs
-      FROM bqflat_totals
-    )
-  SELECT
-    'daily_sales' AS table_name,
-    is_built AS loaded,
+    bqflat_changes.is_built AS loaded,
     'dc10d450dbfcc837' AS config,
     1 AS partitions,
-    IF(is_current AND differs, 1, 0) AS differing,
-    IF(is_current AND differs, [STRUCT('all' AS part, source_rows, flat_rows)], NULL) AS differences,
-    IF(is_current, 0, 1) AS pending,
-    IF(is_current, ARRAY<STRING>[], ['all']) AS pending_partitions
-  FROM compared
-  CROSS JOIN (SELECT COUNT(*) > 0 AS is_built, COUNTIF(is_current) > 0 AS is_current FROM bqflat_built);
+    ARRAY_LENGTH(bqflat_differences) AS differing,
+    bqflat_differences AS differences,
+    IF(bqflat_changes.is_stale, 1, 0) AS pending,
+    IF(bqflat_changes.is_stale, ['all'], []) AS pending_partitions;
 END;
 
 CREATE OR REPLACE VIEW `your-project.ultracart_flat.big_days`
@@ -889,244 +938,118 @@ CREATE TABLE IF NOT EXISTS `your-project.ultracart_flat.weekly_orders` (
 PARTITION BY partition_date
 OPTIONS (description = 'One row for each of its SELECT. Kept up to date by bqflat.');
 
-CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.refresh_weekly_orders`(full_reload BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 74600c34ff68bbd1. [bqflat model aa144e49cfd354ed]')
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_build_weekly_orders`(full_reload BOOL, INOUT bqflat_state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, INOUT bqflat_results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
+    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 46e27ba9c97eb8f6. [bqflat worker 484242eaba33e230]')
 BEGIN
-  -- Rewrites weekly_orders, all or nothing, if an input has been written since it was built.
-  DECLARE found STRUCT<is_stale BOOL, rebuild BOOL, changed_partitions ARRAY<STRING>> DEFAULT (TRUE, TRUE, ARRAY<STRING>[]);
-  DECLARE rows_before, deleted, inserted INT64 DEFAULT 0;
-  DECLARE changed_partitions ARRAY<STRING>;
-  -- A column would win over a variable of the same name, hence the prefix.
-  DECLARE bqflat_changed ARRAY<DATE>;
-  DECLARE bqflat_null_changed BOOL;
+  -- Rewrites weekly_orders if it is stale, within the transaction of its caller.
+  DECLARE bqflat_changes STRUCT<is_built BOOL, is_stale BOOL, must_write BOOL, rebuild BOOL, days ARRAY<DATE>, null_day BOOL>;
+  DECLARE bqflat_rebuild, bqflat_null_day BOOL;
+  DECLARE bqflat_days ARRAY<DATE>;
   DECLARE bqflat_listed STRING;
+  DECLARE bqflat_rows_before INT64 DEFAULT (SELECT COUNT(*) FROM `your-project.ultracart_flat.weekly_orders`);
+  DECLARE bqflat_deleted, bqflat_inserted INT64 DEFAULT 0;
   DECLARE bqflat_warnings ARRAY<STRUCT<table_name STRING, message STRING>> DEFAULT [];
 
-  BEGIN TRANSACTION;
-  SET rows_before = (SELECT COUNT(*) FROM `your-project.ultracart_flat.weekly_orders`);
-  IF full_reload IS NOT TRUE THEN
-    SET found = (
-      WITH
-        bqflat_built AS (
-          SELECT *, TO_JSON_STRING(bqflat_inputs) = TO_JSON_STRING(inputs_now) AS is_current
-          FROM `your-project.ultracart_flat.load_state`
-          CROSS JOIN (SELECT ARRAY(
-            SELECT AS STRUCT
-              input_name AS table_name,
-              IFNULL(MAX(bqflat_written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
-              IFNULL(MAX(bqflat_reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
-            FROM UNNEST(['orders']) AS input_name
-            LEFT JOIN `your-project.ultracart_flat.load_state` AS input ON input.table_name = input_name
-            GROUP BY input_name
-            ORDER BY input_name
-          ) AS inputs_now)
-          WHERE table_name = 'weekly_orders' AND bqflat_updated_at = updated_at AND bqflat_definition = '17d5cd67cdf93495'
-          QUALIFY ROW_NUMBER() OVER (ORDER BY updated_at DESC) = 1
-        ),
-        -- Someone else has written the table if its row count is not the one that was left.
-        intact AS (SELECT * FROM bqflat_built WHERE bqflat_rows = rows_before)
-      SELECT AS STRUCT
-        NOT EXISTS(SELECT 1 FROM intact WHERE is_current) AS is_stale,
-        -- A full load or a repair of an input changes rows that its digests do not account for.
-        NOT EXISTS(SELECT 1 FROM intact) OR EXISTS(
-          SELECT 1
-          FROM intact
-          CROSS JOIN UNNEST(bqflat_inputs) AS earlier
-          CROSS JOIN UNNEST(inputs_now) AS present
-          WHERE earlier.table_name = present.table_name AND earlier.reloaded_at != present.reloaded_at
-        ) AS rebuild,
-        ARRAY(
-          SELECT DISTINCT part
-          FROM (
-            SELECT part, SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(table_name, side, digest))) AS NUMERIC)) AS digest
-            FROM (
-              SELECT table_name, 'log' AS side, part, digest FROM `your-project.ultracart_flat.load_state` CROSS JOIN UNNEST(bqflat_digests)
-              UNION ALL
-              SELECT table_name, 'view', part, digest FROM `your-project.ultracart_flat.load_state` CROSS JOIN UNNEST(bqflat_view_digests)
-            )
-            WHERE table_name IN UNNEST(['orders'])
-            GROUP BY part
-            UNION ALL
-            SELECT part, digest FROM intact CROSS JOIN UNNEST(bqflat_digests)
-          )
-          GROUP BY part, digest
-          HAVING COUNT(*) = 1
-        ) AS changed_partitions
-    );
-    SET found = (found.is_stale OR found.rebuild OR IFNULL(ARRAY_LENGTH(found.changed_partitions), 0) > 0, found.rebuild, found.changed_partitions);
-  END IF;
+  CALL `your-project.ultracart_flat.bqflat_find_model_changes`(
+    STRUCT('weekly_orders' AS name, '17d5cd67cdf93495' AS definition, ['orders'] AS inputs, TRUE AS is_incremental), bqflat_rows_before, full_reload, bqflat_state, bqflat_changes);
 
-  IF found.rebuild THEN
-    TRUNCATE TABLE `your-project.ultracart_flat.weekly_orders`;
-    SET deleted = rows_before;
-    INSERT INTO `your-project.ultracart_flat.weekly_orders` (
-      partition_date, orders
-    )
-    SELECT
-      partition_date, orders
-    FROM (
-SELECT partition_date, COUNT(*) AS orders FROM `your-project.ultracart_flat`.orders GROUP BY partition_date
-    ) AS bqflat_model;
-    SET inserted = @@row_count;
-  ELSEIF ARRAY_LENGTH(found.changed_partitions) > 0 THEN
-    SET changed_partitions = found.changed_partitions;
-    -- The changed partitions again, as values that BigQuery can prune by.
-    SET bqflat_null_changed = 'NULL' IN UNNEST(changed_partitions);
-    SET (bqflat_changed, bqflat_listed) = (
-      SELECT AS STRUCT ARRAY_AGG(day), '(' || STRING_AGG(FORMAT("'%t'", day), ', ') || ')'
-      FROM (
-        SELECT DISTINCT CAST(partition_id AS DATE) AS day
-        FROM UNNEST(changed_partitions) AS partition_id
-        WHERE partition_id NOT IN ('NULL', 'all')
-      )
-    );
-    -- BigQuery drops whole partitions for free when they are listed as literals.
-    SET deleted = 0;
-    IF bqflat_listed IS NOT NULL THEN
+  IF bqflat_changes.must_write THEN
+    -- BigQuery prunes partitions by plain variables, and deletes them for free when they are listed as literals.
+    SET (bqflat_rebuild, bqflat_days, bqflat_null_day) = (bqflat_changes.rebuild, bqflat_changes.days, bqflat_changes.null_day);
+    IF bqflat_rebuild THEN
+      TRUNCATE TABLE `your-project.ultracart_flat.weekly_orders`;
+      SET bqflat_deleted = bqflat_rows_before;
+    ELSEIF ARRAY_LENGTH(bqflat_days) > 0 THEN
+      SET bqflat_listed = (SELECT '(' || STRING_AGG(FORMAT("'%t'", day), ', ') || ')' FROM UNNEST(bqflat_days) AS day);
       EXECUTE IMMEDIATE 'DELETE FROM `your-project.ultracart_flat.weekly_orders` AS bqflat_flat WHERE partition_date IN ' || bqflat_listed;
-      SET deleted = @@row_count;
+      SET bqflat_deleted = @@row_count;
     END IF;
-    IF bqflat_null_changed THEN
+    IF bqflat_null_day AND NOT bqflat_rebuild THEN
       DELETE FROM `your-project.ultracart_flat.weekly_orders` AS bqflat_flat WHERE partition_date IS NULL;
-      SET deleted = deleted + @@row_count;
+      SET bqflat_deleted = bqflat_deleted + @@row_count;
     END IF;
-    INSERT INTO `your-project.ultracart_flat.weekly_orders` (
-      partition_date, orders
-    )
-    SELECT
-      partition_date, orders
-    FROM (
-SELECT partition_date, COUNT(*) AS orders FROM (SELECT * FROM `your-project.ultracart_flat.orders` AS bqflat_input WHERE (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL)))  AS orders GROUP BY partition_date
-    ) AS bqflat_model;
-    SET inserted = @@row_count;
+
+INSERT INTO `your-project.ultracart_flat.weekly_orders` (
+  partition_date, orders
+)
+SELECT
+  partition_date, orders
+FROM (
+SELECT partition_date, COUNT(*) AS orders FROM (SELECT * FROM `your-project.ultracart_flat.orders` AS bqflat_input WHERE bqflat_rebuild OR partition_date IN UNNEST(bqflat_days) OR (bqflat_null_day AND partition_date IS NULL))  AS orders GROUP BY partition_date
+) AS bqflat_model;
+    SET bqflat_inserted = @@row_count;
   END IF;
 
-  IF found.is_stale THEN
-    MERGE `your-project.ultracart_flat.load_state` AS state
-    USING (
-      SELECT
-        'weekly_orders' AS table_name,
-        '17d5cd67cdf93495' AS definition,
-        '98e56cf17c74d034' AS config,
-        rows_before - deleted + inserted AS row_count,
-        ARRAY(
-          SELECT AS STRUCT
-            input_name AS table_name,
-            IFNULL(MAX(bqflat_written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
-            IFNULL(MAX(bqflat_reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
-          FROM UNNEST(['orders']) AS input_name
-          LEFT JOIN `your-project.ultracart_flat.load_state` AS input ON input.table_name = input_name
-          GROUP BY input_name
-          ORDER BY input_name
-        ) AS inputs,
-        ARRAY(SELECT AS STRUCT part, digest FROM (
-          SELECT part, SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(table_name, side, digest))) AS NUMERIC)) AS digest
-          FROM (
-            SELECT table_name, 'log' AS side, part, digest FROM `your-project.ultracart_flat.load_state` CROSS JOIN UNNEST(bqflat_digests)
-            UNION ALL
-            SELECT table_name, 'view', part, digest FROM `your-project.ultracart_flat.load_state` CROSS JOIN UNNEST(bqflat_view_digests)
-          )
-          WHERE table_name IN UNNEST(['orders'])
-          GROUP BY part
-        )) AS digests,
-        IF(found.rebuild OR IFNULL(ARRAY_LENGTH(found.changed_partitions), 0) > 0, CURRENT_TIMESTAMP(), NULL) AS written_at,
-        IF(found.rebuild, CURRENT_TIMESTAMP(), NULL) AS reloaded_at
-      UNION ALL
-      SELECT '(bqflat lock)', NULL, NULL, NULL, NULL, NULL, NULL, NULL
-    ) AS fresh
-    ON state.table_name = fresh.table_name
-    WHEN MATCHED THEN
-      UPDATE SET
-        updated_at = CURRENT_TIMESTAMP(),
-        bqflat_updated_at = CURRENT_TIMESTAMP(),
-        bqflat_definition = fresh.definition,
-        bqflat_config = fresh.config,
-        bqflat_source = NULL,
-        bqflat_rows = fresh.row_count,
-        bqflat_inputs = fresh.inputs,
-        bqflat_digests = fresh.digests,
-        bqflat_view_digests = [],
-        bqflat_written_at = IFNULL(fresh.written_at, state.bqflat_written_at),
-        bqflat_reloaded_at = IFNULL(fresh.reloaded_at, state.bqflat_reloaded_at)
-    WHEN NOT MATCHED THEN
-      INSERT (
-        table_name, watermark, updated_at, bqflat_updated_at, bqflat_definition, bqflat_config,
-        bqflat_rows, bqflat_inputs, bqflat_digests, bqflat_written_at, bqflat_reloaded_at
+  SET bqflat_results = ARRAY_CONCAT(bqflat_results, [STRUCT(
+    'weekly_orders', bqflat_changes.must_write, bqflat_deleted, bqflat_inserted, '98e56cf17c74d034', bqflat_warnings, bqflat_changes.rebuild
+  )]);
+END;
+
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.refresh_weekly_orders`(full_reload BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version bf01b7674b4ec32a. [bqflat model d37d7089a3bbcda4]')
+BEGIN
+  -- Brings models up to date in one transaction: an error leaves them all as they were.
+  DECLARE listed, state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>;
+  DECLARE results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
+    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>> DEFAULT [];
+
+  BEGIN TRANSACTION;
+  CALL `your-project.ultracart_flat.bqflat_read_model_state`(['weekly_orders', 'orders'], listed);
+  SET state = listed;
+  CALL `your-project.ultracart_flat.bqflat_build_weekly_orders`(full_reload, state, results);
+  CALL `your-project.ultracart_flat.bqflat_save_model_state`(listed, state, results);
+  COMMIT TRANSACTION;
+
+  SELECT * FROM UNNEST(results);
+END;
+
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_compare_weekly_orders`()
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 9f4fafe8af50f73a. [bqflat worker 66a0c89a9d7055f3]')
+BEGIN
+  -- Compares weekly_orders with its SELECT, by row count and by a fingerprint of the values.
+  -- It changes nothing. The transaction is for one snapshot.
+  DECLARE bqflat_state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
+    inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>;
+  DECLARE bqflat_changes STRUCT<is_built BOOL, is_stale BOOL, must_write BOOL, rebuild BOOL, days ARRAY<DATE>, null_day BOOL>;
+  DECLARE bqflat_differences ARRAY<STRUCT<part STRING, source_rows INT64, flat_rows INT64>> DEFAULT [];
+
+  BEGIN TRANSACTION;
+  CALL `your-project.ultracart_flat.bqflat_read_model_state`(ARRAY<STRING>[], bqflat_state);
+  CALL `your-project.ultracart_flat.bqflat_find_model_changes`(
+    STRUCT('weekly_orders' AS name, '17d5cd67cdf93495' AS definition, ['orders'] AS inputs, TRUE AS is_incremental), NULL, FALSE, bqflat_state, bqflat_changes);
+  IF NOT bqflat_changes.is_stale THEN
+    SET bqflat_differences = ARRAY(
+      SELECT AS STRUCT 'all', COUNTIF(side = 1), COUNTIF(side = -1)
+      FROM (
+        SELECT 1 AS side, TO_JSON_STRING(STRUCT(partition_date, orders)) AS row_text
+        FROM (
+SELECT partition_date, COUNT(*) AS orders FROM `your-project.ultracart_flat`.orders GROUP BY partition_date
+        ) AS bqflat_model
+        UNION ALL
+        SELECT -1, TO_JSON_STRING(STRUCT(partition_date, orders))
+        FROM `your-project.ultracart_flat.weekly_orders` AS bqflat_model
       )
-      VALUES (
-        fresh.table_name, DATETIME '1970-01-01', CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP(), fresh.definition, fresh.config,
-        fresh.row_count, fresh.inputs, fresh.digests, fresh.written_at, fresh.reloaded_at
-      );
+      HAVING SUM(side) != 0 OR SUM(side * CAST(FARM_FINGERPRINT(row_text) AS NUMERIC)) != 0
+    );
   END IF;
   COMMIT TRANSACTION;
 
   SELECT
     'weekly_orders' AS table_name,
-    found.rebuild OR IFNULL(ARRAY_LENGTH(found.changed_partitions), 0) > 0 AS refreshed,
-    deleted AS rows_deleted,
-    inserted AS rows_inserted,
-    '98e56cf17c74d034' AS config,
-    bqflat_warnings AS warnings;
-END;
-
-CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_compare_weekly_orders`()
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version d9fd6f9c5e794885. [bqflat worker 5bafb790a5efb877]')
-BEGIN
-  -- Compares weekly_orders with its SELECT, by row count and by a fingerprint of the values. It changes nothing.
-  WITH
-    bqflat_built AS (
-      SELECT *, TO_JSON_STRING(bqflat_inputs) = TO_JSON_STRING(inputs_now) AS is_current
-      FROM `your-project.ultracart_flat.load_state`
-      CROSS JOIN (SELECT ARRAY(
-        SELECT AS STRUCT
-          input_name AS table_name,
-          IFNULL(MAX(bqflat_written_at), TIMESTAMP '1970-01-01 00:00:00+00') AS written_at,
-          IFNULL(MAX(bqflat_reloaded_at), TIMESTAMP '1970-01-01 00:00:00+00') AS reloaded_at
-        FROM UNNEST(['orders']) AS input_name
-        LEFT JOIN `your-project.ultracart_flat.load_state` AS input ON input.table_name = input_name
-        GROUP BY input_name
-        ORDER BY input_name
-      ) AS inputs_now)
-      WHERE table_name = 'weekly_orders' AND bqflat_updated_at = updated_at AND bqflat_definition = '17d5cd67cdf93495'
-      QUALIFY ROW_NUMBER() OVER (ORDER BY updated_at DESC) = 1
-    ),
-    bqflat_totals AS (
-      SELECT TRUE AS in_source, COUNT(*) AS row_count, IFNULL(SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-        partition_date,
-        orders
-      ))) AS NUMERIC)), 0) AS fingerprint
-      FROM (
-SELECT partition_date, COUNT(*) AS orders FROM `your-project.ultracart_flat`.orders GROUP BY partition_date
-      ) AS bqflat_model
-      UNION ALL
-      SELECT FALSE, COUNT(*) AS row_count, IFNULL(SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-        partition_date,
-        orders
-      ))) AS NUMERIC)), 0) AS fingerprint
-      FROM `your-project.ultracart_flat.weekly_orders` AS bqflat_model
-    ),
-    compared AS (
-      SELECT
-        SUM(IF(in_source, row_count, 0)) AS source_rows,
-        SUM(IF(in_source, 0, row_count)) AS flat_rows,
-        COUNT(DISTINCT row_count) > 1 OR COUNT(DISTINCT fingerprint) > 1 AS differs
-      FROM bqflat_totals
-    )
-  SELECT
-    'weekly_orders' AS table_name,
-    is_built AS loaded,
+    bqflat_changes.is_built AS loaded,
     '98e56cf17c74d034' AS config,
     1 AS partitions,
-    IF(is_current AND differs, 1, 0) AS differing,
-    IF(is_current AND differs, [STRUCT('all' AS part, source_rows, flat_rows)], NULL) AS differences,
-    IF(is_current, 0, 1) AS pending,
-    IF(is_current, ARRAY<STRING>[], ['all']) AS pending_partitions
-  FROM compared
-  CROSS JOIN (SELECT COUNT(*) > 0 AS is_built, COUNTIF(is_current) > 0 AS is_current FROM bqflat_built);
+    ARRAY_LENGTH(bqflat_differences) AS differing,
+    bqflat_differences AS differences,
+    IF(bqflat_changes.is_stale, 1, 0) AS pending,
+    IF(bqflat_changes.is_stale, ['all'], []) AS pending_partitions;
 END;
 
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
 AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"creation_dts","type":"DATETIME","description":"When the order was placed, in UTC","sql":"uc_orders.creation_dts"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"ddb5fc7e86548d60","definition":"dcb946f2f95443cc","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.creation_dts,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders"}},{"name":"daily_sales","kind":"model","description":"One row for each day with an order","defined_in":"sql/daily_sales.sql","inputs":["orders"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"orders"}],"key":["merchant_id","day"],"columns":[{"name":"merchant_id","type":"STRING"},{"name":"day","type":"DATE"},{"name":"orders","type":"INT64"},{"name":"sales","type":"NUMERIC","description":"The total of the day\'s orders"}],"checks":[{"name":"unique: merchant_id, day","unique":["merchant_id","day"],"warns":false},{"name":"not_null: day","not_null":["day"],"warns":false}],"config":"dc10d450dbfcc837","definition":"718a10f84e92505d","sql":"SELECT\\n  merchant_id,\\n  DATE(TIMESTAMP(creation_dts), \'America/New_York\') AS day,\\n  COUNT(*) AS orders,\\n  SUM(total) AS sales\\nFROM `your-project.ultracart_flat`.orders\\nGROUP BY merchant_id, day"},{"name":"big_days","kind":"view","inputs":["daily_sales"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"daily_sales"}],"columns":[{"name":"day","type":"DATE"},{"name":"sales","type":"NUMERIC"}],"config":"6456916c09b755bc","definition":"1cb40ab590d40aa9","sql":"SELECT day, sales FROM `your-project.ultracart_flat`.daily_sales WHERE sales \\u003e= 100"},{"name":"sales_between","kind":"function","inputs":["daily_sales"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"daily_sales"}],"columns":[{"name":"sales","type":"NUMERIC"}],"config":"8efed435ac269aa1","definition":"f8cc70890cc75450","sql":"SELECT SUM(sales) AS sales\\nFROM `your-project.ultracart_flat`.daily_sales\\nWHERE day BETWEEN start_date AND end_date"},{"name":"weekly_orders","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"orders"}],"columns":[{"name":"partition_date","type":"DATE"},{"name":"orders","type":"INT64"}],"config":"98e56cf17c74d034","definition":"17d5cd67cdf93495","sql":"SELECT partition_date, COUNT(*) AS orders FROM `your-project.ultracart_flat`.orders GROUP BY partition_date","model":{"incremental":"partition_date"}}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"creation_dts","type":"DATETIME","description":"When the order was placed, in UTC","sql":"uc_orders.creation_dts"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"ddb5fc7e86548d60","definition":"dcb946f2f95443cc","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.creation_dts,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders"}},{"name":"daily_sales","kind":"model","description":"One row for each day with an order","defined_in":"sql/daily_sales.sql","inputs":["orders"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"orders"}],"key":["merchant_id","day"],"columns":[{"name":"merchant_id","type":"STRING"},{"name":"day","type":"DATE"},{"name":"orders","type":"INT64"},{"name":"sales","type":"NUMERIC","description":"The total of the day\'s orders"}],"checks":[{"name":"unique: merchant_id, day","unique":["merchant_id","day"],"warns":false,"find":"SELECT * FROM (SELECT merchant_id, DATE(TIMESTAMP(creation_dts), \'America/New_York\') AS day, COUNT(*) AS orders, SUM(total) AS sales FROM `your-project.ultracart_flat`.orders GROUP BY merchant_id, day ) AS bqflat_row WHERE TRUE QUALIFY COUNT(*) OVER (PARTITION BY TO_JSON_STRING(STRUCT(merchant_id, day))) \\u003e 1"},{"name":"not_null: day","not_null":["day"],"warns":false,"find":"SELECT * FROM (SELECT merchant_id, DATE(TIMESTAMP(creation_dts), \'America/New_York\') AS day, COUNT(*) AS orders, SUM(total) AS sales FROM `your-project.ultracart_flat`.orders GROUP BY merchant_id, day ) AS bqflat_row WHERE (day IS NULL)"}],"config":"dc10d450dbfcc837","definition":"718a10f84e92505d","sql":"SELECT\\n  merchant_id,\\n  DATE(TIMESTAMP(creation_dts), \'America/New_York\') AS day,\\n  COUNT(*) AS orders,\\n  SUM(total) AS sales\\nFROM `your-project.ultracart_flat`.orders\\nGROUP BY merchant_id, day"},{"name":"big_days","kind":"view","inputs":["daily_sales"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"daily_sales"}],"columns":[{"name":"day","type":"DATE"},{"name":"sales","type":"NUMERIC"}],"config":"6456916c09b755bc","definition":"1cb40ab590d40aa9","sql":"SELECT day, sales FROM `your-project.ultracart_flat`.daily_sales WHERE sales \\u003e= 100"},{"name":"sales_between","kind":"function","inputs":["daily_sales"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"daily_sales"}],"columns":[{"name":"sales","type":"NUMERIC"}],"config":"8efed435ac269aa1","definition":"f8cc70890cc75450","sql":"SELECT SUM(sales) AS sales\\nFROM `your-project.ultracart_flat`.daily_sales\\nWHERE day BETWEEN start_date AND end_date"},{"name":"weekly_orders","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"orders"}],"columns":[{"name":"partition_date","type":"DATE"},{"name":"orders","type":"INT64"}],"config":"98e56cf17c74d034","definition":"17d5cd67cdf93495","sql":"SELECT partition_date, COUNT(*) AS orders FROM `your-project.ultracart_flat`.orders GROUP BY partition_date","model":{"incremental":"partition_date"}}]}' AS json;

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
@@ -126,6 +127,9 @@ func Table(
 	n.Definition = sqlgen.Definition(s, t)
 	n.SQL = sqlgen.Select(s, t)
 	n.Source.From = t.From
+	n.Checks = withQueries(n.Checks, t.Ref, t.Checks, func(c compile.Check) map[schema.Ref]string {
+		return sourceSelects(s, c)
+	})
 	n.Key = s.Key.Names()
 	for _, array := range t.Unnests {
 		n.Key = append(n.Key, array.Alias+compile.PositionSuffix)
@@ -154,6 +158,11 @@ func Model(n manifest.Node, m compile.Model) manifest.Node {
 	n.Definition = sqlgen.ModelDefinition(m)
 	n.SQL = m.Query.Text[m.Query.Tree.Pos():] // BigQuery keeps no comment before a view's query
 	n.Model.Volatile = m.Volatile
+	n.Model.Varies = m.Varies
+	n.Model.ChecksWhenIdle = sqlgen.ChecksWhenIdle(m)
+	n.Checks = withQueries(n.Checks, m.Table.Ref, m.Table.Checks, func(compile.Check) map[schema.Ref]string {
+		return map[schema.Ref]string{m.Table.Ref: n.SQL}
+	})
 	n.AddReads(m.Reads...)
 	for i, name := range n.Key {
 		column, _ := n.Fields().Find(strings.Trim(name, "`"))
@@ -166,6 +175,10 @@ func Model(n manifest.Node, m compile.Model) manifest.Node {
 func Step(n manifest.Node, declared config.Step, s compile.Step) manifest.Node {
 	n.Config = s.Fingerprint
 	n.Writes = s.Writes()
+	kept := slices.DeleteFunc(slices.Clone(s.Checks), func(c compile.Check) bool {
+		return s.Script.Transactional && !c.Warn // its rows are rolled back, and no SELECT gives them
+	})
+	n.Checks = withQueries(n.Checks, s.Ref, kept, func(compile.Check) map[schema.Ref]string { return nil })
 	n.AddReads(bqsql.Reads(s.Script.Text(), s.Ref.Project)...)
 	n.Step.Transactional = s.Script.Transactional
 	n.Step.HasHandler = s.Script.HasHandler
@@ -184,4 +197,18 @@ func columns(t compile.Table) []manifest.Column {
 		columns[i] = manifest.Column{Field: c.Field, Personal: c.Personal}
 	}
 	return columns
+}
+
+// AddProbes gives each volatile model a query of its present columns. The config's own tables are read
+// as they were planned, so that only a change to another table shows.
+func AddProbes(dataset schema.Ref, nodes manifest.Nodes) {
+	planned := sqlgen.Planned{}
+	for _, n := range nodes.Where(func(n manifest.Node) bool { return n.Kind.FillsTables() }) {
+		planned[dataset.Sibling(n.Name)] = n.Fields()
+	}
+	for i, n := range nodes {
+		if n.Kind == config.TableModel && n.Model.Volatile != "" {
+			nodes[i].Model.Probe, _ = planned.TryQuery(n.SQL, dataset.Project)
+		}
+	}
 }

@@ -70,7 +70,7 @@ func (c check) Report(count string) string {
 }
 
 // Statements run the checks on the table as it is. They need the variable bqflat_warnings.
-func (l checkList) Statements(indentBy int) string { return indent(sqlFile("run_checks", l), indentBy) }
+func (l checkList) Statements(indentBy int) string { return indent(render("run_checks", l), indentBy) }
 
 // Where tries the conditions only on the rows that pass a filter.
 func (l checkList) Where(filter string) checkList {
@@ -115,8 +115,7 @@ func (c check) canRunInWrite(columns schema.Fields, replacedBy []string) bool {
 	}
 	// A table stores a NULL array as an empty one, and -0 as 0. A window cannot be partitioned by a FLOAT64.
 	changesWhenStored := func(f schema.Field) bool {
-		takesWholeRow := slices.Contains(c.Mentions, "to_json") || slices.Contains(c.Mentions, "to_json_string")
-		return (takesWholeRow || c.Uses(f.Name)) && (!f.IsScalar() || (f.Type == schema.Float64 && c.NotNull == nil))
+		return (c.TakesWholeRow() || c.Uses(f.Name)) && (!f.IsScalar() || (f.Type == schema.Float64 && c.NotNull == nil))
 	}
 	mayMatchOldRows := c.Unique != nil && slices.ContainsFunc(replacedBy, func(name string) bool { return !c.Uses(name) })
 	return !slices.ContainsFunc(columns, changesWhenStored) && !mayMatchOldRows
@@ -142,16 +141,35 @@ func (p checkPlan) Checked(rows string) string {
 	if p.InWrite == nil {
 		return rows
 	}
-	return sqlFile("checked_rows", struct {
+	return render("checked_rows", struct {
 		Rows, Alias string
 		Columns     []string
 		Checks      checkList
 	}{rows, p.InWrite.alias(), p.columns, p.InWrite})
 }
 
-// sqlFile executes the template that is a whole file.
-func sqlFile[T any](name string, data T) string {
-	return strings.TrimSuffix(render(name+".sql.tmpl", data), "\n")
+// FindOffending is a query, on one line, of the rows that fail a check. The rows that failed were rolled back,
+// so the given SELECTs stand in for their tables. It is "" if the check cannot be rewritten.
+func FindOffending(table schema.Ref, c compile.Check, selects map[schema.Ref]string) string {
+	sql := c.Query
+	from := "SELECT * FROM " + quoteRef(table) + " AS " + bqsql.Name(c.Alias) + " WHERE "
+	switch {
+	case c.Unique != nil:
+		key := "TO_JSON_STRING(STRUCT(" + strings.Join(quoteAll(c.Unique), ", ") + "))"
+		sql = from + "TRUE QUALIFY COUNT(*) OVER (PARTITION BY " + key + ") > 1"
+	case c.Query == "":
+		sql = from + check{Check: c}.Offends()
+	}
+	uses, _ := bqsql.Tables(sql)
+	var edits []bqsql.Edit
+	for _, use := range uses {
+		ref, _ := schema.ParseRef(use.Name, schema.Ref{Project: table.Project})
+		if rows, isGiven := selects[ref]; isGiven && !use.ReadsHistory {
+			edits = append(edits, use.Replace(rows+"\n"))
+		}
+	}
+	sql, _ = bqsql.ParseQuery(bqsql.Apply(sql, edits))
+	return sql
 }
 
 // Checks are the table's, for these of its rows.

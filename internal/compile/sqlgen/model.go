@@ -1,6 +1,8 @@
 package sqlgen
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
@@ -13,36 +15,85 @@ import (
 // model is a compile.Model as the templates see it.
 type model struct {
 	compile.Model
-	// Flat is its table. An incremental one has a source that stands for its inputs' partitions.
-	Flat table
-	// SQL is the SELECT to run, and Ref the object to make of it.
-	SQL string
+	modelDataset
+	// Ref is the object to write: the model itself, or its staging copy.
 	Ref schema.Ref
 }
 
 func modelOf(m compile.Model) model {
-	inputs := compile.Source{Detect: config.Digest}
-	if m.Incremental != "" {
-		inputs.Partition = schema.Field{Name: m.Incremental, Type: schema.Date}
-	}
-	return model{Model: m, Flat: tableOf(inputs, m.Table), SQL: m.Query.Text, Ref: m.Table.Ref}
+	return model{Model: m, modelDataset: modelDataset{datasetOf(m.Table.Ref)}, Ref: m.Table.Ref}
 }
 
-func (m model) LockRow() string    { return manifest.LockRow }
+func (m model) Name() string       { return m.Table.Ref.Name }
 func (m model) Definition() string { return ModelDefinition(m.Model) }
 func (m model) Owner() string      { return manifest.ViewOwner(m.Declared.Kind) }
+func (m model) IsFunction() bool   { return m.Declared.Kind == config.FunctionModel }
 
-// Changed is the model with each input cut down to the partitions that have changed.
-func (m model) Changed() model {
+func (m model) Description() string {
+	return cmp.Or(m.Table.Description, manifest.DefaultDescription(m.Table.From))
+}
+
+// Identity is the first argument of the procedure that finds what a model needs.
+func (m model) Identity() string {
+	return fmt.Sprintf("STRUCT(%s AS name, %s AS definition, %s AS inputs, %s AS is_incremental)",
+		bqsql.Value(m.Name()), bqsql.Value(m.Definition()), bqsql.Value(m.Inputs), bqsql.Value(m.Incremental != ""))
+}
+
+// Checks are the model's, by when they run.
+func (m model) Checks() checkPlan {
+	var replacedBy []string
+	if m.Incremental != "" {
+		replacedBy = []string{m.Incremental}
+	}
+	// An input can be written with no write to an incremental model, so only a whole one vouches for its inputs.
+	var inputs []schema.Ref
+	if m.Incremental == "" {
+		for _, name := range m.Inputs {
+			inputs = append(inputs, m.Ref.Sibling(name))
+		}
+	}
+	return planChecks(m.Table, replacedBy, inputs)
+}
+
+// Insert writes the model's rows. An incremental model reads only the changed partitions of each input.
+func (m model) Insert() string {
 	var edits []bqsql.Edit
 	for i, use := range m.Query.Tables {
-		edits = append(edits, use.Replace(render("changed input", struct {
-			Ref schema.Ref
-			Row row
-		}{m.Reads[i], m.Flat.Source.Row()})))
+		if m.Incremental != "" {
+			edits = append(edits, use.Replace(fmt.Sprintf("SELECT * FROM %s AS bqflat_input "+
+				"WHERE bqflat_rebuild OR %[2]s IN UNNEST(bqflat_days) OR (bqflat_null_day AND %[2]s IS NULL)",
+				quoteRef(m.Reads[i]), bqsql.Name(m.Incremental))))
+		}
 	}
-	m.SQL = bqsql.Apply(m.Query.Text, edits)
-	return m
+	return m.insert(bqsql.Apply(m.Query.Text, edits), m.Checks())
+}
+
+func (m model) insert(sql string, checks checkPlan) string {
+	return render("insert_model", struct {
+		Ref       schema.Ref
+		Columns   []string
+		SQL       string
+		IsChecked bool
+	}{m.Ref, m.Table.Fields().Names(), checks.Checked(sql), checks.InWrite != nil})
+}
+
+// RowText spells a row of the model for a comparison.
+func (m model) RowText() string { return rowText(m.Table.Fields()) }
+
+// rowText spells the values of some columns, the same whether they are stored or computed. A table stores no NULL
+// array. A sum of floats varies in its last digits, and one that cancels out varies around zero.
+func rowText(columns schema.Fields) string {
+	values := make([]string, len(columns))
+	for i, f := range columns {
+		values[i] = bqsql.Name(f.Name)
+		switch {
+		case f.Repeated:
+			values[i] = "IFNULL(" + values[i] + ", [])"
+		case f.Type == schema.Float64:
+			values[i] = fmt.Sprintf("FORMAT('%%.9e', IF(ABS(%s) < 1e-9, 0, %[1]s))", values[i])
+		}
+	}
+	return "TO_JSON_STRING(STRUCT(" + cmp.Or(strings.Join(values, ", "), "0") + "))"
 }
 
 // ModelDefinition identifies what a model holds. When it changes, the model's state row is no longer valid.
@@ -54,17 +105,24 @@ func ModelDefinition(m compile.Model) string {
 	return config.Hash(parts...)
 }
 
-// ModelProcedures are refresh_<model>, and the procedure that verifies it.
+// ModelProcedures are the procedure that writes a model, refresh_<model>, and the procedure that verifies it.
 func ModelProcedures(m compile.Model) []schema.Procedure {
 	view := modelOf(m)
-	name := view.Ref.Name
-	refresh := view.Ref.Sibling(manifest.RefreshPrefix + name)
-	compare := view.Ref.Sibling(manifest.ComparePrefix + name)
+	named := func(prefix string) schema.Ref { return view.Ref.Sibling(prefix + view.Name()) }
+	refresh := modelUpdate{modelDataset: view.modelDataset}
+	refresh.Builds = []modelBuild{{named(manifest.BuildPrefix), fullReload.Name}}
+	if m.Incremental != "" {
+		refresh.WithDigests = append([]string{view.Name()}, m.Inputs...)
+	}
 	return []schema.Procedure{
-		procedure(refresh, manifest.ModelRole, refreshArguments, render("refresh model", view)),
-		procedure(compare, manifest.WorkerRole, nil, render("verify model", view)),
+		procedure(named(manifest.BuildPrefix), manifest.WorkerRole, buildArguments, render("build_model", view)),
+		procedure(named(manifest.RefreshPrefix), manifest.ModelRole, refreshArguments, render("update_models", refresh)),
+		procedure(named(manifest.ComparePrefix), manifest.WorkerRole, nil, render("compare_model", view)),
 	}
 }
+
+// ChecksWhenIdle reports whether a model has a check that runs even when the model is not written.
+func ChecksWhenIdle(m compile.Model) bool { return modelOf(m).Checks().EveryRun != nil }
 
 // CallCompare verifies a model.
 func CallCompare(target config.Target, name string) Call {
@@ -72,26 +130,28 @@ func CallCompare(target config.Target, name string) Call {
 }
 
 // CreateView makes a model's view or table function, and records it in the state.
-func CreateView(m compile.Model) string { return render("install view", modelOf(m)) }
+func CreateView(m compile.Model) string {
+	return render("create_view", modelOf(m)) + "\n" + render("record_view", modelOf(m))
+}
 
 // StageModel fills a model's staging table, or makes its staging view or
 // function, from the staging tables of those inputs that are staged.
 func StageModel(m compile.Model, staged []schema.Ref) string {
 	view := modelOf(m)
 	view.Ref = manifest.Staging(m.Table.Ref)
-	view.SQL = readStaged(m.Query.Text, view.Ref.Project, staged)
+	view.Query.Text = readStaged(m.Query.Text, view.Ref.Project, staged)
 	if m.IsTable() {
-		return render("insert model", view)
+		return view.insert(view.Query.Text, checkPlan{})
 	}
-	return render("create view", view)
+	return render("create_view", view)
 }
 
 // DropView removes a view or a table function.
 func DropView(ref schema.Ref, as config.Kind) string {
-	return render("drop view", struct {
-		Ref schema.Ref
-		As  config.Kind
-	}{ref, as})
+	if as == config.FunctionModel {
+		return "DROP TABLE FUNCTION IF EXISTS " + quoteRef(ref) + ";"
+	}
+	return "DROP VIEW IF EXISTS " + quoteRef(ref) + ";"
 }
 
 // Planned has the columns that each table and model will have.
@@ -103,7 +163,7 @@ func (p Planned) standIns(uses []bqsql.TableUse, project string) []bqsql.Edit {
 	for _, use := range uses {
 		ref, _ := schema.ParseRef(use.Name, schema.Ref{Project: project})
 		if fields, isPlanned := p[ref]; isPlanned && !use.ReadsHistory {
-			edits = append(edits, use.Replace(render("stand-in", fields)))
+			edits = append(edits, use.Replace(render("stand_in", fields)))
 		}
 	}
 	return edits
@@ -118,7 +178,7 @@ func (p Planned) InOrder(m compile.Model) (compile.Model, error) {
 	var edits []bqsql.Edit
 	for i, use := range m.Query.Tables {
 		if fields, isPlanned := p[m.Reads[i]]; isPlanned && !use.ReadsHistory {
-			edits = append(edits, use.Through(render("columns in order", fields))...)
+			edits = append(edits, use.Through("SELECT "+strings.Join(quoteAll(fields.Names()), ", ")+" FROM")...)
 		}
 	}
 	var err error
@@ -131,7 +191,7 @@ func (p Planned) TryModel(m compile.Model) string {
 	edits := p.standIns(m.Query.Tables, m.Table.Ref.Project)
 	if m.Declared.Kind == config.FunctionModel {
 		for _, parameter := range m.Query.Parameters(config.FunctionParameters) {
-			edits = append(edits, parameter.Replace(render("any date", parameter)))
+			edits = append(edits, parameter.Replace("DATE(2000, 1, 1)")) // GROUP BY would refuse a literal
 		}
 	}
 	return bqsql.Apply(m.Query.Text, edits)
@@ -139,10 +199,7 @@ func (p Planned) TryModel(m compile.Model) string {
 
 // TryColumns is a query that compiles only if each of the names is of exactly one of a model's columns.
 func (p Planned) TryColumns(m compile.Model, names []string) string {
-	return render("try columns", struct {
-		Names []string
-		SQL   string
-	}{names, p.TryModel(m)})
+	return "SELECT " + wrap(names, 2) + " FROM (\n" + p.TryModel(m) + "\n)"
 }
 
 // TryQuery is SQL that has been parsed before, as it would read the planned

@@ -70,7 +70,7 @@ func Trial(t compile.Table, staged []schema.Ref, mustHaveRows bool) string {
 			checks[i].Query = readStaged(checks[i].Query, t.Ref.Project, staged)
 		}
 	}
-	return sqlFile("trial", struct {
+	return render("trial", struct {
 		Table        string
 		From         schema.Ref
 		MustHaveRows bool

@@ -33,7 +33,7 @@ func (s step) Statements() string {
 
 // StepProcedures are the procedure that holds a step's SQL, and refresh_<step>.
 func StepProcedures(s compile.Step) (worker, refresh schema.Procedure) {
-	body := sqlFile("step", step{s})
+	body := render("step", step{s})
 	worker = procedure(s.Ref.Sibling(manifest.StepPrefix+s.Ref.Name), manifest.WorkerRole, stepArguments, body)
 	body = render("refresh step", worker.Ref)
 	refresh = procedure(s.Ref.Sibling(manifest.RefreshPrefix+s.Ref.Name), manifest.StepRole, refreshArguments, body)
@@ -42,7 +42,7 @@ func StepProcedures(s compile.Step) (worker, refresh schema.Procedure) {
 
 // StepLineOffset is how many lines of a step's procedure come before the user's first.
 func StepLineOffset(s compile.Step) int {
-	opening, _, _ := strings.Cut(sqlFile("step", step{s}), "bqflat_step: BEGIN\n")
+	opening, _, _ := strings.Cut(render("step", step{s}), "bqflat_step: BEGIN\n")
 	return strings.Count(opening, "\n") + 1
 }
 

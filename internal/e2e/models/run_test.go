@@ -19,8 +19,8 @@ func TestAChangeToAnOldOrderReachesEveryKindOfModel(t *testing.T) {
 
 	idle := w.Run()
 	w.wantExample(idle, "unchanged", "unchanged", "unchanged")
-	if idle.BytesBilled != 2*minimum {
-		t.Errorf("an idle run billed %d, want only the source's %d", idle.BytesBilled, 2*minimum)
+	if idle.BytesBilled != idle.Tables[0].BytesBilled || idle.Tables[1].JobID != "" {
+		t.Errorf("an idle run started a job for its models: %+v", idle.Tables)
 	}
 
 	w.order("A", 4, 100)
@@ -45,8 +45,8 @@ func TestAModelFollowsItsInputHoweverThatWasWritten(t *testing.T) {
 	w := example(t)
 	w.order("A", 4, 100)
 	w.WantStatuses(w.Run("orders"), "orders refreshed")
-	w.WantText(w.WantExit(0, "status"), "stale", "It does not yet have the last changes to orders")
-	if o := w.Run("daily_sales", "--mode", "verify"); o.Tables[0].Comparison.Pending != 1 || o.Status != outcome.OK {
+	w.WantText(w.WantExit(0, "status"), "stale", "does not yet have the last changes to orders")
+	if o := w.Run("daily_sales", "--mode", "verify"); o.Tables[0].Status != outcome.Pending || o.Status != outcome.OK {
 		t.Errorf("a model that waits for a run is not pending: %+v", o.Tables[0].Comparison)
 	}
 	w.wantExample(w.Run(), "unchanged", "refreshed", "refreshed")
@@ -75,11 +75,11 @@ func TestAModelFollowsItsInputHoweverThatWasWritten(t *testing.T) {
 	w.Setenv("BQFLAT_CONFIG", "")
 	w.wantExample(w.Run(), "refreshed", "refreshed", "refreshed")
 	w.WantRows(dailySales, "2024-03-04|2|5", "2024-03-25|1|7")
-	if idle := w.Run(); idle.BytesBilled != 2*minimum {
-		t.Errorf("an idle run without a config billed %d, want only the source's %d", idle.BytesBilled, 2*minimum)
+	if idle := w.Run(); idle.BytesBilled != idle.Tables[0].BytesBilled {
+		t.Errorf("an idle run without a config billed for its models: %+v", idle.Tables)
 	}
 	w.SQL("UPDATE ultracart_flat.orders SET total = 0 WHERE order_id = 'A'")
-	w.WantStatuses(w.Run(), "orders unchanged", "daily_sales refreshed", "weekly_orders refreshed")
+	w.wantExample(w.Run(), "unchanged", "refreshed", "refreshed")
 	w.WantRows(dailySales, "2024-03-04|2|4", "2024-03-25|1|7")
 }
 
@@ -87,8 +87,12 @@ func TestAModelThatSomeoneWritesIsPutRight(t *testing.T) {
 	w := example(t)
 	w.SQL("DELETE FROM ultracart_flat.daily_sales WHERE orders = 1; UPDATE ultracart_flat.weekly_orders SET orders = 9 WHERE TRUE")
 	o := w.Run()
-	w.wantExample(o, "unchanged", "refreshed", "unchanged")
+	w.wantExample(o, "unchanged", "refreshed", "refreshed")
 	w.wantWarning(o.Tables[1], outcome.RowsChanged)
+	w.WantRows(weeklyOrders, "2024-03-03|2", "2024-03-24|1")
+	w.wantExample(w.Run(), "unchanged", "unchanged", "unchanged")
+
+	w.SQL("UPDATE ultracart_flat.weekly_orders SET orders = 9 WHERE TRUE")
 	w.WantStatuses(w.Run("--mode", "verify"), "orders matches", "daily_sales matches", "weekly_orders differs:mismatch")
 	w.wantWarning(w.Run("--mode", "repair").Tables[4], outcome.Repaired)
 	w.WantRows(weeklyOrders, "2024-03-03|2", "2024-03-24|1")

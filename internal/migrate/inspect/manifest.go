@@ -34,6 +34,7 @@ func (r *resolver) manifest(ctx context.Context) error {
 	slices.SortFunc(compiled, func(a, b manifest.Node) int { return slices.Index(names, a.Name) - slices.Index(names, b.Name) })
 
 	dataset := d.Target.Ref("")
+	nodes.AddProbes(dataset, compiled)
 	tracer := lineage.NewTracer(r.bq, dataset, declared)
 	for i := range compiled {
 		if err := tracer.Follow(ctx, &compiled[i]); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 )
 
@@ -17,6 +18,11 @@ func (p *planner) models() {
 	for _, broken := range p.desired.Broken {
 		p.blockSQL(broken.Name, broken.Reason)
 		p.keep(broken.Name)
+	}
+	if len(p.desired.Config.Units.Of(config.TableModel)) > 0 {
+		for _, procedure := range sqlgen.ModelRoutines(p.desired.Target) {
+			p.install(procedure, Change{Action: Replace})
+		}
 	}
 	for _, m := range p.desired.Models {
 		if m.IsTable() {

@@ -138,7 +138,7 @@ func (f Facts) backup(now time.Time) *Backup {
 // severity orders what can happen to a table, to pick one of several.
 func severity(s outcome.TableStatus) int {
 	return slices.Index([]outcome.TableStatus{
-		outcome.BackedUp, outcome.Unchanged, outcome.Matches, outcome.Refreshed,
+		outcome.BackedUp, outcome.Unchanged, outcome.Pending, outcome.Matches, outcome.Refreshed,
 		outcome.Skipped, outcome.Differs, outcome.TableFailed,
 	}, s)
 }

@@ -248,8 +248,8 @@ func (f Facts) whyBehind(table string, inputs []Table, now time.Time) *Cause {
 		settled = later(settled, endOf(f.Runs[0]))
 	}
 	for _, row := range f.State.Rows(table) {
-		for _, input := range row.Inputs {
-			if at := f.State.WrittenAt(input.Table); at.After(input.WrittenAt) && !at.After(settled) {
+		for _, input := range f.State.ChangedInputs(row) {
+			if !input.WrittenAt.After(settled) {
 				return whyStale(input.Table)
 			}
 		}

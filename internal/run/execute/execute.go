@@ -42,13 +42,27 @@ type Executor struct {
 	Options Options
 	// Caller names the jobs. The zero value gives each a random id.
 	Caller Caller
-	// Cache is nil where every model is to be asked for itself whether it is up to date.
-	Cache *Cache
+	// Nodes are all that the dataset holds, whether or not they are to run.
+	Nodes manifest.Nodes
 }
 
 // Execute carries out one of Nodes.Batches, and returns its nodes' results in their order.
 func (e Executor) Execute(ctx context.Context, batch manifest.Nodes) []outcome.Table {
 	e.Log.DebugContext(ctx, e.Target.Dataset+": working on "+strings.Join(batch.Names(), ", "))
+	if e.Nodes == nil {
+		e.Nodes = batch
+	}
+	var results []outcome.Table
+	if batch[0].Kind.IsModel() {
+		results = e.models(ctx, batch)
+	} else {
+		results = e.executeRunnable(ctx, batch)
+	}
+	e.explainChecks(results)
+	return results
+}
+
+func (e Executor) executeRunnable(ctx context.Context, batch manifest.Nodes) []outcome.Table {
 	var results []outcome.Table
 	var runnable manifest.Nodes
 	for _, n := range batch {
@@ -94,10 +108,6 @@ func (e Executor) execute(ctx context.Context, batch manifest.Nodes) []outcome.T
 		return e.source(ctx, batch)
 	case config.ProcedureKind:
 		return e.procedure(ctx, n)
-	case config.TableModel:
-		return e.model(ctx, n)
-	case config.ViewModel, config.FunctionModel:
-		return e.view(ctx, n)
 	case config.StepKind:
 		return e.step(ctx, n)
 	}
@@ -122,6 +132,7 @@ func (e Executor) Try(ctx context.Context, names []string, sql string) []outcome
 	rows, err := summary[sqlgen.RefreshRow](ctx, result, err)
 	if err != nil {
 		e.fail(tables, err, generatedSQL)
+		e.explainChecks(tables)
 		return tables
 	}
 	for _, row := range rows {
@@ -173,13 +184,17 @@ const (
 	generatedSQL
 )
 
-func (e Executor) fail(tables []outcome.Table, err error, by author) {
-	problem := diagnose.Problem(err, diagnose.Subject{
+func (e Executor) problem(names []string, err error, by author) *outcome.Problem {
+	return diagnose.Problem(err, diagnose.Subject{
 		Settings:  e.Config.Settings,
 		Dataset:   e.Target.Dataset,
-		Table:     strings.Join(namesOf(tables), ","),
+		Table:     strings.Join(names, ","),
 		Generated: by == generatedSQL,
 	})
+}
+
+func (e Executor) fail(tables []outcome.Table, err error, by author) {
+	problem := e.problem(namesOf(tables), err, by)
 	for i := range tables {
 		tables[i].Status = outcome.TableFailed
 		tables[i].Error = problem
@@ -189,6 +204,19 @@ func (e Executor) fail(tables []outcome.Table, err error, by author) {
 func skip(t *outcome.Table, reason string) {
 	t.Status = outcome.Skipped
 	t.Reason = reason
+}
+
+// Blocks reports whether a result stops what runs after its table. What a verify skips is none the worse for it.
+func (e Executor) Blocks(t outcome.Table) bool {
+	return t.Status == outcome.TableFailed || (t.Status == outcome.Skipped && e.traits().Refreshes)
+}
+
+// BlockedBy is the reason for skipping a node whose input has this result.
+func BlockedBy(input outcome.Table) string {
+	if input.Status == outcome.Skipped {
+		return "it runs after " + input.Table + ", which was skipped"
+	}
+	return "it runs after " + input.Table + ", which failed"
 }
 
 // Deadline is the cause of a context whose time is up.

@@ -82,7 +82,6 @@ func (e Executor) jobWithState(
 }
 
 func (e Executor) runJob(ctx context.Context, tables []outcome.Table, job warehouse.Job) (warehouse.Result, error) {
-	e.Cache.forget()
 	job.ID = e.jobID(tables[0], job.SQL)
 	job.Table = strings.Join(namesOf(tables), "-")
 	job.Mode = string(e.Options.Mode)

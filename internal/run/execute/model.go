@@ -3,173 +3,205 @@ package execute
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
-	"github.com/bqflat/bqflat/internal/warehouse"
-	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
-// model serves a model that is kept as a table.
-func (e Executor) model(ctx context.Context, n manifest.Node) []outcome.Table {
-	tables := e.entries(n.Name)
-	t := &tables[0]
-	traits := e.traits()
-	if traits.Refreshes {
-		need := e.needOf(ctx, t, func(built manifest.StateRow) bool {
-			return built.Config != "" && built.Definition == n.Definition
-		})
-		if need == catchUp && n.Model.Incremental == "" && (n.Origin == manifest.Stored || n.Wanted != nil) {
-			need = rewrite
+// modelRun serves models of any kind that have no step between them. Their tables change in one transaction.
+type modelRun struct {
+	Executor
+	batch manifest.Nodes
+	// results has one for each node of the batch.
+	results []outcome.Table
+	// differing names the models that a repair has to rewrite.
+	differing []string
+}
+
+func (e Executor) models(ctx context.Context, batch manifest.Nodes) []outcome.Table {
+	r := &modelRun{Executor: e, batch: batch, results: e.entries(batch.Names()...)}
+	for _, n := range batch {
+		if err := e.refusal(n); err != nil {
+			r.fail(r.resultOf(n), err, usersSQL)
 		}
-		switch {
-		case need == nothing:
+	}
+	tables := batch.Of(config.TableModel)
+	if e.traits().Refreshes {
+		r.checkViews(ctx)
+		r.checkColumns(ctx)
+		r.refresh(ctx, tables)
+	}
+	if e.traits().Verifies {
+		r.compare(ctx, tables)
+	}
+	r.skipReadersOfFailures()
+	return r.results
+}
+
+// resultOf is a node's result, as the slice of one that the executor's methods take.
+func (r *modelRun) resultOf(n manifest.Node) []outcome.Table {
+	at := slices.IndexFunc(r.results, func(t outcome.Table) bool { return t.Table == n.Name })
+	return r.results[at : at+1]
+}
+
+func (r *modelRun) isLive(n manifest.Node) bool { return !r.Blocks(r.resultOf(n)[0]) }
+
+func (r *modelRun) skipReadersOfFailures() {
+	graph := r.Nodes.Graph()
+	for _, t := range r.results {
+		if !r.Blocks(t) {
+			continue
+		}
+		readers := graph.Downstream(t.Table)
+		for _, n := range r.batch.Where(r.isLive) {
+			if slices.Contains(readers, n.Name) {
+				skip(&r.resultOf(n)[0], BlockedBy(t))
+			}
+		}
+	}
+}
+
+// refresh brings models up to date in one transaction. If one fails, it runs again without that one and its readers.
+func (r *modelRun) refresh(ctx context.Context, models manifest.Nodes) {
+	r.skipReadersOfFailures()
+	if models = models.Where(r.isLive); len(models) == 0 {
+		return
+	}
+	m := r.readMetadata(ctx)
+	due, rebuild, warnings := r.findDue(ctx, m, models)
+	if len(due) == 0 {
+		return
+	}
+	isOld := func(n manifest.Node) bool { return n.Origin == manifest.Upgraded }
+	if len(due) > sqlgen.MaxModels || (len(due) > 1 && slices.ContainsFunc(due, isOld)) {
+		r.refreshInTwo(ctx, due, sqlgen.MaxModels)
+		return
+	}
+	if len(models) > sqlgen.MaxModels || slices.ContainsFunc(models, isOld) {
+		models = due
+	}
+
+	shares := r.entries(due.Names()...)
+	rows, err := r.update(ctx, shares, due, models, rebuild, m.state)
+	if err != nil {
+		r.recover(ctx, shares, due, err)
+		return
+	}
+	r.book(due, shares)
+	for _, n := range models {
+		t := &r.resultOf(n)[0]
+		at := slices.IndexFunc(rows, func(row sqlgen.RefreshRow) bool { return row.Table == n.Name })
+		if at < 0 {
+			continue
+		}
+		wasRefreshed := t.Status == outcome.Refreshed
+		if rows[at].Refreshed || !wasRefreshed {
+			r.record(t, rows[at])
+			t.Reloaded = rows[at].Reloaded || (rows[at].Refreshed && slices.Contains(rebuild, n.Name))
+		}
+		if warning, exists := warnings[n.Name]; exists {
+			warn(t, warning)
+		}
+		warnIfAhead(t, n, rows[at].Config)
+	}
+}
+
+// findDue chooses the models whose procedures have to run, and those of them that must be rewritten whole.
+func (r *modelRun) findDue(
+	ctx context.Context, m *metadata, models manifest.Nodes,
+) (due manifest.Nodes, rebuild []string, warnings map[string]outcome.Problem) {
+	warnings = map[string]outcome.Problem{}
+	for _, n := range models {
+		f := m.examine(ctx, n)
+		if f.missingRows != 0 {
+			warnings[n.Name] = r.rowsChanged(f.missingRows)
+		}
+		// A repair first compares a model that may have been edited, to tell whether it was wrong.
+		f.isEdited = f.isEdited && (!r.traits().Repairs || f.isStale)
+		mustRebuild := r.traits().Reloads || f.mustRebuild() || slices.Contains(r.differing, n.Name)
+		if mustRebuild {
+			rebuild = append(rebuild, n.Name)
+		}
+		built, _ := m.state.Built(n)
+		readsDue := slices.ContainsFunc(built.Inputs, func(input manifest.Input) bool { return due.Has(input.Table) })
+		if mustRebuild || f.isStale || readsDue || n.Model.ChecksWhenIdle {
+			due = append(due, n)
+		} else if t := &r.resultOf(n)[0]; t.Status == "" {
 			t.Status = outcome.Unchanged
 			warnIfAhead(t, n, n.Config)
-		case !e.refreshModel(ctx, tables, n, need == rewrite):
-			return tables
 		}
 	}
-	if !traits.Verifies {
-		return tables
-	}
-	redo := e.verify(ctx, sqlgen.CallCompare(e.Target, t.Table), tables, manifest.Nodes{n})
-	if traits.Repairs && redo[0] != nil && e.refreshModel(ctx, tables, n, true) {
-		warn(t, repaired(t.Comparison))
-	}
-	return tables
+	return due, rebuild, warnings
 }
 
-func (e Executor) refreshModel(ctx context.Context, tables []outcome.Table, n manifest.Node, full bool) (ok bool) {
-	t := &tables[0]
-	result, err := e.call(ctx, tables, sqlgen.CallRefresh(e.Target, t.Table, full), mayRetry)
-	rows, err := summary[sqlgen.RefreshRow](ctx, result, err)
-	if err == nil && len(rows) == 0 {
-		err = notApplied(t.Table)
+// update runs the job. Its first try takes the listed state, and runs only the due models. After a rival's write
+// others may be due too, so a second try reads the state and asks them all.
+func (r *modelRun) update(
+	ctx context.Context, shares []outcome.Table, due, all manifest.Nodes, rebuild []string, listed manifest.State,
+) ([]sqlgen.RefreshRow, error) {
+	if n := due[0]; n.Origin == manifest.Upgraded { // an earlier release's procedure has its own transaction
+		result, err := r.call(ctx, shares, sqlgen.CallRefresh(r.Target, n.Name, rebuild != nil), mayRetry)
+		return summary[sqlgen.RefreshRow](ctx, result, err)
 	}
-	if err != nil {
-		t.Warnings = nil // they tell of a rewrite
-		e.fail(tables, err, generatedSQL)
-		return false
-	}
-	e.record(t, rows[0])
-	t.Reloaded = t.Status == outcome.Refreshed && (full || n.Model.Incremental == "")
-	warnIfAhead(t, n, rows[0].Config)
-	return true
+	result, err := r.jobWithState(ctx, shares,
+		sqlgen.UpdateModels(r.Target, due, rebuild, listed), sqlgen.UpdateModels(r.Target, all, rebuild, nil))
+	return summary[sqlgen.RefreshRow](ctx, result, err)
 }
 
-// need is what a model needs, as far as metadata tells.
-type need int
-
-const (
-	// unknown leaves it to the model's procedure, which reads the state to decide.
-	unknown need = iota
-	nothing
-	// catchUp means that bqflat has written an input, so the changed partitions may be enough.
-	catchUp
-	rewrite
+var (
+	// inModel and inState find where BigQuery says that an error arose.
+	inModel = regexp.MustCompile(`\.` + manifest.BuildPrefix + `(\w+)`)
+	inState = regexp.MustCompile(`\.bqflat_(save|read)_\w*state\b`)
 )
 
-// needOf saves a model's procedure the read of the state, or the whole job.
-// Listing a table's rows and reading its metadata are free. Metadata also shows
-// what the state cannot: an input that someone else has written. isCurrent
-// says whether a state row is of the model as it is now defined.
-func (e Executor) needOf(ctx context.Context, t *outcome.Table, isCurrent func(manifest.StateRow) bool) need {
-	if e.traits().Reloads {
-		return rewrite
+// recover goes on after a transaction has failed, with as many of its models together as it can.
+func (r *modelRun) recover(ctx context.Context, shares []outcome.Table, due manifest.Nodes, err error) {
+	problem := r.problem(due.Names(), err, generatedSQL)
+	var culprit manifest.Node
+	if found := inModel.FindAllStringSubmatch(err.Error(), -1); found != nil {
+		culprit, _ = due.Find(found[len(found)-1][1])
 	}
-	if e.Cache == nil {
-		return unknown
-	}
-	state, err := e.Cache.state(ctx, e)
-	rows := state.Rows(t.Table)
-	if err != nil || len(rows) != 1 || !rows[0].Ours || !isCurrent(rows[0]) {
-		return unknown
-	}
-	built := rows[0]
-	table, err := e.Cache.table(ctx, e, t.Table)
-	if err != nil {
-		return unknown
-	}
-	if table.Rows != built.Rows {
-		warn(t, e.rowsChanged(built.Rows-table.Rows))
-		return rewrite
-	}
-	if slices.Contains(e.Cache.toRewrite, t.Table) {
-		return rewrite
-	}
-
-	result := nothing
-	for _, input := range built.Inputs {
-		if !state.WrittenAt(input.Table).Equal(input.WrittenAt) {
-			result = catchUp
-			continue
-		}
-		table, err := e.Cache.table(ctx, e, input.Table)
-		if err != nil && !warehouse.IsNotFound(err) { // a function is no table
-			return unknown
-		}
-		if table.Modified.After(built.UpdatedAt) {
-			return rewrite
-		}
-	}
-	return result
-}
-
-// FindEdits chooses the incremental models to rewrite whole, because someone else has written an input.
-// It must come before the inputs are refreshed, which hides that write.
-func (e Executor) FindEdits(ctx context.Context, nodes manifest.Nodes) {
-	defer e.Cache.forget()
-	anyDefinition := func(manifest.StateRow) bool { return true }
-	for _, u := range nodes.Of(config.TableModel) {
-		mayBeIncremental := u.Model.Incremental != "" || (u.Origin == manifest.Upgraded && u.Wanted == nil)
-		if !mayBeIncremental || !e.traits().Refreshes {
-			continue
-		}
-		if e.needOf(ctx, &outcome.Table{Table: u.Name}, anyDefinition) == rewrite {
-			e.Cache.toRewrite = append(e.Cache.toRewrite, u.Name)
+	// A limit on the whole job may have been used up by the models before the one that met it.
+	isJobLimit := problem.Kind == outcome.ByteCap || problem.Kind == outcome.Quota
+	isOfOneModel := !inState.MatchString(err.Error()) && slices.Contains(
+		[]outcome.Kind{outcome.QueryFailed, outcome.AccessDenied, outcome.NotFound, outcome.SchemaChanged, outcome.CheckFailed},
+		problem.Kind)
+	canGoOn := len(due) > 1 && ctx.Err() == nil
+	switch {
+	case canGoOn && culprit.Name != "" && (!isJobLimit || culprit.Name == due[0].Name):
+		r.book(slices.Repeat(manifest.Nodes{culprit}, len(shares)), shares)
+		r.fail(r.resultOf(culprit), err, generatedSQL)
+		r.refresh(ctx, due)
+	case canGoOn && (isJobLimit || isOfOneModel):
+		r.book(due, shares)
+		r.refreshInTwo(ctx, due, len(due)/2)
+	default:
+		r.book(due, shares)
+		for _, n := range due {
+			r.fail(r.resultOf(n), err, generatedSQL)
 		}
 	}
 }
 
-// view serves a model that is kept as a view or a function. It is always up to date, if it is there.
-func (e Executor) view(ctx context.Context, n manifest.Node) []outcome.Table {
-	tables := e.entries(n.Name)
-	t := &tables[0]
-	stored, err := e.storedSQL(ctx, n)
-	if warehouse.IsNotFound(err) {
-		err = &outcome.Problem{
-			Kind:    outcome.NotApplied,
-			Message: fmt.Sprintf("The %s %s is in the config, but not in the dataset.", n.Kind, n.Name),
-			Fix:     diagnose.ApplyFix,
-		}
+// refreshInTwo splits models that cannot share a transaction: after the given number, or in the middle if it has no more.
+func (r *modelRun) refreshInTwo(ctx context.Context, models manifest.Nodes, at int) {
+	if at >= len(models) {
+		at = len(models) / 2
 	}
-	if err != nil {
-		e.fail(tables, err, generatedSQL)
-		return tables
-	}
-	t.Status = outcome.Unchanged
-	warnIfAhead(t, n, n.Config)
-	if n.SQL != "" && !manifest.SameSQL(stored, n.SQL) {
-		warn(t, outcome.Problem{
-			Kind:    outcome.NotApplied,
-			Message: fmt.Sprintf("Someone has changed the %s %s, which is no longer the config's.", n.Kind, n.Name),
-			Fix:     "Put what you need of that change into the config, and run `bqflat apply`.",
-		})
-	}
-	return tables
+	r.Log.DebugContext(ctx, fmt.Sprintf("%s: %d models need more than one transaction", r.Target.Dataset, len(models)))
+	r.refresh(ctx, models[:at])
+	r.refresh(ctx, models[at:])
 }
 
-// storedSQL is the query of a model's view or function, as BigQuery has it.
-func (e Executor) storedSQL(ctx context.Context, n manifest.Node) (string, error) {
-	ref := e.Target.Ref(n.Name)
-	if n.Kind == config.FunctionModel {
-		function, err := e.BQ.Procedure(ctx, ref)
-		return function.SQL, err
+// book adds each share of a job to a model's result.
+func (r *modelRun) book(models manifest.Nodes, shares []outcome.Table) {
+	for i, n := range models {
+		t := &r.resultOf(n)[0]
+		t.JobID = shares[i].JobID
+		t.BytesBilled += shares[i].BytesBilled
 	}
-	view, err := e.BQ.Table(ctx, ref)
-	return view.SQL, err
 }

@@ -45,7 +45,7 @@ func (e Executor) verify(
 			e.fail(tables[i:i+1], &outcome.Problem{
 				Kind:    outcome.NeverLoaded,
 				Message: "It is owed a full load, so it cannot be shown to be right.",
-				Fix:     "Refresh it, or run mode=repair, and verify again.",
+				Fix:     "Run `bqflat run " + t.Table + " --downstream`, and verify again.",
 			}, generatedSQL)
 			continue
 		}
@@ -60,15 +60,20 @@ func (e Executor) verify(
 
 // judge gives a table the status that its comparison calls for.
 func judge(t *outcome.Table) {
-	if t.Comparison.Differing == 0 {
+	if c := t.Comparison; c.Differing == 0 {
 		t.Status = outcome.Matches
+		// A cursor source has one partition, which is compared apart from its pending keys.
+		if c.Pending > 0 && c.Pending >= c.Partitions && !slices.Contains(c.PendingPartitions, "recent") {
+			t.Status = outcome.Pending
+		}
 		return
 	}
 	t.Status = outcome.Differs
 	t.Error = &outcome.Problem{
 		Kind:    outcome.Mismatch,
 		Message: "It differs from its source in " + describe(t.Comparison) + ".",
-		Fix: "Run mode=repair, which rewrites only those partitions. " +
+		Fix: "Press Repair on the table's page, or run `bqflat run " + t.Table + " --mode repair --downstream`. " +
+			"A repair rewrites only those partitions. " +
 			"If it happens again, look for something else that writes to the table.",
 	}
 }

@@ -97,6 +97,7 @@ func TestQueries(t *testing.T) {
 		{"SELECT MOD(x, 2) AS odd, COUNT(*) FROM UNNEST([1, 2, 3]) x GROUP BY odd HAVING SUM(x) > 2", "1 2"},
 		{"SELECT DISTINCT 1 FROM d.orders", "1"},
 		{"SELECT id, RANK() OVER (ORDER BY total), SUM(total) OVER (), COUNTIF(id > 'a') OVER (ORDER BY id ROWS 1 PRECEDING) FROM d.orders ORDER BY id", "a 3 14.5 0; b 2 14.5 1; c 1 14.5 2"},
+		{"SELECT id, COUNT(*) OVER (PARTITION BY GENERATE_UUID()) FROM d.orders ORDER BY id", "a 1; b 1; c 1"},
 		{"SELECT id FROM d.orders QUALIFY ROW_NUMBER() OVER (PARTITION BY day IS NULL ORDER BY id DESC) = 1 ORDER BY id", "b; c"},
 		{"SELECT x FROM UNNEST([1, CAST('nan' AS FLOAT64), NULL]) x ORDER BY x", "NULL; nan; 1"},
 		{"WITH w AS (SELECT 1 k UNION ALL SELECT 2), unused AS (SELECT 3) SELECT k, a.k, b.k FROM w a FULL JOIN (SELECT k + 1 k FROM w) b USING (k) ORDER BY 1", "1 1 NULL; 2 2 2; 3 NULL 3"},

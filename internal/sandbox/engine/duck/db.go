@@ -21,7 +21,9 @@ type DB struct{ pool *sql.DB }
 
 // Open starts an empty database that touches neither files nor the network.
 func Open() (*DB, error) {
-	pool, err := sql.Open("duckdb", "?autoinstall_known_extensions=false&autoload_known_extensions=false&temp_directory=")
+	// window_self_join evaluates a window's input twice, and loses the rows whose keys come out differently.
+	pool, err := sql.Open("duckdb", "?autoinstall_known_extensions=false&autoload_known_extensions=false"+
+		"&temp_directory=&disabled_optimizers=window_self_join")
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,151 @@
+package sqlgen
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
+)
+
+// The types that the procedures of models pass to each other.
+const (
+	modelInputsType  = "ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>"
+	modelDigestsType = "ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>"
+	modelStateType   = "ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, " +
+		"written_at TIMESTAMP, reloaded_at TIMESTAMP,\n    inputs " + modelInputsType + ", digests " + modelDigestsType + ">>"
+	modelResultsType = "ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, " +
+		"config STRING,\n    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>"
+	modelChangesType = "STRUCT<is_built BOOL, is_stale BOOL, must_write BOOL, rebuild BOOL, days ARRAY<DATE>, " +
+		"null_day BOOL>"
+)
+
+var buildArguments = []schema.Argument{
+	fullReload,
+	{Name: "bqflat_state", Type: modelStateType, IsOutput: true},
+	{Name: "bqflat_results", Type: modelResultsType, IsOutput: true},
+}
+
+// modelDataset is what the templates of models need of their dataset.
+type modelDataset struct{ dataset }
+
+type modelTypes struct{ State, Results, Changes string }
+
+type modelRoutines struct{ Read, Find, Save schema.Ref }
+
+func (d modelDataset) Types() modelTypes {
+	return modelTypes{State: modelStateType, Results: modelResultsType, Changes: modelChangesType}
+}
+
+func (d modelDataset) Routines() modelRoutines {
+	return modelRoutines{
+		Read: d.State.Sibling("bqflat_read_model_state"),
+		Find: d.State.Sibling("bqflat_find_model_changes"),
+		Save: d.State.Sibling("bqflat_save_model_state"),
+	}
+}
+
+// ModelRoutines are the procedures that all of a dataset's models share.
+func ModelRoutines(target config.Target) []schema.Procedure {
+	d := modelDataset{datasetOf(target.Ref(""))}
+	shared := func(ref schema.Ref, arguments ...schema.Argument) schema.Procedure {
+		return procedure(ref, manifest.WorkerRole, arguments, render(strings.TrimPrefix(ref.Name, "bqflat_"), d))
+	}
+	state := schema.Argument{Name: "state", Type: modelStateType, IsOutput: true}
+	return []schema.Procedure{
+		shared(d.Routines().Read, schema.Argument{Name: "with_digests", Type: stringArray}, state),
+		shared(d.Routines().Find,
+			schema.Argument{
+				Name: "model", Type: "STRUCT<name STRING, definition STRING, inputs ARRAY<STRING>, is_incremental BOOL>",
+			},
+			schema.Argument{Name: "rows_now", Type: schema.Int64}, fullReload, state,
+			schema.Argument{Name: "changes", Type: modelChangesType, IsOutput: true}),
+		shared(d.Routines().Save,
+			schema.Argument{Name: "listed", Type: modelStateType}, schema.Argument{Name: "state", Type: modelStateType},
+			schema.Argument{Name: "results", Type: modelResultsType}),
+	}
+}
+
+// modelUpdate is one transaction of models.
+type modelUpdate struct {
+	modelDataset
+	Builds []modelBuild
+	// WithDigests names the incremental models and their inputs.
+	WithDigests []string
+	// Listed is the state as a literal, or "" for the script to read it.
+	Listed string
+}
+
+type modelBuild struct {
+	Procedure  schema.Ref
+	FullReload string
+}
+
+// MaxModels is how many models one transaction can write. BigQuery allows it 100 tables, and one is load_state.
+const MaxModels = 99
+
+// UpdateModels is a script that brings models up to date in one transaction, and rewrites those in rebuild whole.
+// It takes the state as listed, and fails if that has changed. With none, or too much to pass, it reads load_state.
+func UpdateModels(target config.Target, models manifest.Nodes, rebuild []string, listed manifest.State) string {
+	update := modelUpdate{modelDataset: modelDataset{datasetOf(target.Ref(""))}}
+	for _, n := range models {
+		update.Builds = append(update.Builds,
+			modelBuild{target.Ref(manifest.BuildPrefix + n.Name), bqsql.Value(slices.Contains(rebuild, n.Name))})
+		if n.Model.Incremental != "" {
+			update.WithDigests = slices.Concat(update.WithDigests, []string{n.Name}, n.Inputs)
+		}
+	}
+	if literal := modelState(listed, update.WithDigests); listed != nil && len(literal) < MaxSQLBytes/2 {
+		update.Listed = literal
+	}
+	return render("update_models", update) + ";"
+}
+
+// modelState spells listed rows as read_model_state would read them.
+func modelState(state manifest.State, withDigests []string) string {
+	var rows []string
+	for _, row := range state {
+		if row.Table == manifest.LockRow {
+			continue
+		}
+		var inputs, digests []string
+		for _, input := range row.Inputs {
+			inputs = append(inputs,
+				fmt.Sprintf("(%s, %s, %s)", bqsql.Value(input.Table), instant(input.WrittenAt), instant(input.ReloadedAt)))
+		}
+		addDigests := func(side string, stored []manifest.Digest) {
+			for _, d := range stored {
+				digests = append(digests,
+					fmt.Sprintf("('%s', %s, NUMERIC '%s')", side, bqsql.Value(d.Part), d.Digest.FloatString(0)))
+			}
+		}
+		if slices.Contains(withDigests, row.Table) {
+			addDigests("log", row.Digests)
+			addDigests("view", row.ViewDigests)
+		}
+		definition := "NULL"
+		if row.Ours && row.Definition != "" {
+			definition = bqsql.Value(row.Definition)
+		}
+		rows = append(rows, fmt.Sprintf("\n    (%s, %s, %d, %s, %s, %s, %s[%s], %s[%s])", bqsql.Value(row.Table), definition,
+			row.Rows, instant(row.UpdatedAt), instant(row.WrittenAt), instant(row.ReloadedAt),
+			modelInputsType, strings.Join(inputs, ", "), modelDigestsType, strings.Join(digests, ", ")))
+	}
+	return modelStateType + "[" + strings.Join(rows, ",") + "\n  ]"
+}
+
+func instant(t time.Time) string {
+	if t.IsZero() {
+		return "NULL"
+	}
+	return "TIMESTAMP '" + t.UTC().Format("2006-01-02 15:04:05.999999") + "+00'"
+}
+
+// NoteEdits records that someone else has written some tables.
+func NoteEdits(target config.Target, names []string) string {
+	return render("note_edits", withNames{target.Ref(manifest.StateTable), names})
+}

@@ -1,0 +1,21 @@
+package manifest
+
+// ChangedInputs lists the inputs that bqflat has written since a model was built. The model is stale if there are any.
+// Each has the time of that write. The procedure bqflat_find_model_changes makes the same test within a transaction.
+func (s State) ChangedInputs(built StateRow) []Input {
+	var changed []Input
+	for _, input := range built.Inputs {
+		if at := s.WrittenAt(input.Table); !at.Equal(input.WrittenAt) {
+			changed = append(changed, Input{Table: input.Table, WrittenAt: at})
+		}
+	}
+	return changed
+}
+
+// Built returns the row that vouches for a node's table, if it has exactly one.
+func (s State) Built(n Node) (StateRow, bool) {
+	if rows := s.Rows(n.Name); len(rows) == 1 && rows[0].IsValid(n.Definition) {
+		return rows[0], true
+	}
+	return StateRow{}, false
+}

@@ -1,0 +1,186 @@
+package execute
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse"
+	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
+)
+
+// checkViews looks at the views and functions that the batch has or reads. One is up to date if it is as
+// apply left it. A table is not built from one that someone has edited.
+func (r *modelRun) checkViews(ctx context.Context) {
+	graph := r.Nodes.Graph()
+	for _, view := range r.Nodes.Where(func(n manifest.Node) bool { return n.Kind.IsVirtual() }) {
+		downstream := graph.Downstream(view.Name)
+		readers := r.batch.Of(config.TableModel).Where(func(n manifest.Node) bool {
+			return slices.Contains(downstream, n.Name) && r.isLive(n)
+		})
+		isAsked := r.batch.Has(view.Name) && r.isLive(view)
+		if !isAsked && len(readers) == 0 {
+			continue
+		}
+		stored, err := r.storedSQL(ctx, view)
+		edit := outcome.Problem{
+			Kind:    outcome.NotApplied,
+			Message: fmt.Sprintf("Someone has changed the %s %s, which is no longer the config's.", view.Kind, view.Name),
+			Fix:     "Put what you need of that change into the config, and run `bqflat apply`.",
+		}
+		isEdited := err == nil && view.SQL != "" && !manifest.SameSQL(stored, view.SQL)
+		switch {
+		case isAsked && err != nil:
+			r.fail(r.resultOf(view), err, generatedSQL)
+		case isAsked:
+			t := &r.resultOf(view)[0]
+			t.Status = outcome.Unchanged
+			warnIfAhead(t, view, view.Config)
+			if isEdited {
+				warn(t, edit)
+			}
+		}
+		for _, n := range readers {
+			if t := &r.resultOf(n)[0]; isEdited {
+				skip(t, fmt.Sprintf("it reads %s, which someone has changed", view.Name))
+				warn(t, edit)
+			}
+		}
+	}
+}
+
+// storedSQL is the query of a model's view or function, as BigQuery has it.
+func (e Executor) storedSQL(ctx context.Context, n manifest.Node) (string, error) {
+	read := e.BQ.Table
+	if n.Kind == config.FunctionModel {
+		read = e.BQ.Procedure
+	}
+	object, err := read(ctx, e.Target.Ref(n.Name))
+	if warehouse.IsNotFound(err) {
+		err = &outcome.Problem{
+			Kind:    outcome.NotApplied,
+			Message: fmt.Sprintf("The %s %s is in the config, but not in the dataset.", n.Kind, n.Name),
+			Fix:     diagnose.ApplyFix,
+		}
+	}
+	return object.SQL, err
+}
+
+// checkColumns fails the models whose SELECT now gives other columns, because a table outside the config has changed.
+// An INSERT would convert their values, or leave them out, in silence. A dry run is free.
+func (r *modelRun) checkColumns(ctx context.Context) {
+	for _, n := range r.batch.Where(r.isLive) {
+		if n.Model.Probe == "" {
+			continue
+		}
+		estimate, err := r.BQ.DryRun(ctx, n.Model.Probe)
+		if changes := columnChanges(n.Fields(), estimate.Fields); err == nil && changes != nil {
+			err = &outcome.Problem{
+				Kind: outcome.SchemaChanged,
+				Message: fmt.Sprintf("A table that %s reads has changed, and its SELECT now gives other columns: %s.",
+					n.Name, strings.Join(changes, "; ")),
+				Fix: "`bqflat plan` shows the change to the model. Run `bqflat apply` to make it, or correct the SELECT.",
+			}
+		}
+		if err != nil {
+			r.fail(r.resultOf(n), err, generatedSQL)
+		}
+	}
+}
+
+func columnChanges(applied, now schema.Fields) []string {
+	var changes []string
+	for _, f := range now {
+		switch was, existed := applied.Find(f.Name); {
+		case !existed:
+			changes = append(changes, f.Name+" is new")
+		case sqlgen.TypeOf(was) != sqlgen.TypeOf(f):
+			changes = append(changes, fmt.Sprintf("%s was %s and is %s", f.Name, sqlgen.TypeOf(was), sqlgen.TypeOf(f)))
+		}
+	}
+	for _, f := range applied.Without(now) {
+		changes = append(changes, f.Name+" has gone")
+	}
+	return changes
+}
+
+// compare verifies each model. A repair then rewrites those that differ, and their readers, in one transaction.
+func (r *modelRun) compare(ctx context.Context, models manifest.Nodes) {
+	for _, n := range models {
+		if r.skipReadersOfFailures(); !r.isLive(n) {
+			continue
+		}
+		result := r.resultOf(n)
+		t := &result[0]
+		if r.verify(ctx, sqlgen.CallCompare(r.Target, n.Name), result, manifest.Nodes{n})[0] == nil {
+			continue
+		}
+		switch {
+		case r.hasOtherAnswers(n) && r.readMetadata(ctx).examine(ctx, n).isUntouched:
+			t.Comparison = &outcome.Comparison{Partitions: 1}
+			if t.Error = nil; !r.traits().Repairs {
+				judge(t)
+			}
+		case r.traits().Repairs:
+			r.differing = append(r.differing, n.Name)
+		}
+	}
+	if r.differing == nil {
+		return
+	}
+	graph := r.Nodes.Graph()
+	r.refresh(ctx, models.Where(func(n manifest.Node) bool {
+		return slices.ContainsFunc(append(graph.Upstream(n.Name), n.Name), func(name string) bool {
+			return slices.Contains(r.differing, name)
+		})
+	}))
+	for _, n := range models.Where(r.isLive) {
+		if t := &r.resultOf(n)[0]; slices.Contains(r.differing, n.Name) {
+			warn(t, repaired(t.Comparison))
+		}
+	}
+}
+
+// hasOtherAnswers reports whether a model's SELECT may rightly give different rows from the same inputs.
+func (e Executor) hasOtherAnswers(n manifest.Node) bool {
+	names := append(e.Nodes.Graph().Upstream(n.Name), n.Name)
+	return n.Model.Varies || slices.ContainsFunc(e.Nodes, func(other manifest.Node) bool {
+		hasFloat := func(f schema.Field) bool { return strings.Contains(sqlgen.TypeOf(f), string(schema.Float64)) }
+		return slices.Contains(names, other.Name) && slices.ContainsFunc(other.Fields(), hasFloat)
+	})
+}
+
+// longestQuery is the most SQL that fits in a message.
+const longestQuery = 2500
+
+// explainChecks adds to each failed check the query that finds its offending rows.
+func (e Executor) explainChecks(tables []outcome.Table) {
+	explained := func(p outcome.Problem) outcome.Problem {
+		name, table := p.CheckOn()
+		n, _ := e.Nodes.Find(table)
+		at := slices.IndexFunc(n.Checks, func(c manifest.Check) bool { return c.Name == name && c.Find != "" })
+		switch {
+		case at < 0:
+		case len(n.Checks[at].Find) > longestQuery:
+			p.Fix += " `bqflat sql " + table + "` ends with a query that finds the rows."
+		default:
+			p.Fix += " This query finds the rows: " + n.Checks[at].Find
+		}
+		return p
+	}
+	for i := range tables {
+		t := &tables[i]
+		if t.Error != nil {
+			t.Error = new(explained(*t.Error))
+		}
+		for j, warning := range t.Warnings {
+			t.Warnings[j] = explained(warning)
+		}
+	}
+}
