@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 func TestTheStoryHoldsFromAnyFolderAndWithAnySettings(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("BQFLAT_DATASET", "not_the_demos")
+	t.Setenv("TMPDIR", t.TempDir())
 	var out strings.Builder
 	if err := run(t.Context(), &out, (*demo).tell); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
@@ -23,12 +25,16 @@ func TestTheStoryHoldsFromAnyFolderAndWithAnySettings(t *testing.T) {
 		"daily_sales unchanged", "daily_sales refreshed", "64.99", "25.90",
 		"status=failed alert=failure", "No refund exceeds its order", "Subject:",
 		"status=failed alert=none", "status=ok alert=recovery", "Subject:",
+		"$ bqflat query net_sales", "Total", "Open the dashboard: file://",
 	} {
 		var found bool
 		_, rest, found = strings.Cut(rest, part)
 		if !found {
 			t.Fatalf("%q is missing or out of order in:\n%s", part, &out)
 		}
+	}
+	if page, err := os.ReadFile(strings.TrimSpace(rest)); err != nil || !strings.Contains(string(page), "Top products") {
+		t.Errorf("the dashboard is not there after the demo: %v", err)
 	}
 }
 

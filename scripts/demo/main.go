@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/signal"
 	"time"
+
+	"github.com/bqflat/bqflat/internal/notify/logging"
 )
 
 // patience is far more than the demo needs. It turns a hang into an error.
@@ -21,7 +23,14 @@ func main() {
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.Stdout, (*demo).tell)
+	err := run(ctx, os.Stdout, func(d *demo, limited context.Context) error {
+		if err := d.tell(limited); err != nil || !logging.IsTerminal(os.Stdout) {
+			return err
+		}
+		d.say("Or explore all six, until you press Ctrl-C: " + d.url + "/dashboards/")
+		<-ctx.Done()
+		return nil
+	})
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "\nThe demo failed:", err)

@@ -75,9 +75,7 @@ func (d *demo) showSales(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = d.wantNone(ctx, "days differ between daily_sales and its source",
-		fmt.Sprintf(differingSQL, d.store.Orders.View))
-	if err != nil {
+	if err := d.wantSalesEqualSource(ctx); err != nil {
 		return err
 	}
 	var text strings.Builder
@@ -89,6 +87,10 @@ func (d *demo) showSales(ctx context.Context) error {
 	w.Flush()
 	d.show(text.String())
 	return nil
+}
+
+func (d *demo) wantSalesEqualSource(ctx context.Context) error {
+	return d.wantNone(ctx, "days differ between daily_sales and its source", fmt.Sprintf(differingSQL, d.store.Orders.View))
 }
 
 func (d *demo) wantNoTrace(ctx context.Context, id string) error {

@@ -40,6 +40,9 @@ type demo struct {
 	pushed chan struct{}
 	// orders are those that the story follows, oldest first, as the reports should have them.
 	orders []sample.Order
+	// recent are the store's other orders of the same months, and dashboard is the file that shows them.
+	recent    []sample.Order
+	dashboard string
 
 	cleanups []func()
 }

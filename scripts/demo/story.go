@@ -12,8 +12,9 @@ import (
 	"github.com/bqflat/bqflat/internal/sandbox/sample"
 )
 
-// olderOrders fill the three years before the orders that the story follows.
-const olderOrders = 500
+// shopOrders is the size of the made-up store. Those of its last 100 days arrive in the last scene, so
+// that until then the story's own orders stand alone.
+const shopOrders = 3000
 
 // tell plays the scenes in order. Each starts from what the last one left.
 func (d *demo) tell(ctx context.Context) error {
@@ -29,6 +30,7 @@ func (d *demo) tell(ctx context.Context) error {
 		{"Changes that a timestamp would miss", d.hiddenChanges},
 		{"A failure is reported, once", d.failure},
 		{"Recovery", d.recovery},
+		{"The numbers", d.numbers},
 	}
 	for i, scene := range scenes {
 		fmt.Fprintf(d.out, "\n== %d. %s\n", i+1, scene.title)
@@ -37,18 +39,25 @@ func (d *demo) tell(ctx context.Context) error {
 		}
 	}
 	d.say("\nAfter each refresh that succeeded, every day of daily_sales equalled its source.\n" +
-		"Next: docs/store.md for the reports, docs/deploy.md to deploy.")
+		"Next: docs/getting-started.md to try it yourself, docs/deploy.md to deploy.\n\n" +
+		"Open the dashboard: file://" + d.dashboard)
 	return nil
 }
 
-// ownCheck joins the template's check of the orders table.
-const (
-	templateCheck = "      - unique: [merchant_id, order_id]\n"
-	ownCheck      = "      - {name: No refund exceeds its order, fail_if: total_refunded > total}\n"
-)
+// ownCheck is added to the package's checks of the orders table.
+const ownCheck = `
+tables:
+  orders:
+    checks:
+      - {name: No refund exceeds its order, fail_if: total_refunded > total}
+`
 
 func (d *demo) firstLoad(ctx context.Context) error {
-	if err := d.store.FillStore(ctx, olderOrders, today.AddDate(0, 0, -100)); err != nil {
+	shop := sample.NewShop("DEMO", shopOrders, time.Now())
+	isRecent := func(o sample.Order) bool { return o.Created.After(today.AddDate(0, 0, -100)) }
+	d.recent = slices.DeleteFunc(slices.Clone(shop.Orders), func(o sample.Order) bool { return !isRecent(o) })
+	shop.Orders = slices.DeleteFunc(shop.Orders, isRecent)
+	if err := d.store.WriteShop(ctx, shop); err != nil {
 		return err
 	}
 	err := d.save(ctx, time.Hour,
@@ -62,15 +71,14 @@ func (d *demo) firstLoad(ctx context.Context) error {
 	if err := d.command(ctx, "init", "--template", "store", "--merchant", "DEMO"); err != nil {
 		return err
 	}
-	d.say("The config and its SQL files are now yours. We add one check to the orders table:")
+	d.say("The config uses the store package. We add one check to its orders table:")
 	d.show(strings.TrimSpace(ownCheck))
 	path := d.getenv("BQFLAT_CONFIG")
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	edited := strings.Replace(string(text), templateCheck, templateCheck+ownCheck, 1)
-	if err := os.WriteFile(path, []byte(edited), 0o600); err != nil {
+	if err := os.WriteFile(path, append(text, ownCheck...), 0o600); err != nil {
 		return err
 	}
 	if err := d.command(ctx, "apply"); err != nil {

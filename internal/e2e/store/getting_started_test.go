@@ -23,10 +23,9 @@ var (
 
 // reader is someone who follows docs/getting-started.md in a shell.
 type reader struct {
-	t         *testing.T
-	dir       string
-	env       []string
-	functions string
+	t   *testing.T
+	dir string
+	env []string
 }
 
 // newReader does the page's first step, on free ports.
@@ -49,7 +48,7 @@ func newReader(t *testing.T) *reader {
 // run checks that a command prints what is shown, where "…" stands for any text, or alone for any lines.
 func (r *reader) run(command, shown string) {
 	r.t.Helper()
-	shell := exec.CommandContext(r.t.Context(), "bash", "-o", "pipefail", "-c", r.functions+command)
+	shell := exec.CommandContext(r.t.Context(), "sh", "-c", command)
 	shell.Dir = r.dir
 	shell.Env = r.env
 	output, err := shell.CombinedOutput()
@@ -65,11 +64,6 @@ func (r *reader) run(command, shown string) {
 
 func TestGettingStartedShowsWhatItsCommandsPrint(t *testing.T) {
 	t.Parallel()
-	for _, tool := range []string{"bash", "curl", "jq"} {
-		if _, err := exec.LookPath(tool); err != nil {
-			t.Skipf("the page needs %s", tool)
-		}
-	}
 	page, err := os.ReadFile(filepath.Join(rig.Root(), "docs", "getting-started.md"))
 	if err != nil {
 		t.Fatal(err)
@@ -81,8 +75,6 @@ func TestGettingStartedShowsWhatItsCommandsPrint(t *testing.T) {
 	r := newReader(t)
 	for _, block := range codeBlock.FindAllStringSubmatch(steps, -1) {
 		switch language, text := block[1], block[2]; language {
-		case "sh":
-			r.functions += text
 		case "yaml":
 			r.run("cat >> bqflat.yaml <<'END'\n"+text+"END", "")
 		case "console":

@@ -53,6 +53,9 @@ func Desired(
 		}
 	}
 	err := r.derived(ctx)
+	if err == nil {
+		err = r.metrics(ctx)
+	}
 	return r.desired, r.mistakes, err
 }
 

@@ -19,7 +19,7 @@ import (
 )
 
 // metrics compiles every measure, dimension and block against the tables as they will be.
-func (r *resolver) metrics(ctx context.Context, planned sqlgen.Planned) error {
+func (r *resolver) metrics(ctx context.Context) error {
 	d := &r.desired
 	defined, mistakes := compile.Metrics(d.Config, d.Target)
 	r.report(mistakes)
@@ -35,6 +35,12 @@ func (r *resolver) metrics(ctx context.Context, planned sqlgen.Planned) error {
 	r.report(mistakes)
 	d.Manifest.Metrics = own.Metrics
 
+	planned := sqlgen.Planned{}
+	for _, n := range d.Manifest.Nodes {
+		if len(n.Columns) > 0 {
+			planned[d.Target.Ref(n.Name)] = n.Fields()
+		}
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallel)
 	for _, set := range own.Sets {

@@ -25,8 +25,11 @@ func (p *planner) recordManifest() manifest.Manifest {
 		Name:   manifest.Table,
 		Detail: fmt.Sprintf("record the %d tables, models and steps", len(wanted.Nodes)),
 	}
+	if m := wanted.Metrics; len(m.Sets) > 0 {
+		change.Detail += fmt.Sprintf(", %d sets of metrics and %d dashboards", len(m.Sets), len(m.Dashboards))
+	}
 	switch stored := p.existing.Manifest; {
-	case stored.Version == 0 && len(wanted.Nodes) == 0:
+	case stored.Version == 0 && len(wanted.Nodes)+len(wanted.Metrics.Sets) == 0:
 		return wanted
 	case stored.Version == 0:
 		change.Action = Create

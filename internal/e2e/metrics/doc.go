@@ -1,0 +1,2 @@
+// Package metrics tests questions, `bqflat query` and the dashboards against the sandbox.
+package metrics
