@@ -7,6 +7,7 @@ package backup
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -98,8 +99,9 @@ func (s *Store) cloneRef(id, table string) schema.Ref {
 	return s.target.Backups().Ref(table + "__" + id)
 }
 
-// run runs SQL that is safe to repeat. The table becomes a label of the job.
-func (s *Store) run(ctx context.Context, table, sql string) error {
+// run runs statements that are safe to repeat, as one job. The table becomes a label of the job.
+func (s *Store) run(ctx context.Context, table string, statements ...string) error {
+	sql := strings.TrimSpace(strings.Join(statements, "\n"))
 	result, err := s.bq.Run(ctx, warehouse.Job{SQL: sql, Table: table, Mode: string(outcome.Backup)})
 	s.billed.Add(result.BytesBilled)
 	return err
@@ -110,12 +112,6 @@ func (s *Store) problem(err error) *outcome.Problem {
 		return nil
 	}
 	return diagnose.Problem(err, diagnose.Subject{Settings: s.config.Settings, Dataset: s.target.Dataset})
-}
-
-// ensureBackups makes the dataset of the backups, open to the same people as like.
-func (s *Store) ensureBackups(ctx context.Context, like warehouse.Dataset) error {
-	like.Description = "Backups of " + s.target.Dataset + ", made by bqflat. `bqflat backups` lists them."
-	return s.bq.EnsureDataset(ctx, s.target.Backups().Ref(""), like)
 }
 
 // each works on n things side by side, and returns the error of each.

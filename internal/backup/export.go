@@ -47,24 +47,17 @@ func (s *Store) export(ctx context.Context, t taken) error {
 	return s.describe(ctx, b)
 }
 
-// scratchLife is how long a table that was loaded from an export stays, if the process dies before it is dropped.
+// scratchLife is how long a table that a restore works in stays, if the process dies before it is dropped.
 const scratchLife = 24 * time.Hour
 
-// ListExports returns the backups in Cloud Storage. It reads their index through a table that it then drops.
+// ListExports returns the backups in Cloud Storage. It writes nothing.
 func (s *Store) ListExports(ctx context.Context) (Backups, error) {
 	if s.config.Backup.Export == "" {
 		return nil, refuse(outcome.BadRequest, "Pass --export gs://BUCKET/FOLDER, or set `export` under `backup:`.",
 			"--from-export needs the folder that the backups were exported to")
 	}
-	like, err := s.bq.Dataset(ctx, s.target.Ref(""))
-	if err != nil && !warehouse.IsNotFound(err) {
-		return nil, err
-	}
-	if err := s.ensureBackups(ctx, like); err != nil {
-		return nil, err
-	}
 	rows, err := readFiles[sqlgen.IndexRow](ctx, s, s.files("index", ""))
-	if err != nil && !warehouse.IsMissingFiles(err) {
+	if err != nil {
 		return nil, err
 	}
 	var summaries []string
@@ -74,14 +67,15 @@ func (s *Store) ListExports(ctx context.Context) (Backups, error) {
 	return parseSummaries(summaries), nil
 }
 
-// readFiles reads a few rows of bqflat's own. Loading and listing are both free.
+// readFiles reads a few rows of bqflat's own. There are none if there are no files.
 func readFiles[T any](ctx context.Context, s *Store, uri string) ([]T, error) {
-	ref := s.target.Backups().Ref("bqflat_files_" + outcome.NewID(time.Now()))
-	if err := s.run(ctx, "", sqlgen.LoadFiles(ref, uri, time.Now().Add(scratchLife))); err != nil {
-		return nil, err
+	job := warehouse.Job{SQL: sqlgen.ReadFiles(uri), Mode: string(outcome.Backup)}
+	rows, result, err := warehouse.Query[T](ctx, s.bq, job)
+	s.billed.Add(result.BytesBilled)
+	if warehouse.IsMissingFiles(err) {
+		return nil, nil
 	}
-	defer s.discard(ctx, ref)
-	return warehouse.List[T](ctx, s.bq, ref)
+	return rows, err
 }
 
 func (s *Store) discard(ctx context.Context, ref schema.Ref) {
@@ -89,8 +83,7 @@ func (s *Store) discard(ctx context.Context, ref schema.Ref) {
 }
 
 // load makes of a table's files what its clone was: the same columns, layout and rows.
-func (s *Store) load(ctx context.Context, b Backup, o schema.Object, to schema.Ref) error {
-	expires := time.Now().Add(scratchLife)
+func (s *Store) load(ctx context.Context, b Backup, o schema.Object, to schema.Ref, expires time.Time) error {
 	if err := s.bq.CreateEmpty(ctx, to, o, expires); err != nil || o.Rows == 0 {
 		return err
 	}

@@ -8,14 +8,51 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/master"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
 // contents is what the manifest of a backup lists.
 type contents struct {
-	dataset warehouse.Dataset
+	dataset savedDataset
 	objects []schema.Object
+}
+
+// savedDataset is the manifest's row for the dataset. Its JSON is stored.
+type savedDataset struct {
+	warehouse.Dataset
+	// RowPolicies lists the tables that had a row access policy, which an export does not hold.
+	RowPolicies []string `json:"row_policies,omitempty"`
+}
+
+// table gathers what is known of the table or view of a name, whether or not it is among the objects.
+func (m contents) table(name string, nodes manifest.Nodes, state manifest.State) master.Table {
+	t := master.Table{State: state}
+	t.Node, _ = nodes.Find(name)
+	t.Ref.Name = name
+	for _, o := range m.objects {
+		if o.Ref.Name == name && !o.Kind.IsRoutine() {
+			t.Object = o
+		}
+	}
+	return t
+}
+
+// contents reads the manifest of a backup.
+func (s *Store) contents(ctx context.Context, b Backup, fromExport bool) (contents, error) {
+	var rows []sqlgen.ManifestRow
+	var err error
+	if fromExport {
+		rows, err = readFiles[sqlgen.ManifestRow](ctx, s, s.manifestFiles(b.ID))
+	} else {
+		rows, err = warehouse.List[sqlgen.ManifestRow](ctx, s.bq, s.manifestRef(b.ID))
+	}
+	if err != nil {
+		return contents{}, err
+	}
+	return parseManifest(b, rows)
 }
 
 // datasetKind is the kind of the manifest's row for the dataset itself.

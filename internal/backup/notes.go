@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
-	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
 )
@@ -23,12 +23,9 @@ func (r *restore) notes(ctx context.Context, replaced string) []string {
 		notes = append(notes, fmt.Sprintf("The backup %s is newer, but partial. To use it, pass --backup %[1]s.", id))
 	}
 	if !r.request.InPlace {
-		return notes
+		return append(notes, "The restored tables expire on "+r.besideExpiry().Format(time.DateOnly)+".")
 	}
-	if masters := r.replacedMasters(); masters != nil {
-		notes = append(notes, fmt.Sprintf("These are master tables: %s. A row that they gained after the backup, "+
-			"and that their source has lost, is now only in the backup %s.", strings.Join(masters, ", "), replaced))
-	}
+	notes = append(notes, r.masterNotes(replaced)...)
 	if writers := r.usersWriters(ctx); writers != nil {
 		notes = append(notes, fmt.Sprintf("Your own SQL fills some of these tables, and its next run may leave out "+
 			"what has changed since the backup. Catch up with `bqflat run %s --mode full`. "+
@@ -37,25 +34,29 @@ func (r *restore) notes(ctx context.Context, replaced string) []string {
 	return notes
 }
 
-func (r *restore) replacedMasters() []string {
-	var names []string
-	for _, o := range r.tables {
-		present, exists := r.find(o)
-		if !exists {
-			continue
-		}
-		if _, isMaster := present.Labels.Find(compile.MasterLabel); isMaster {
-			names = append(names, o.Ref.Name)
+// masterNotes say what has become of the rows that a master table gained after the backup.
+func (r *restore) masterNotes(replaced string) (notes []string) {
+	for _, t := range r.tables {
+		switch name := t.next.Ref.Name; {
+		case t.redefined != nil:
+			notes = append(notes, fmt.Sprintf("The master table %s kept the keys that it has gained since the backup, "+
+				"without %s, which was worked out differently. The next run fills that in where the source still has "+
+				"the row. The other values are in the backup %s.", name, strings.Join(t.redefined, ", "), replaced))
+		case t.key != nil:
+			notes = append(notes, fmt.Sprintf("The master table %s kept the keys that it has gained since the backup.", name))
+		case t.present.IsMaster() && t.present.Rows > 0:
+			notes = append(notes, fmt.Sprintf("The rows that only the master table %s had are now only in the backup %s.",
+				name, replaced))
 		}
 	}
-	return names
+	return notes
 }
 
 // usersWriters lists the steps and hand-written procedures that may write a restored table. A window covers only
 // the last days, and UltraCart's log has by now lost the deletions that a watermark would look for.
 func (r *restore) usersWriters(ctx context.Context) []string {
 	m, _ := discover.Manifest(ctx, r.store.bq, r.store.config, r.into) // it still lists the config's
-	tables := slices.DeleteFunc(namesOf(r.tables), func(table string) bool {
+	tables := slices.DeleteFunc(namesOf(r.nextTables()), func(table string) bool {
 		n, _ := m.Nodes.Find(table)
 		return manifest.IsRecord(table) || n.Kind.FillsTables()
 	})

@@ -1,7 +1,9 @@
 package backup
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +23,10 @@ type Request struct {
 	Names      []string
 	InPlace    bool
 	FromExport bool
+	// AllowLoss gives a master table exactly the backup's rows and procedures.
+	AllowLoss bool
+	// WithoutRowPolicies lets a table come back without its row access policies.
+	WithoutRowPolicies bool
 	// Protected is told of the backup of what is about to be replaced, before any of it is.
 	Protected func(Backup)
 }
@@ -69,11 +75,16 @@ type restore struct {
 	request Request
 	source  source
 	into    config.Target
-	// existing is what into held at the start.
-	existing []schema.Object
+	// existing and nodes are what into held at the start. rowPolicies lists its tables that have a row access policy.
+	existing    []schema.Object
+	nodes       manifest.Nodes
+	rowPolicies []string
+	// access is the most that a dataset of restored data may give.
+	access warehouse.Access
 	// tables and definitions are to be written. The rest of what was asked for is in items already.
-	tables, definitions []schema.Object
-	items               []Item
+	tables      []tableRestore
+	definitions []schema.Object
+	items       []Item
 }
 
 // Restore brings objects back from a backup. An error means that nothing was changed. After that, an object that
@@ -83,16 +94,11 @@ func (s *Store) Restore(ctx context.Context, request Request) (Result, error) {
 	if request.InPlace {
 		r.into = s.target
 	}
-	if err := r.prepare(ctx); err != nil {
-		return Result{}, err
-	}
-	needed := r.neededRows()
-	defer r.source.release(ctx, needed)
-	if err := r.source.fetch(ctx, needed); err != nil {
-		return Result{}, err
-	}
-	if err := r.ensureDataset(ctx); err != nil {
-		return Result{}, err
+	defer r.source.release(ctx)
+	for _, step := range []func(context.Context) error{r.open, r.readDataset, r.choose, r.stageTables, r.ensureDataset} {
+		if err := step(ctx); err != nil {
+			return Result{}, err
+		}
 	}
 	replaced, err := r.protect(ctx)
 	if err != nil {
@@ -102,6 +108,7 @@ func (s *Store) Restore(ctx context.Context, request Request) (Result, error) {
 		return Result{}, err
 	}
 	r.restoreDefinitions(ctx)
+	r.restoreNodes(ctx)
 
 	slices.SortStableFunc(r.items, func(a, b Item) int { return strings.Compare(a.Name, b.Name) })
 	return Result{
@@ -115,54 +122,74 @@ func (s *Store) Restore(ctx context.Context, request Request) (Result, error) {
 	}, nil
 }
 
-// prepare opens the backup and decides what to write.
-func (r *restore) prepare(ctx context.Context) (err error) {
-	r.source, err = r.store.open(ctx, r.request.Backup, r.request.FromExport)
+// open chooses the backup, and reads its records. An export is loaded among the backups, so their access comes first.
+func (r *restore) open(ctx context.Context) (err error) {
+	s := r.store
+	if r.source, err = s.open(ctx, r.request.Backup, r.request.FromExport); err != nil {
+		return err
+	}
+	last, err := s.lastDataset(ctx, r.source.all, r.request.FromExport)
 	if err != nil {
 		return err
 	}
-	picked, err := r.source.pick(ctx, r.request.Names)
-	if err != nil {
+	if err := s.ensureBackups(ctx, last); err != nil {
 		return err
 	}
-	r.existing, err = r.store.bq.Objects(ctx, r.into.Ref(""))
-	if err != nil && !warehouse.IsNotFound(err) {
-		return err
+	backups, err := s.limitAccess(ctx, s.target.Backups(), last.Access)
+	if _, isRefusal := errors.AsType[*outcome.Problem](err); err != nil && !isRefusal {
+		return err // a refusal is for the next backup to report
 	}
-	if err == nil && !r.request.InPlace {
-		if err := r.checkBeside(ctx, picked); err != nil {
-			return err
-		}
-	}
-	for _, o := range picked {
-		r.decide(o)
-	}
-	if state, isNeeded := r.missingState(); isNeeded {
-		r.decide(state)
-	}
-	return r.checkMerchant()
+	r.access = backups.Access
+	return r.source.readRecords(ctx)
 }
 
-func (r *restore) decide(saved schema.Object) {
-	o, err := r.moved(saved)
-	present, exists := r.find(o)
-	switch {
-	case exists && !r.request.InPlace:
-		r.note(o, Unchanged, "it was restored from this backup before")
-	case exists && manifest.IsRecord(o.Ref.Name):
-		r.note(o, Skipped, "bqflat's own records are restored only when they are missing")
-	case err != nil:
-		r.note(o, Skipped, err.Error())
-	case present.Streaming:
-		r.record(o, refuse(outcome.Conflict, "Stop what streams into it, and restore it when its buffer is empty.",
-			"it has rows in its streaming buffer, which cannot be backed up, and so it was not replaced"))
-	case o.Kind.HoldsRows():
-		r.tables = append(r.tables, o)
-	case exists && present.Kind == o.Kind && present.SQL == o.SQL && present.Definition == o.Definition:
-		r.note(o, Unchanged, "")
-	default:
-		r.definitions = append(r.definitions, o)
+// readDataset reads what the dataset to restore into holds, if it exists.
+func (r *restore) readDataset(ctx context.Context) (err error) {
+	r.existing, err = r.store.bq.Objects(ctx, r.into.Ref(""))
+	if warehouse.IsNotFound(err) {
+		return nil
 	}
+	if err != nil {
+		return err
+	}
+	r.nodes, err = r.store.heldNodes(ctx, r.into, r.existing)
+	return err
+}
+
+// choose adds to what was asked for whatever it needs and the dataset lacks, and decides what to write.
+func (r *restore) choose(ctx context.Context) error {
+	names, err := r.source.pick(ctx, r.request.Names)
+	if err != nil {
+		return err
+	}
+	if r.request.InPlace && !slices.Contains(namesOf(r.existing), manifest.StateTable) {
+		names = append(names, manifest.StateTable) // only their rows there show apply that the tables are its own
+	}
+	isMissing := func(o schema.Object) bool { _, exists := r.find(o); return !exists }
+	picked := withNeeded(r.source.manifest.objects, names, isMissing)
+	if err := cmp.Or(r.checkBeside(ctx, picked), r.checkMerchant()); err != nil {
+		return err
+	}
+	hasPolicies := make([]bool, len(picked))
+	errs := each(len(picked), func(i int) (err error) {
+		if present, _ := r.find(picked[i]); present.Kind == schema.TableKind && r.request.InPlace {
+			hasPolicies[i], err = HasRowPolicies(ctx, r.store.bq, present.Ref)
+		}
+		return err
+	})
+	for i, o := range picked {
+		if hasPolicies[i] {
+			r.rowPolicies = append(r.rowPolicies, o.Ref.Name)
+		}
+	}
+	return cmp.Or(cmp.Or(errs...), r.decide(picked))
+}
+
+func (r *restore) nextTables() (tables []schema.Object) {
+	for _, t := range r.tables {
+		tables = append(tables, t.next.Object)
+	}
+	return tables
 }
 
 // find returns the object that now has another's name.
@@ -187,55 +214,16 @@ func (r *restore) record(o schema.Object, err error) {
 	if err != nil && item.Error.Kind == outcome.Cancelled {
 		item.Error.Fix = "Run the same command again. No refresh finishes a restore."
 	}
+	if err != nil && item.Error.Kind == outcome.NotFound && o.SQL != "" {
+		item.Error.Fix = "This backup lacks what it reads. Restore that first, from another of `bqflat backups`."
+	}
 	r.items = append(r.items, item)
-}
-
-// backupLabel is on a dataset that a restore made beside the real one. Its value is the backup's id.
-const backupLabel = "bqflat_backup"
-
-// checkBeside lets a restore go on with its own work, and never lets it mix two backups or replace anything.
-func (r *restore) checkBeside(ctx context.Context, picked []schema.Object) error {
-	dataset, err := r.store.bq.Dataset(ctx, r.into.Ref(""))
-	if err != nil {
-		return err
-	}
-	fix := fmt.Sprintf("When you have done with it, run this SQL, and then restore again: DROP SCHEMA `%s` CASCADE",
-		r.into.FullDataset())
-	switch from := dataset.Labels[backupLabel]; {
-	case from == r.source.backup.ID:
-		return nil
-	case from != "":
-		return refuse(outcome.BadRequest, fix, "%s holds what was restored from the backup %s", r.into.Dataset, from)
-	}
-	for _, o := range picked {
-		if _, exists := r.find(o); exists {
-			return refuse(outcome.BadRequest, "Rename or drop it there: only --in-place replaces anything.",
-				"%s already has %s", r.into.Dataset, o.Ref.Name)
-		}
-	}
-	return nil
-}
-
-// ensureDataset makes the dataset to restore into, open to the same people as the backups.
-func (r *restore) ensureDataset(ctx context.Context) error {
-	s := r.store
-	dataset, err := s.bq.Dataset(ctx, s.target.Backups().Ref(""))
-	if err != nil {
-		return err
-	}
-	dataset.Description = r.source.manifest.dataset.Description
-	dataset.Labels = r.source.manifest.dataset.Labels
-	if !r.request.InPlace {
-		dataset.Description = fmt.Sprintf("%s as the backup %s has it.", s.target.Dataset, r.source.backup.ID)
-		dataset.Labels = map[string]string{backupLabel: r.source.backup.ID}
-	}
-	return s.bq.EnsureDataset(ctx, r.into.Ref(""), dataset)
 }
 
 // protect backs up what is about to be replaced, and returns that backup's id.
 func (r *restore) protect(ctx context.Context) (string, error) {
 	var names []string
-	for _, o := range slices.Concat(r.tables, r.definitions) {
+	for _, o := range slices.Concat(r.nextTables(), r.definitions) {
 		if _, exists := r.find(o); exists {
 			names = append(names, o.Ref.Name)
 		}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
-	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
@@ -20,16 +19,25 @@ type source struct {
 	store    *Store
 	backup   Backup
 	manifest contents
+	state    manifest.State
+	nodes    manifest.Nodes
+	// all are the backups that it was chosen from.
+	all Backups
+	// now is BigQuery's time as the restore began.
+	now time.Time
 	// passedOver is the id of a newer, partial backup that "latest" or a day did not mean, or "".
 	passedOver string
 	// suffix ends the names of its tables in the dataset of the backups: the clones, or what is loaded from files.
 	suffix   string
 	isExport bool
+	// scratch lists the tables to drop at the end. Their names have the scratchID.
+	scratch   []schema.Ref
+	scratchID string
 }
 
 func (s *Store) open(ctx context.Context, wanted string, fromExport bool) (source, error) {
 	wanted = strings.ToLower(strings.TrimSpace(wanted))
-	src := source{store: s, isExport: fromExport}
+	src := source{store: s, isExport: fromExport, scratchID: outcome.NewID(time.Now())}
 	list := s.List
 	if fromExport {
 		list = s.ListExports
@@ -48,25 +56,23 @@ func (s *Store) open(ctx context.Context, wanted string, fromExport bool) (sourc
 	})
 	src.passedOver = newer.ID
 
-	var rows []sqlgen.ManifestRow
+	src.all, src.suffix = all, src.backup.ID
 	if fromExport {
-		src.suffix = "loaded_" + outcome.NewID(time.Now())
-		rows, err = readFiles[sqlgen.ManifestRow](ctx, s, s.manifestFiles(src.backup.ID))
-	} else {
-		src.suffix = src.backup.ID
-		rows, err = warehouse.List[sqlgen.ManifestRow](ctx, s.bq, s.manifestRef(src.backup.ID))
+		src.suffix = "loaded_" + src.scratchID
 	}
-	if err != nil && !warehouse.IsMissingFiles(err) {
+	if src.now, err = s.now(ctx); err != nil {
 		return src, err
 	}
-	src.manifest, err = parseManifest(src.backup, rows)
+	src.manifest, err = s.contents(ctx, src.backup, fromExport)
 	return src, err
 }
 
-func (src source) rowsOf(table string) schema.Ref { return src.store.cloneRef(src.suffix, table) }
+// dataset is the one that the backup was made of.
+func (src *source) dataset() schema.Ref {
+	return schema.Ref{Project: src.backup.Project, Dataset: src.backup.Dataset}
+}
 
-// state returns the backup's state table, if it has one.
-func (src source) state() (schema.Object, bool) { return stateIn(src.manifest.objects) }
+func (src *source) rowsOf(table string) schema.Ref { return src.store.cloneRef(src.suffix, table) }
 
 func stateIn(objects []schema.Object) (schema.Object, bool) {
 	for _, o := range objects {
@@ -77,10 +83,10 @@ func stateIn(objects []schema.Object) (schema.Object, bool) {
 	return schema.Object{}, false
 }
 
-// pick returns the objects that the names mean, or all when there are none.
-func (src source) pick(ctx context.Context, names []string) ([]schema.Object, error) {
+// pick returns the names of the objects that the user means, or of all when there are none.
+func (src *source) pick(ctx context.Context, names []string) ([]string, error) {
 	if len(names) == 0 {
-		return src.manifest.objects, nil
+		return namesOf(withoutScratch(src.manifest.objects)), nil
 	}
 	valid := namesOf(src.manifest.objects)
 	var picked []string
@@ -100,12 +106,11 @@ func (src source) pick(ctx context.Context, names []string) ([]schema.Object, er
 		}
 		picked = append(picked, valid[at])
 	}
-	isOther := func(o schema.Object) bool { return !slices.Contains(picked, o.Ref.Name) }
-	return slices.DeleteFunc(slices.Clone(src.manifest.objects), isOther), nil
+	return picked, nil
 }
 
 // elsewhere names the newest backup that has a table. One that was dropped last week is not in the latest.
-func (src source) elsewhere(ctx context.Context, table string) string {
+func (src *source) elsewhere(ctx context.Context, table string) string {
 	holders, _ := src.store.holders(ctx) // this only adds to a refusal
 	b, found := holders(table).first(func(b Backup) bool { return b.ID != src.backup.ID })
 	if !found {
@@ -123,12 +128,17 @@ func namesOf(objects []schema.Object) []string {
 }
 
 // fetch makes sure that the rows of the tables are all there, before anything is replaced by them.
-func (src source) fetch(ctx context.Context, tables []schema.Object) error {
+func (src *source) fetch(ctx context.Context, tables []schema.Object) error {
+	for _, o := range tables {
+		if src.isExport {
+			src.scratch = append(src.scratch, src.rowsOf(o.Ref.Name))
+		}
+	}
 	return cmp.Or(each(len(tables), func(i int) error {
 		o := tables[i]
 		ref := src.rowsOf(o.Ref.Name)
 		if src.isExport {
-			if err := src.store.load(ctx, src.backup, o, ref); err != nil {
+			if err := src.store.load(ctx, src.backup, o, ref, src.now.Add(scratchLife)); err != nil {
 				return err
 			}
 		}
@@ -143,12 +153,10 @@ func (src source) fetch(ctx context.Context, tables []schema.Object) error {
 	})...)
 }
 
-// release drops what fetch loaded.
-func (src source) release(ctx context.Context, tables []schema.Object) {
-	if src.isExport {
-		each(len(tables), func(i int) error {
-			src.store.discard(ctx, src.rowsOf(tables[i].Ref.Name))
-			return nil
-		})
-	}
+// release drops the tables that the restore worked in.
+func (src *source) release(ctx context.Context) {
+	each(len(src.scratch), func(i int) error {
+		src.store.discard(ctx, src.scratch[i])
+		return nil
+	})
 }

@@ -1,17 +1,16 @@
 package backup
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
-	"github.com/bqflat/bqflat/internal/warehouse"
 	"github.com/bqflat/bqflat/internal/warehouse/linger"
 )
 
@@ -21,23 +20,78 @@ func (r *restore) liveState() (schema.Object, bool) {
 	return state, exists && r.request.InPlace
 }
 
-// missingState returns the backup's state, if tables would come back without any. Only their rows there show
-// apply that they are its own.
-func (r *restore) missingState() (schema.Object, bool) {
-	saved, isSaved := r.source.state()
-	_, exists := r.find(saved)
-	isAsked := slices.Contains(namesOf(r.tables), manifest.StateTable)
-	return saved, r.request.InPlace && len(r.tables) > 0 && isSaved && !exists && !isAsked
+// savedRows describes the table among the backups that has a table's saved rows.
+func (r *restore) savedRows(t tableRestore) schema.Object {
+	return schema.Object{Ref: r.source.rowsOf(t.next.Ref.Name), Fields: t.saved.Fields}
 }
 
-// neededRows lists the backup's tables that the restore reads.
-func (r *restore) neededRows() []schema.Object {
-	saved, isSaved := r.source.state()
-	if _, isLive := r.liveState(); isLive && isSaved {
-		return append(slices.Clone(r.tables), saved)
-	}
-	return r.tables
+// rebuiltRows describes the table among the backups in which a table is rebuilt.
+func (r *restore) rebuiltRows(t tableRestore) schema.Object {
+	ref := r.store.cloneRef("restoring_"+r.source.scratchID, t.next.Ref.Name)
+	return schema.Object{Ref: ref, Fields: t.next.Fields}
 }
+
+// stageTables gets every table's rows ready, so that a damaged copy or a value that does not fit changes nothing.
+func (r *restore) stageTables(ctx context.Context) error {
+	var saved []schema.Object
+	for _, t := range r.tables {
+		if t.saved.Ref.Name != manifest.StateTable { // it has been read
+			saved = append(saved, t.saved.Object)
+		}
+		if t.method == byRebuild {
+			r.source.scratch = append(r.source.scratch, r.rebuiltRows(t).Ref)
+		}
+	}
+	if err := r.source.fetch(ctx, saved); err != nil {
+		return err
+	}
+	return cmp.Or(each(len(r.tables), func(i int) error { return r.rebuild(ctx, r.tables[i]) })...)
+}
+
+func (r *restore) rebuild(ctx context.Context, t tableRestore) error {
+	if t.method != byRebuild {
+		return nil
+	}
+	rebuilt := r.rebuiltRows(t)
+	if err := r.store.bq.CreateEmpty(ctx, rebuilt.Ref, t.next.Object, r.source.now.Add(scratchLife)); err != nil {
+		return err
+	}
+	var newer string
+	if t.key != nil {
+		present := t.present.Object
+		present.Fields = slices.DeleteFunc(slices.Clone(present.Fields), func(f schema.Field) bool {
+			return slices.Contains(t.redefined, f.Name)
+		})
+		newer = sqlgen.RefillTable(present, rebuilt, nil)
+	}
+	err := r.store.run(ctx, t.next.Ref.Name, newer, sqlgen.RefillTable(r.savedRows(t), rebuilt, t.key))
+	if err != nil {
+		return fmt.Errorf("nothing was changed, because the rows of %s could not be converted: %w", t.next.Ref.Name, err)
+	}
+	return nil
+}
+
+// statements give a table its rows back. They are safe to repeat.
+func (r *restore) statements(t tableRestore) []string {
+	from, next := r.savedRows(t), t.next.Object
+	switch t.method {
+	case byRefill:
+		return []string{sqlgen.RefillTable(from, next, t.key)}
+	case byRebuild:
+		from = r.rebuiltRows(t)
+	}
+	if next.Expires = (time.Time{}); !r.request.InPlace {
+		next.Expires = r.besideExpiry()
+	}
+	var drop string
+	if t.present.Kind != "" && !t.present.CanBeReplacedBy(next) {
+		drop = sqlgen.DropObject(t.present.Object)
+	}
+	return []string{drop, sqlgen.CopyTable(from.Ref, next, r.request.InPlace)}
+}
+
+// besideExpiry is when a table that was restored beside the dataset expires. No refresh erases a customer from it.
+func (r *restore) besideExpiry() time.Time { return r.source.now.Add(r.store.config.Backup.Keep) }
 
 func (r *restore) restoreTables(ctx context.Context) error {
 	state, isLive := r.liveState()
@@ -45,26 +99,31 @@ func (r *restore) restoreTables(ctx context.Context) error {
 		r.restoreWithState(ctx)
 		return nil
 	}
-	tracked, err := r.tracked(ctx)
+	rows, err := discover.State(ctx, r.store.bq, r.into)
 	if err != nil {
 		return err
 	}
+	isTracked := func(name string) bool { return len(slices.Concat(rows, r.source.state).Rows(name)) > 0 }
 	// One at a time: each script writes the state, and BigQuery locks by table.
-	for _, o := range r.tables {
-		script := r.script(o)
-		if slices.Contains(tracked, o.Ref.Name) {
-			script.Rewind = r.rewind(state, o)
+	for _, t := range r.tables {
+		// The state row is given up before, in case the script stops, and after, in case a refresh came between.
+		var before, after string
+		if name := t.next.Ref.Name; isTracked(name) {
+			after = r.rewind(state, t.next.Object)
+			// A master table's count stands until its rows are back, so that a failed restore hides no loss.
+			if before = after; t.present.IsMaster() {
+				before = sqlgen.OweLoads(state.Ref, []string{name})
+			}
 		}
-		r.record(o, r.replace(ctx, script))
+		r.record(t.next.Object, r.replace(ctx, t, before, after))
 	}
 	// The state row of a view or a function is what marks it as a model. It goes first, because running the restore
 	// again leaves an object alone once it is as the backup has it.
 	r.definitions = slices.DeleteFunc(r.definitions, func(o schema.Object) bool {
-		isModel := o.Kind == schema.ViewKind || o.Kind == schema.TableFunctionKind
-		if !isModel || !slices.Contains(tracked, o.Ref.Name) {
+		if isModel := o.Kind == schema.ViewKind || o.Kind == schema.TableFunctionKind; !isModel || !isTracked(o.Ref.Name) {
 			return false
 		}
-		err := r.store.run(ctx, o.Ref.Name, r.rewind(state, o).SQL())
+		err := r.store.run(ctx, o.Ref.Name, r.rewind(state, o))
 		if err != nil {
 			r.record(o, err)
 		}
@@ -73,132 +132,65 @@ func (r *restore) restoreTables(ctx context.Context) error {
 	return nil
 }
 
-// tracked lists the tables that have a state row, or had one in the backup.
-func (r *restore) tracked(ctx context.Context) ([]string, error) {
-	state, err := discover.State(ctx, r.store.bq, r.into)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, row := range state {
-		names = append(names, row.Table)
-	}
-	if _, isSaved := r.source.state(); !isSaved {
-		return names, nil
-	}
-	type row struct {
-		Table string `bigquery:"table_name"`
-	}
-	rows, err := warehouse.List[row](ctx, r.store.bq, r.source.rowsOf(manifest.StateTable))
-	for _, row := range rows {
-		names = append(names, row.Table)
-	}
-	return names, err
-}
-
 // trustColumn is NULL in a state row that does not count as loaded.
 const trustColumn = "bqflat_updated_at"
 
-func (r *restore) rewind(live, o schema.Object) *sqlgen.Rewind {
-	rewind := &sqlgen.Rewind{Table: o.Ref.Name, State: live.Ref, Saved: r.source.rowsOf(manifest.StateTable)}
-	saved, isSaved := r.source.state()
+// rewind gives an object the backup's state row. A table's does not count as loaded, but has the watermark that a
+// hand-written procedure goes on from.
+func (r *restore) rewind(live, o schema.Object) string {
+	var columns []string
+	saved, isSaved := stateIn(r.source.manifest.objects)
 	for _, f := range saved.Fields {
 		_, isShared := live.Fields.Find(f.Name)
-		owesLoad := f.Name == trustColumn && o.Kind.HoldsRows()
-		if isSaved && isShared && !owesLoad {
-			rewind.Columns = append(rewind.Columns, f.Name)
+		if owesLoad := f.Name == trustColumn && o.Kind.HoldsRows(); isSaved && isShared && !owesLoad {
+			columns = append(columns, f.Name)
 		}
 	}
-	return rewind
+	return sqlgen.RewindState(o.Ref.Name, live.Ref, r.source.rowsOf(manifest.StateTable), columns)
 }
 
 // replace runs a table's script. One that stopped after its copy must not leave the state vouching for the table.
-func (r *restore) replace(ctx context.Context, script sqlgen.RestoreTable) error {
+func (r *restore) replace(ctx context.Context, t tableRestore, before, after string) error {
 	const limit, grace = time.Minute, 5 * time.Second
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	err := r.store.run(ctx, script.To.Name, script.SQL())
-	if err != nil && script.Rewind != nil {
+	name := t.next.Ref.Name
+	err := r.store.run(ctx, name, slices.Concat([]string{before}, r.statements(t), []string{after})...)
+	if err != nil && before != "" {
 		ctx, release := linger.Within(ctx, limit, grace)
 		defer release()
-		_ = r.store.run(ctx, script.To.Name, script.Rewind.SQL()) // the first error already asks for another restore
+		_ = r.store.run(ctx, name, before) // the first error already asks for another restore
 	}
 	return err
 }
 
 // restoreWithState is for a dataset without a state table, where no refresh can run. The state comes last. It is of
-// the same moment as the tables, so its rows still count for those that came back, and the next run only catches up.
+// the same moment as the tables, so its rows still count for exact copies, and the next run only catches up.
 func (r *restore) restoreWithState(ctx context.Context) {
-	isState := func(o schema.Object) bool { return o.Ref.Name == manifest.StateTable }
+	isState := func(t tableRestore) bool { return t.next.Ref.Name == manifest.StateTable }
 	tables := slices.DeleteFunc(slices.Clone(r.tables), isState)
-	errs := each(len(tables), func(i int) error { return r.replace(ctx, r.script(tables[i])) })
+	errs := each(len(tables), func(i int) error { return r.replace(ctx, tables[i], "", "") })
 	trusted := append(namesOf(r.definitions), manifest.LockRow)
-	for i, o := range tables {
-		r.record(o, errs[i])
-		if errs[i] == nil {
-			trusted = append(trusted, o.Ref.Name)
+	for i, t := range tables {
+		r.record(t.next.Object, errs[i])
+		if errs[i] == nil && t.method == byCopy {
+			trusted = append(trusted, t.next.Ref.Name)
 		}
 	}
-	if at := slices.IndexFunc(r.tables, isState); at >= 0 {
-		state := r.tables[at]
-		script := r.script(state)
-		if _, hasTrust := state.Fields.Find(trustColumn); hasTrust && r.request.InPlace {
-			script.Then = sqlgen.TrustOnly(state.Ref, trusted)
-		}
-		r.record(state, r.replace(ctx, script))
+	at := slices.IndexFunc(r.tables, isState)
+	if at < 0 {
+		return
 	}
-}
-
-func (r *restore) script(o schema.Object) sqlgen.RestoreTable {
-	script := sqlgen.RestoreTable{
-		From:    r.source.rowsOf(o.Ref.Name),
-		To:      o.Ref,
-		Options: o,
-		Replace: r.request.InPlace,
-	}
-	present, exists := r.find(o)
-	if !exists {
-		return script
-	}
-	if !present.CanBeReplacedBy(o) {
-		script.Drop = sqlgen.DropObject(string(present.Kind), present.Ref)
-	}
-	if added := r.addedColumns(o, present); added != nil {
-		script.Then = sqlgen.AddColumns(o.Ref, added)
-	}
-	return script
-}
-
-// addedColumns lists the columns that a table has gained since the backup, if the procedure that fills them stays.
-func (r *restore) addedColumns(saved, present schema.Object) schema.Fields {
-	procedure, isRefreshed := r.fillerOf(saved.Ref.Name)
-	isRestoredToo := slices.ContainsFunc(r.items, func(item Item) bool { return item.Name == procedure }) ||
-		slices.Contains(namesOf(r.definitions), procedure)
-	if !isRefreshed || isRestoredToo {
-		return nil
-	}
-	var added schema.Fields
-	for _, f := range present.Fields {
-		if _, had := saved.Fields.Find(f.Name); !had {
-			added = append(added, f)
+	var owed []string
+	for _, row := range r.source.state {
+		if row.Ours && r.request.InPlace && !slices.Contains(trusted, row.Table) {
+			owed = append(owed, row.Table)
 		}
 	}
-	return added
-}
-
-// fillerOf names the procedure that now lists a table's columns. For a flat table, that is its source's.
-func (r *restore) fillerOf(table string) (name string, exists bool) {
-	name = manifest.RefreshPrefix + table
-	refresh, exists := r.find(schema.Object{Ref: r.into.Ref(name), Kind: schema.ProcedureKind})
-	if !exists {
-		return "", false
+	state, after := r.tables[at], ""
+	if owed != nil {
+		after = sqlgen.OweLoads(state.next.Ref, owed)
 	}
-	paths, _ := bqsql.Paths(refresh.SQL, r.into.Project) // one that cannot be read is not bqflat's
-	for _, p := range paths {
-		if strings.HasPrefix(p.Ref.Name, manifest.SourcePrefix) || strings.HasPrefix(p.Ref.Name, manifest.StepPrefix) {
-			return p.Ref.Name, true
-		}
-	}
-	return name, true
+	r.record(state.next.Object, r.replace(ctx, state, "", after))
 }

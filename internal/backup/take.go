@@ -2,7 +2,8 @@ package backup
 
 import (
 	"context"
-	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -17,20 +18,19 @@ import (
 type taken struct {
 	backup   Backup
 	manifest contents
-	// missed are the tables that could not be copied.
-	missed []missed
+	nodes    manifest.Nodes
+	// missed are the tables that could not be copied, and stale those whose copy is of another moment than the state.
+	missed   map[string]error
+	stale    []string
+	warnings map[string]outcome.Problem
 }
 
-type missed struct {
-	table string
-	err   error
-}
-
-// take backs up the objects that it wants. A table that cannot be copied leaves the backup partial.
-func (s *Store) take(ctx context.Context, id string, cause Cause, wants func(schema.Object) bool) (taken, error) {
-	var t taken
-	var err error
-	t.manifest.dataset, err = s.bq.Dataset(ctx, s.target.Ref(""))
+// take backs up the objects that it chooses. A table that cannot be copied leaves the backup partial.
+func (s *Store) take(
+	ctx context.Context, id string, cause Cause, choose func([]schema.Object, manifest.Nodes) []schema.Object,
+) (taken, error) {
+	t := taken{missed: map[string]error{}, warnings: map[string]outcome.Problem{}}
+	dataset, err := s.bq.Dataset(ctx, s.target.Ref(""))
 	if err != nil {
 		return t, err
 	}
@@ -38,38 +38,67 @@ func (s *Store) take(ctx context.Context, id string, cause Cause, wants func(sch
 	if err != nil {
 		return t, err
 	}
-	merchant := s.merchantOf(objects)
-	objects = slices.DeleteFunc(objects, func(o schema.Object) bool { return !wants(o) })
-	if err := s.ensureBackups(ctx, t.manifest.dataset); err != nil {
+	t.manifest.dataset.Dataset = dataset
+	if t.nodes, err = s.heldNodes(ctx, s.target, objects); err != nil {
 		return t, err
 	}
-	t.backup, err = s.begin(ctx, id, cause, merchant)
-	if err != nil {
+	if err := s.ensureBackups(ctx, dataset); err != nil {
+		return t, err
+	}
+	if _, err := s.limitAccess(ctx, s.target.Backups(), dataset.Access); err != nil {
+		return t, err
+	}
+	if t.backup, err = s.begin(ctx, id, cause, s.merchantOf(t.nodes)); err != nil {
 		return t, err
 	}
 
-	errs := each(len(objects), func(i int) error { return s.clone(ctx, t.backup, &objects[i]) })
+	objects = choose(objects, t.nodes)
+	clones := make([]cloned, len(objects))
+	errs := each(len(objects), func(i int) (err error) {
+		clones[i], err = s.clone(ctx, t.backup, objects[i])
+		return err
+	})
 	if ctx.Err() != nil {
 		return t, context.Cause(ctx)
 	}
-	for i, o := range objects {
+	for i, c := range clones {
+		name := objects[i].Ref.Name
 		if errs[i] != nil {
-			t.missed = append(t.missed, missed{table: o.Ref.Name, err: errs[i]})
+			t.missed[name] = errs[i]
 			continue
 		}
-		t.manifest.objects = append(t.manifest.objects, o)
+		t.manifest.objects = append(t.manifest.objects, c.Object)
+		if c.hasRowPolicies {
+			t.manifest.dataset.RowPolicies = append(t.manifest.dataset.RowPolicies, name)
+		}
+		if c.isLate {
+			t.stale = append(t.stale, name)
+		}
+	}
+	if cause == ByRun {
+		if err := s.keepGoodCopies(ctx, &t); err != nil {
+			return t, err
+		}
 	}
 	return t, s.finish(ctx, &t)
 }
 
-// begin chooses the moment, by BigQuery's clock, and records that the backup has begun.
-func (s *Store) begin(ctx context.Context, id string, cause Cause, merchant string) (Backup, error) {
+// now reads BigQuery's clock, by which tables expire.
+func (s *Store) now(ctx context.Context) (time.Time, error) {
 	job := warehouse.Job{SQL: sqlgen.Now(), Mode: string(outcome.Backup)}
 	rows, _, err := warehouse.Query[sqlgen.NowRow](ctx, s.bq, job)
 	if err != nil {
+		return time.Time{}, err
+	}
+	return rows[0].Now.UTC(), nil
+}
+
+// begin chooses the moment, and records that the backup has begun.
+func (s *Store) begin(ctx context.Context, id string, cause Cause, merchant string) (Backup, error) {
+	now, err := s.now(ctx)
+	if err != nil {
 		return Backup{}, err
 	}
-	now := rows[0].Now.UTC()
 	b := Backup{
 		Version:  formatVersion,
 		ID:       id,
@@ -84,30 +113,51 @@ func (s *Store) begin(ctx context.Context, id string, cause Cause, merchant stri
 	return b, s.run(ctx, "", sqlgen.CreateManifest(s.manifestRef(id), b.encode(), b.Expires))
 }
 
-func (s *Store) clone(ctx context.Context, b Backup, o *schema.Object) error {
-	if !o.Kind.HoldsRows() {
-		return nil
+// cloned is an object as a backup has it. A late clone is of some seconds after the backup's moment.
+type cloned struct {
+	schema.Object
+	hasRowPolicies, isLate bool
+}
+
+// historyDenial matches a refusal of time travel, which a table gets for ever once it has had a row access policy.
+var historyDenial = regexp.MustCompile(`(?i)row.?(level|access)|time.?travel`)
+
+func (s *Store) clone(ctx context.Context, b Backup, o schema.Object) (c cloned, err error) {
+	if c.Object = o; !o.Kind.HoldsRows() {
+		return c, nil
+	}
+	if c.hasRowPolicies, err = HasRowPolicies(ctx, s.bq, o.Ref); err != nil {
+		return c, err
 	}
 	to := s.cloneRef(b.ID, o.Ref.Name)
-	if err := s.run(ctx, o.Ref.Name, sqlgen.CloneTable(o.Ref, to, *o, b.AsOf, b.Expires)); err != nil {
-		return err
+	err = s.run(ctx, o.Ref.Name, sqlgen.CloneTable(o, to, b.AsOf, b.Expires))
+	if c.isLate = warehouse.IsDenied(err) && (c.hasRowPolicies || historyDenial.MatchString(err.Error())); c.isLate {
+		err = s.run(ctx, o.Ref.Name, sqlgen.CloneTable(o, to, time.Time{}, b.Expires))
+	}
+	if err != nil {
+		return c, err
 	}
 	clone, err := s.bq.Table(ctx, to)
 	if err == nil {
-		*o, err = warehouse.WithRowsOf(*o, clone)
+		c.Object, err = warehouse.WithRowsOf(o, clone)
 	}
-	return err
+	return c, err
 }
 
 func (s *Store) finish(ctx context.Context, t *taken) error {
-	for _, sql := range sqlgen.FillManifest(s.manifestRef(t.backup.ID), t.manifest.rows(s.target.Dataset)) {
+	statements := sqlgen.FillManifest(s.manifestRef(t.backup.ID), t.manifest.rows(s.target.Dataset))
+	state, _ := stateIn(t.manifest.objects)
+	if _, hasTrust := state.Fields.Find(trustColumn); hasTrust && t.stale != nil {
+		statements = append(statements, sqlgen.OweLoads(s.cloneRef(t.backup.ID, manifest.StateTable), t.stale))
+	}
+	for _, sql := range statements {
 		if err := s.run(ctx, "", sql); err != nil {
 			return err
 		}
 	}
 	t.backup.count(t.manifest)
 	t.backup.Status = Whole
-	if t.missed != nil {
+	if len(t.missed) > 0 {
 		t.backup.Status = Partial
 	}
 	return s.describe(ctx, t.backup)
@@ -115,76 +165,37 @@ func (s *Store) finish(ctx context.Context, t *taken) error {
 
 // shortfall is the problem of a backup that lacks tables, or nil.
 func (s *Store) shortfall(t taken) error {
-	if t.missed == nil {
+	if len(t.missed) == 0 {
 		return nil
 	}
-	first := s.problem(t.missed[0].err)
+	name := slices.Min(slices.Collect(maps.Keys(t.missed)))
+	first := s.problem(t.missed[name])
 	return refuse(first.Kind, first.Fix, "the backup %s lacks %d of its tables. %s could not be copied: %s",
-		t.backup.ID, len(t.missed), t.missed[0].table, first.Message)
+		t.backup.ID, len(t.missed), name, first.Message)
 }
 
 // Protect backs up the tables, views and routines of some names, before they are changed. It fails unless it has
-// all of those that exist. The state goes with them, because a restore takes its rows from there.
+// all of those that exist. Their state, their nodes and the routines that those need go with them.
 func (s *Store) Protect(ctx context.Context, cause Cause, names []string) (Backup, error) {
-	t, err := s.take(ctx, outcome.NewID(time.Now()), cause, func(o schema.Object) bool {
-		return o.Ref.Name == manifest.StateTable || slices.Contains(names, o.Ref.Name)
-	})
+	choose := func(objects []schema.Object, nodes manifest.Nodes) []schema.Object {
+		wanted := append([]string{manifest.StateTable, manifest.Table}, names...)
+		for _, n := range nodes {
+			if slices.Contains(names, n.Name) || slices.Contains(names, definedBy(n)) {
+				wanted = append(wanted, n.Procedures()...)
+			}
+		}
+		return withNeeded(objects, wanted, func(o schema.Object) bool { return o.Kind.IsRoutine() })
+	}
+	t, err := s.take(ctx, outcome.NewID(time.Now()), cause, choose)
 	if err != nil {
 		return Backup{}, err
 	}
 	return t.backup, s.shortfall(t)
 }
 
-// Run backs up the whole dataset, and exports it if the config says so. The error is the backup's as a whole: no
-// table has one of its own, so that a failed backup is never taken for a failed refresh.
-func (s *Store) Run(ctx context.Context, id string) ([]outcome.Table, error) {
-	t, err := s.take(ctx, id, ByRun, func(o schema.Object) bool {
-		// apply removes these at any moment, and makes them anew each time.
-		return !manifest.IsStaging(o.Ref.Name) && o.Ref.Name != manifest.ApplyLock
+// withoutScratch leaves out apply's lock, staging tables and old copies. No refresh erases a customer from a copy.
+func withoutScratch(objects []schema.Object) []schema.Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o schema.Object) bool {
+		return manifest.IsScratch(o.Ref.Name) || o.Ref.Name == manifest.ApplyLock
 	})
-	if err != nil {
-		return nil, fmt.Errorf("the backup was not finished: %w", err)
-	}
-	if s.config.Backup.Export != "" {
-		if exportErr := s.export(ctx, t); exportErr != nil {
-			err = fmt.Errorf("the backup %s is in BigQuery, but its export was not finished: %w", id, exportErr)
-		}
-	}
-	if shortfall := s.shortfall(t); shortfall != nil {
-		err = shortfall
-	}
-	return s.results(t), err
-}
-
-func (s *Store) results(t taken) []outcome.Table {
-	var tables []outcome.Table
-	add := func(name string, status outcome.TableStatus, reason string) {
-		tables = append(tables, outcome.Table{
-			Table:    name,
-			Dataset:  s.target.Dataset,
-			Merchant: s.target.Merchant,
-			Status:   status,
-			Reason:   reason,
-		})
-	}
-	for _, o := range t.manifest.objects {
-		switch {
-		case o.Kind.IsRoutine():
-		case o.Kind == schema.ExternalKind:
-			add(o.Ref.Name, outcome.Skipped, "an external table cannot be copied, so only its definition is kept")
-		case !o.Kind.HoldsRows():
-			add(o.Ref.Name, outcome.BackedUp, "a view has no rows to copy, so its SQL is kept")
-		case o.Streaming:
-			add(o.Ref.Name, outcome.BackedUp, "rows in its streaming buffer are left for the next backup")
-		default:
-			add(o.Ref.Name, outcome.BackedUp, "")
-		}
-	}
-	for _, m := range t.missed {
-		add(m.table, outcome.Skipped, "it could not be copied: "+s.problem(m.err).Message)
-	}
-	if tables != nil {
-		tables[0].BytesBilled = s.BytesBilled()
-	}
-	return tables
 }

@@ -44,6 +44,9 @@ func (a *app) backupsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "backups", Short: "List the backups, newest first", Args: cobra.NoArgs}
 	merchants := merchantFlag(cmd)
 	export := addExportFlags(cmd)
+	prune := cmd.Flags().Bool("prune", false, "first drop the backups that are older than the latest whole one")
+	cmd.MarkFlagsMutuallyExclusive("prune", "from-export")
+	cmd.MarkFlagsMutuallyExclusive("prune", "export")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := export.applyTo(a.config); err != nil {
 			return err
@@ -58,6 +61,13 @@ func (a *app) backupsCommand() *cobra.Command {
 		var text strings.Builder
 		for _, target := range targets {
 			store := backup.NewStore(bq, a.config, target)
+			if *prune {
+				dropped, err := store.Prune(ctx)
+				if err != nil {
+					return err
+				}
+				fmt.Fprintf(a.stderr, "%s: older backups dropped: %d.\n", target.Dataset, len(dropped))
+			}
 			list := store.List
 			if export.chosen {
 				list = store.ListExports

@@ -31,7 +31,10 @@ func (a *app) newPlanner(cmd *cobra.Command) *planner {
 		cmd.Flags().BoolVar(&p.options.DropTables, "drop-tables", false,
 			"drop tables that left the config, and those that rebuilds replaced")
 		cmd.Flags().BoolVar(&p.options.AllowLoss, "allow-loss", false,
-			"let a table lose its rows: to a source that has, to a new filter, or to another merchant")
+			"let a table lose rows or a master table its history, or take another merchant's")
+		cmd.Flags().BoolVar(&p.options.NoBackup, "no-backup", false, "drop or lose things without backing them up first")
+		cmd.Flags().BoolVar(&p.options.WithoutRowPolicies, "without-row-policies", false,
+			"rebuild a table even though it loses its row access policies")
 	}
 	return p
 }

@@ -26,6 +26,10 @@ func (a *app) restoreCommand() *cobra.Command {
 	export := addExportFlags(cmd)
 	cmd.Flags().StringVar(&request.Backup, "backup", "", "a backup's `id`, latest, or a day for the last one of it")
 	cmd.Flags().BoolVar(&request.InPlace, "in-place", false, "replace the real objects, after backing them up")
+	cmd.Flags().BoolVar(&request.AllowLoss, "allow-loss", false,
+		"give a master table only the backup's rows, without those that it has gained since")
+	cmd.Flags().BoolVar(&request.WithoutRowPolicies, "without-row-policies", false,
+		"let a table come back without its row access policies")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := export.applyTo(a.config); err != nil {
 			return err

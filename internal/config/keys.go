@@ -124,6 +124,7 @@ var tableKeys = Keys{
 	personalDataKey,
 	onlyKey,
 	crossMerchantKey,
+	renamedFromKey,
 	{"guard", scalar, "false lets the table follow a source that has lost most of its rows"},
 }
 
@@ -132,6 +133,7 @@ var columnKeys = Keys{
 	{"path", definition, "The field to copy"},
 	{"sql", definition, "An expression over the source row and the columns before this one"},
 	descriptionKey,
+	renamedFromKey,
 }
 
 var checkKeys = Keys{
@@ -152,7 +154,8 @@ var modelKeys = Keys{
 	{"after", scalars, "What to run after, besides the tables and models in its SQL"},
 	descriptionKey,
 	labelsKey,
-	{"columns", namedScalars, "Descriptions of its columns"},
+	{"columns", Shape{Named: &Shape{Scalar: true, Keys: modelColumnKeys}}, "Descriptions of its columns"},
+	renamedFromKey,
 	partitionByKey,
 	clusterByKey,
 	checksKey,

@@ -1,9 +1,9 @@
 package manifest
 
 import (
+	"slices"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/bqsql/routine"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
@@ -34,27 +34,21 @@ func IsOtherMerchant(owner string, view schema.Ref) bool {
 	return isUltraCart && project != view.Project
 }
 
-// OtherOwner returns the owner of the source that a generated procedure copies
-// from, if that is not view's. It returns "" if it is, or if the text does not tell.
-func OtherOwner(worker schema.Procedure, view schema.Ref) string {
-	// A check may read anything, so only the statements that fill the tables count.
-	body, _ := routine.Parse(worker)
-	if len(body.Copies) == 0 || Owner(body.Copies[0]) == Owner(view) {
-		return ""
-	}
-	return Owner(body.Copies[0])
-}
-
-// Merchants lists the merchants whose warehouses a procedure reads.
-func Merchants(p schema.Procedure) []string {
-	body, _ := routine.Parse(p)
+// Merchants lists in order the merchants whose warehouses the nodes copy from, or a script among them reads.
+func (ns Nodes) Merchants() []string {
 	var merchants []string
-	for _, ref := range body.Reads {
-		if merchant, isUltraCart := ultracart.MerchantOf(ref.Project); isUltraCart {
-			merchants = append(merchants, merchant)
+	for _, n := range ns {
+		refs := []schema.Ref{n.Source.View}
+		if n.Kind.Traits().IsScript {
+			refs = n.Reads
+		}
+		for _, ref := range refs {
+			if merchant, isUltraCart := ultracart.MerchantOf(ref.Project); isUltraCart {
+				merchants = append(merchants, merchant)
+			}
 		}
 	}
-	return merchants
+	return slices.Compact(slices.Sorted(slices.Values(merchants)))
 }
 
 // ViewOwner stands in the place of an owner in the state row of a view or a function, and marks it as bqflat's.

@@ -33,7 +33,7 @@ func (a Applier) applyEach(ctx context.Context, datasets []Dataset, progress Pro
 // apply makes the changes that are left, and stops at the first failure. Only the last loads go on after one of
 // them has failed, and nothing is dropped then: what was to go may be the only good copy.
 func (a Applier) apply(ctx context.Context, d *Dataset, progress Progress) {
-	protected := backUpAt(d.Changes)
+	protected := backUpAt(d.Plan)
 	if protected >= 0 {
 		protected = max(protected, d.Done)
 	}
@@ -159,6 +159,7 @@ func (a Applier) executor(d *Dataset) execute.Executor {
 		Log:     a.Log,
 		Config:  a.Config,
 		Target:  d.target,
+		Nodes:   d.Manifest.Nodes,
 		Options: execute.Options{Mode: outcome.Incremental},
 	}
 }

@@ -8,42 +8,33 @@ import (
 
 	"github.com/bqflat/bqflat/internal/backup"
 	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/migrate/inspect"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 )
 
-// destroyed lists what a plan drops, or takes rows or columns from.
-func destroyed(changes []plan.Change) []string {
-	var names []string
-	for _, c := range changes {
-		names = append(names, c.Destroys...)
-		if c.Action == plan.Drop && !manifest.IsStaging(c.Name) {
-			names = append(names, c.Name)
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
-}
-
 // noteBackup says where what is dropped will live on, which matters if it is personal data.
 func (a Applier) noteBackup(d *Dataset) {
-	if destroyed(d.Changes) != nil {
+	switch {
+	case d.Destroyed() == nil:
+	case d.NoBackup:
+		d.Notes = append(d.Notes, "What is dropped or lost is not backed up, because of --no-backup.")
+	default:
 		d.Notes = append(d.Notes, fmt.Sprintf(
 			"What is dropped or lost is backed up first, and stays in %s for %g days.",
 			d.target.Backups().Dataset, a.Config.Backup.Keep.Hours()/24))
 	}
 }
 
-// needsBackup is false for what release 427af21 would drop, whose users need no right to make a dataset.
-func (a Applier) needsBackup(existing plan.Existing, options plan.Options) bool {
-	return a.Config.Backup.Scheduled || options.AllowLoss || existing.HasMaster()
-}
-
 // backUpAt returns the index of the change that needs a backup before it, or -1. That is after the trials: they
-// can be slow, and if one fails there is nothing to undo.
-func backUpAt(changes []plan.Change) int {
-	if destroyed(changes) == nil {
+// can be slow, and if one fails there is nothing to undo. But a backup must have the names from before any rename.
+func backUpAt(p plan.Plan) int {
+	if p.Destroyed() == nil || p.NoBackup {
 		return -1
 	}
-	for i, c := range slices.Backward(changes) {
+	if at := slices.IndexFunc(p.Changes, func(c plan.Change) bool { return c.Action == plan.Rename }); at >= 0 {
+		return at
+	}
+	for i, c := range slices.Backward(p.Changes) {
 		if c.Trial {
 			return i + 1
 		}
@@ -56,24 +47,36 @@ func backUpAt(changes []plan.Change) int {
 func (a Applier) backUp(ctx context.Context, d *Dataset) (ok bool) {
 	var names []string
 	for _, c := range d.Changes {
-		names = slices.Concat(names, []string{c.Name}, c.Tables, c.Destroys)
+		names = slices.Concat(names, []string{c.Name, c.From}, c.Tables)
 	}
+	names = append(slices.DeleteFunc(names, manifest.IsScratch), d.Destroyed()...)
 	store := backup.NewStore(a.BQ, a.Config, d.target)
-	b, err := store.Protect(ctx, backup.ByApply, slices.DeleteFunc(names, manifest.IsStaging))
+	b, err := store.Protect(ctx, backup.ByApply, names)
 	d.BytesBilled += store.BytesBilled()
 	if err != nil {
 		problem := *a.problem(err, d.target)
-		if !d.needsBackup && strings.Contains(problem.Message, "bigquery.datasets.create") {
-			d.Notes = append(d.Notes, fmt.Sprintf(
-				"No backup was made after all, because this account may not create the dataset %s. "+
-					"Have someone create it, and the next apply will use it.", d.target.Backups().Dataset))
-			return true
-		}
 		problem.Message = fmt.Sprintf("%s could not be backed up, so no table was changed: %s",
-			strings.Join(destroyed(d.Changes), ", "), problem.Message)
+			strings.Join(d.Destroyed(), ", "), problem.Message)
+		problem.Fix += " To go ahead without a backup, pass --no-backup."
 		d.Error = &problem
+		if !slices.ContainsFunc(d.Changes[:d.Done], func(c plan.Change) bool { return c.Trial }) {
+			d.CleanUp = "" // nothing has been staged or renamed yet
+		}
 		return false
 	}
 	d.Backup = b.ID
 	return true
+}
+
+// makePlan plans a dataset, and plans it again if the first plan has questions.
+func (a Applier) makePlan(
+	ctx context.Context, desired plan.Desired, existing plan.Existing, options plan.Options, fresh bool,
+) (p plan.Plan, err error) {
+	if p = plan.Make(desired, existing, options); fresh || p.Questions.IsEmpty() {
+		return p, nil
+	}
+	if existing.Answers, err = inspect.Answers(ctx, a.BQ, a.Config, desired.Target, p.Questions); err != nil {
+		return plan.Plan{}, err
+	}
+	return plan.Make(desired, existing, options), nil
 }

@@ -16,7 +16,7 @@ import (
 type survey struct {
 	existing plan.Existing
 	names    []string
-	holdings []plan.Holdings
+	tables   []plan.TablesByName
 }
 
 // survey fails if any merchant's dataset cannot be read. A view without that merchant would look whole.
@@ -27,10 +27,10 @@ func (a Applier) survey(ctx context.Context) (survey, *outcome.Problem) {
 		return survey{}, a.problem(err, combined)
 	}
 	s := survey{existing: existing, names: plan.CombinedNames(a.Config, existing)}
-	s.holdings = make([]plan.Holdings, len(targets))
+	s.tables = make([]plan.TablesByName, len(targets))
 	errs := make([]error, len(targets))
 	a.each(len(targets), func(i int) {
-		s.holdings[i], errs[i] = inspect.Holdings(ctx, a.BQ, a.Config, targets[i], s.names)
+		s.tables[i], errs[i] = inspect.TablesByName(ctx, a.BQ, a.Config, targets[i], s.names)
 	})
 	for i, err := range errs {
 		if err != nil {
@@ -43,18 +43,18 @@ func (a Applier) survey(ctx context.Context) (survey, *outcome.Problem) {
 	return s, nil
 }
 
-// foresee gives the holdings that the plans lead to. Merchants without a plan keep theirs.
-func (a Applier) foresee(
-	s survey, datasets []Dataset, result func(plan.Holdings, plan.Desired, plan.Plan) plan.Holdings,
-) []plan.Holdings {
-	holdings := slices.Clone(s.holdings)
+// tablesAfterPlan gives the tables that the plans lead to. Merchants without a plan keep theirs.
+func (a Applier) tablesAfterPlan(
+	s survey, datasets []Dataset, result func(plan.TablesByName, plan.Desired, plan.Plan) plan.TablesByName,
+) []plan.TablesByName {
+	tables := slices.Clone(s.tables)
 	for i, target := range a.Config.Targets {
 		at := slices.IndexFunc(datasets, func(d Dataset) bool { return d.Dataset == target.Dataset })
 		if at >= 0 {
-			holdings[i] = result(holdings[i], datasets[at].desired, datasets[at].Plan)
+			tables[i] = result(tables[i], datasets[at].desired, datasets[at].Plan)
 		}
 	}
-	return holdings
+	return tables
 }
 
 // planCombined plans the views over all merchants, as they will be if every plan succeeds.
@@ -62,12 +62,12 @@ func (a Applier) planCombined(ctx context.Context, datasets []Dataset, fresh boo
 	target := a.Config.CombinedTarget()
 	d := Dataset{target: target}
 	d.Plan = plan.Plan{Project: target.Project, Dataset: target.Dataset, Changes: []plan.Change{}}
-	s := survey{names: a.Config.Units.Relations(), holdings: make([]plan.Holdings, len(a.Config.Targets))}
+	s := survey{names: a.Config.Units.Relations(), tables: make([]plan.TablesByName, len(a.Config.Targets))}
 	if !fresh {
 		s, d.Error = a.survey(ctx)
 	}
 	if d.Error == nil {
-		d.Plan = plan.Combine(a.Config, s.existing, a.foresee(s, datasets, plan.Holdings.After), s.names)
+		d.Plan = plan.Combine(a.Config, s.existing, a.tablesAfterPlan(s, datasets, plan.TablesByName.After), s.names)
 	}
 	return d
 }
@@ -88,7 +88,7 @@ func (a Applier) applyCombined(ctx context.Context, merchants []Dataset, d *Data
 	var s survey
 	s, d.Error = a.survey(ctx)
 	if d.Error == nil {
-		a.changeViews(ctx, d, plan.Combine(a.Config, s.existing, s.holdings, s.names), progress)
+		a.changeViews(ctx, d, plan.Combine(a.Config, s.existing, s.tables, s.names), progress)
 	}
 }
 
@@ -98,11 +98,11 @@ func (a Applier) narrowViews(ctx context.Context, merchants []Dataset, d *Datase
 	if d.Error != nil {
 		return
 	}
-	surviving := a.foresee(s, merchants, plan.Holdings.Surviving)
+	surviving := a.tablesAfterPlan(s, merchants, plan.TablesByName.Surviving)
 	var shrinking []string
 	for _, name := range s.existing.Names {
-		sameWidth := func(x, y plan.Holdings) bool { return len(x[name].Fields) == len(y[name].Fields) }
-		if !slices.EqualFunc(s.holdings, surviving, sameWidth) {
+		sameWidth := func(x, y plan.TablesByName) bool { return len(x[name].Fields) == len(y[name].Fields) }
+		if !slices.EqualFunc(s.tables, surviving, sameWidth) {
 			shrinking = append(shrinking, name)
 		}
 	}

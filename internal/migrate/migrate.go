@@ -38,8 +38,6 @@ type Dataset struct {
 	notMade []string
 	// shrinks is true if the plan takes away something that a combined view may read.
 	shrinks bool
-	// needsBackup is false where apply may drop things even though it is not allowed to back them up.
-	needsBackup bool
 }
 
 // OK reports whether nothing has failed.
@@ -97,13 +95,16 @@ func (a Applier) planChanges(ctx context.Context, d *Dataset, fresh bool) (err e
 			return err
 		}
 	}
-	if d.desired, err = inspect.Midway(ctx, a.BQ, d.compiled, existing); err != nil {
+	if d.desired, err = inspect.CheckBeforeColumnDrops(ctx, a.BQ, d.compiled, existing); err != nil {
 		return err
 	}
-	d.Plan = plan.Make(d.desired, existing, d.options)
+	made, err := a.makePlan(ctx, d.desired, existing, d.options, fresh)
+	if err != nil {
+		return err
+	}
+	d.Plan = made
 	a.noteBackup(d)
-	d.needsBackup = a.needsBackup(existing, d.options)
-	d.shrinks = plan.Holdings(existing.Tables).Shrinks(d.desired, d.Plan)
+	d.shrinks = plan.TablesByName(existing.Tables).Shrinks(d.desired, d.Plan)
 	return nil
 }
 

@@ -10,19 +10,23 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
+// withConditions is the version of access lists in which entries show their conditions.
+const withConditions = 3
+
 // Dataset is a dataset's own metadata.
 type Dataset struct {
 	Description string            `json:"description,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`
+	// Access leaves out authorized views, routines and datasets.
+	Access Access `json:"access,omitempty"`
 
-	access     []*api.DatasetAccess
 	encryption *api.EncryptionConfiguration
 }
 
 // Dataset describes the dataset that ref is in.
 func (c *Client) Dataset(ctx context.Context, ref schema.Ref) (Dataset, error) {
 	d, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Dataset, error) {
-		return s.Datasets.Get(ref.Project, ref.Dataset).Context(ctx).Do()
+		return s.Datasets.Get(ref.Project, ref.Dataset).AccessPolicyVersion(withConditions).Context(ctx).Do()
 	})
 	if err != nil {
 		return Dataset{}, err
@@ -31,7 +35,7 @@ func (c *Client) Dataset(ctx context.Context, ref schema.Ref) (Dataset, error) {
 	return Dataset{
 		Description: d.Description,
 		Labels:      d.Labels,
-		access:      slices.DeleteFunc(d.Access, isAuthorizedObject),
+		Access:      slices.DeleteFunc(d.Access, isAuthorizedObject),
 		encryption:  d.DefaultEncryptionConfiguration,
 	}, nil
 }
@@ -48,9 +52,9 @@ func (c *Client) EnsureDataset(ctx context.Context, ref schema.Ref, d Dataset) e
 			Location:                       c.settings.Location,
 			Description:                    d.Description,
 			Labels:                         d.Labels,
-			Access:                         d.access,
+			Access:                         d.Access,
 			DefaultEncryptionConfiguration: d.encryption,
-		}).Context(ctx).Do()
+		}).AccessPolicyVersion(withConditions).Context(ctx).Do()
 	})
 	if isDuplicate(err) {
 		return nil

@@ -185,6 +185,9 @@ func clientSchema(columns []*api.TableFieldSchema) bigquery.Schema {
 			MaxLength:   c.MaxLength,
 			Schema:      clientSchema(c.Fields),
 		}
+		if c.PolicyTags != nil {
+			field.PolicyTags = &bigquery.PolicyTagList{Names: c.PolicyTags.Names}
+		}
 		if c.RangeElementType != nil {
 			field.RangeElementType = &bigquery.RangeElementType{Type: bigquery.FieldType(c.RangeElementType.Type)}
 		}
@@ -205,6 +208,9 @@ func fieldsOf(s bigquery.Schema) schema.Fields {
 		field := schema.Field{
 			Name: f.Name, Type: cmp.Or(sqlTypes[f.Type], schema.Type(f.Type)),
 			Repeated: f.Repeated, Required: f.Required, Description: f.Description, Fields: fieldsOf(f.Schema),
+		}
+		if f.PolicyTags != nil && len(f.PolicyTags.Names) > 0 {
+			field.PolicyTag = f.PolicyTags.Names[0] // a column has at most one
 		}
 		if f.Precision > 0 {
 			field.Parameters = fmt.Sprintf("(%d, %d)", f.Precision, f.Scale)

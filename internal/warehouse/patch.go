@@ -31,10 +31,24 @@ func (c *Client) SetMetadata(ctx context.Context, ref schema.Ref, metadata schem
 				update.Schema = md.Schema
 			}
 		}
+		if metadata.Tagged != nil {
+			setPolicyTags(md.Schema, metadata.Tagged)
+			update.Schema = md.Schema
+		}
 		// No ETag: every refresh would change it, and only apply changes the columns.
 		_, err = c.table(ref).Update(ctx, update, "")
 		return err
 	})
+}
+
+func setPolicyTags(columns bigquery.Schema, tagged schema.Fields) {
+	for _, column := range columns {
+		f, _ := tagged.Find(column.Name)
+		if f.PolicyTag != "" {
+			column.PolicyTags = &bigquery.PolicyTagList{Names: []string{f.PolicyTag}}
+		}
+		setPolicyTags(column.Schema, f.Fields)
+	}
 }
 
 // Uncluster takes a table's clustering off, and leaves its rows.

@@ -35,6 +35,8 @@ type Field struct {
 	Repeated    bool   `json:"repeated,omitempty"`
 	Required    bool   `json:"required,omitempty"`
 	Description string `json:"description,omitempty"`
+	// PolicyTag restricts who may read the column.
+	PolicyTag string `json:"-"`
 	// Parameters follow the type of a column such as NUMERIC(10, 2).
 	Parameters string `json:"parameters,omitempty"`
 	Fields     Fields `json:"fields,omitempty"`
@@ -167,6 +169,8 @@ type Metadata struct {
 	Labels      Labels
 	// Columns have only a Name and a Description that count.
 	Columns Fields
+	// Tagged are columns of which only the Name and the PolicyTag count, at any depth.
+	Tagged Fields
 }
 
 // Dataset is a dataset as it exists. The expirations are its defaults for new tables, or zero.

@@ -1,7 +1,7 @@
 package sqlgen
 
 import (
-	"strings"
+	"fmt"
 	"time"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
@@ -18,15 +18,24 @@ type NowRow struct {
 }
 
 // Now reads BigQuery's own clock.
-func Now() string { return render("now", struct{}{}) }
+func Now() string { return "SELECT CURRENT_TIMESTAMP() AS now;" }
 
-// CloneTable copies a table as it was at a moment, without reading it.
-func CloneTable(from, to schema.Ref, options schema.Object, asOf, expires time.Time) string {
-	return render("clone table", struct {
-		From, To      schema.Ref
-		Options       schema.Object
+// CloneTable copies a table without reading it: as it was at a moment, or as it is if asOf is zero.
+func CloneTable(from schema.Object, to schema.Ref, asOf, expires time.Time) string {
+	clone := struct {
+		From          schema.Object
+		To            schema.Ref
 		AsOf, Expires string
-	}{from, to, options, timestamp(asOf), timestamp(expires)})
+	}{From: from, To: to, Expires: timestamp(expires)}
+	if !asOf.IsZero() {
+		clone.AsOf = timestamp(asOf)
+	}
+	return render("clone_table", clone)
+}
+
+// ReadHistory is a query that only those may run who may use time travel on a table.
+func ReadHistory(table schema.Ref) string {
+	return fmt.Sprintf("SELECT 1 FROM %s FOR SYSTEM_TIME AS OF CURRENT_TIMESTAMP()", quoteRef(table))
 }
 
 // ManifestRow is an object of a backup. Long texts go on in further pieces.
@@ -51,7 +60,7 @@ var ManifestFields = schema.Fields{
 
 // CreateManifest makes the empty table that lists a backup's objects.
 func CreateManifest(ref schema.Ref, description string, expires time.Time) string {
-	return render("create manifest", struct {
+	return render("create_backup", struct {
 		Ref                  schema.Ref
 		Fields               schema.Fields
 		Description, Expires string
@@ -61,61 +70,24 @@ func CreateManifest(ref schema.Ref, description string, expires time.Time) strin
 // FillManifest returns as many statements as the limit on a query's length calls for.
 func FillManifest(ref schema.Ref, rows []ManifestRow) []string {
 	const longest = 800_000
-	var batches [][]string
+	var batches [][]ManifestRow
 	length := longest
 	for _, row := range rows {
-		values := render("manifest row", row)
-		if length+len(values) > longest {
+		const punctuation = 100
+		size := len(bqsql.Value(row.Name+row.SQL+row.Definition)) + punctuation
+		if length+size > longest {
 			batches = append(batches, nil)
 			length = 0
 		}
-		length += len(values)
-		batches[len(batches)-1] = append(batches[len(batches)-1], values)
+		length += size
+		batches[len(batches)-1] = append(batches[len(batches)-1], row)
 	}
 	var statements []string
 	for _, batch := range batches {
-		statements = append(statements, render("fill manifest", struct {
-			Ref           schema.Ref
-			Columns, Rows []string
-		}{ref, ManifestFields.Names(), batch}))
+		statements = append(statements, render("fill_backup", struct {
+			Ref  schema.Ref
+			Rows []ManifestRow
+		}{ref, batch}))
 	}
 	return statements
-}
-
-// DropObject removes an object of a kind such as "table function".
-func DropObject(kind string, ref schema.Ref) string {
-	return render("drop object", struct {
-		Kind string
-		Ref  schema.Ref
-	}{strings.ToUpper(kind), ref})
-}
-
-// Rewind gives a table the state row that a backup has for it, if any.
-type Rewind struct {
-	Table        string
-	State, Saved schema.Ref
-	// Columns are those to take from Saved. There are none if the backup has no state.
-	Columns []string
-}
-
-// SQL is the rewind alone.
-func (r Rewind) SQL() string { return render("rewind state", r) }
-
-// RestoreTable is a script that copies a table out of a backup. It is safe to repeat.
-type RestoreTable struct {
-	From, To schema.Ref
-	Options  schema.Object
-	Replace  bool
-	// Drop and Then are statements to run before and after the copy, or "".
-	Drop, Then string
-	// Rewind is nil for a table that has no state.
-	Rewind *Rewind
-}
-
-// SQL is the script.
-func (r RestoreTable) SQL() string { return render("restore table", r) }
-
-// TrustOnly makes every row of a state table stop counting, but for those of the names.
-func TrustOnly(state schema.Ref, names []string) string {
-	return render("trust only", withNames{state, names})
 }

@@ -19,7 +19,14 @@ type withNames struct {
 
 // CreateDataset makes the target's dataset.
 func CreateDataset(target config.Target, location string) string {
-	return render("create dataset", struct{ Name, Location string }{target.FullDataset(), location})
+	var labels schema.Labels
+	if label, isBranch := target.BranchLabel(); isBranch {
+		labels = append(labels, label)
+	}
+	return render("create dataset", struct {
+		Name, Location string
+		Labels         schema.Labels
+	}{target.FullDataset(), location, labels})
 }
 
 // CreateState makes StateTable.

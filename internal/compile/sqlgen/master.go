@@ -1,45 +1,69 @@
 package sqlgen
 
 import (
+	"strings"
+
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
-// keptRows is the rows that a master table has and its staging table lacks.
-type keptRows struct {
-	Table table
-	// Names are the columns that both have, and Values the SQL for each in its new type.
-	Names, Values []string
-	IsLate        bool
-}
+// castColumns is the columns that two tables share: their Names, and the Values that give each its new type.
+type castColumns struct{ Names, Values []string }
 
-func keptRowsOf(s compile.Source, t compile.Table, have schema.Fields) keptRows {
-	kept := keptRows{Table: tableOf(s, t)}
-	for _, want := range t.Fields() {
-		f, found := have.Find(want.Name)
+// cast reads have from bqflat_row. storedAs has the names under which the table still stores renamed columns.
+func cast(have, want schema.Fields, storedAs map[string]string) castColumns {
+	var columns castColumns
+	for _, to := range want {
+		from, found := have.Find(to.Name)
 		if !found {
 			continue
 		}
-		value := bqsql.Name(want.Name)
-		if TypeOf(f) != TypeOf(want) {
-			value = "CAST(" + value + " AS " + TypeOf(want) + ") AS " + value
+		if stored, isRenamed := storedAs[from.Name]; isRenamed {
+			from.Name = stored
 		}
-		kept.Names = append(kept.Names, want.Name)
-		kept.Values = append(kept.Values, value)
+		value := "bqflat_row." + bqsql.Name(from.Name)
+		if TypeOf(from) != TypeOf(to) {
+			value = "CAST(" + value + " AS " + TypeOf(to) + ")"
+		}
+		columns.Names = append(columns.Names, to.Name)
+		columns.Values = append(columns.Values, value+" AS "+bqsql.Name(to.Name))
 	}
-	return kept
+	return columns
 }
 
-// KeepRows copies into a master table's staging table the rows that its source no longer has.
-// have is the columns that the table has now.
-func KeepRows(s compile.Source, t compile.Table, have schema.Fields) string {
-	return renderFor(s.Detect, "keep rows", keptRowsOf(s, t, have))
+// KeepRows returns two statements that copy a master table's rows into its staging table. The first comes before
+// the load, and copies the rows that the source no longer has. The second comes after, and adds what a run has given
+// the table since. have is the columns that the table has now.
+func KeepRows(s compile.Source, t compile.Table, have schema.Fields, storedAs map[string]string) (early, late string) {
+	kept := struct {
+		castColumns
+		Table, Staging, View schema.Ref
+		Key, SourceKey       []string
+		Select               string
+	}{
+		castColumns: cast(have, t.Fields(), storedAs),
+		Table:       t.Ref, Staging: manifest.Staging(t.Ref), View: s.View, Key: s.Key.Names(),
+	}
+	for _, f := range s.Key {
+		path := strings.Join(quoteAll(s.Path(f)), ".")
+		kept.SourceKey = append(kept.SourceKey, "bqflat_view."+path+" AS "+bqsql.Name(f.Name))
+	}
+	early = render("keep_rows", kept)
+	kept.Select = Select(s, t)
+	return early, render("keep_rows", kept)
 }
 
-// KeepLateRows is KeepRows for once the staging table is loaded. It adds what a run has given the table since.
-func KeepLateRows(s compile.Source, t compile.Table, have schema.Fields) string {
-	kept := keptRowsOf(s, t, have)
-	kept.IsLate = true
-	return renderFor(s.Detect, "keep rows", kept)
+// KeptRowCount is the result of CountKeptRows.
+type KeptRowCount struct {
+	Rows int64 `bigquery:"row_count"`
+}
+
+// CountKeptRows counts the rows of a master table whose keys its source no longer has.
+func CountKeptRows(table, view schema.Ref, key []string) string {
+	return render("count_kept_rows", struct {
+		Table, View schema.Ref
+		Key         []string
+	}{table, view, key})
 }

@@ -82,7 +82,7 @@ func (c conversion) columns(fields schema.Fields) []string {
 
 // ExportTable writes a table to Parquet files.
 func ExportTable(ref schema.Ref, fields schema.Fields, uri string) string {
-	return render("export table", struct {
+	return render("export_table", struct {
 		Ref     schema.Ref
 		Columns []string
 		URI     string
@@ -96,12 +96,15 @@ type IndexRow struct {
 
 // ExportIndex writes the file that says that an export is complete.
 func ExportIndex(summary, uri string) string {
-	return render("export index", struct{ Summary, URI string }{summary, uri})
+	return render("export_index", struct{ Summary, URI string }{summary, uri})
 }
+
+// ReadFiles is a script that returns the rows of Parquet files, and needs no dataset.
+func ReadFiles(uri string) string { return render("read_files", uri) }
 
 // LoadFiles makes a table of Parquet files, with the types that they have.
 func LoadFiles(ref schema.Ref, uri string, expires time.Time) string {
-	return render("load files", struct {
+	return render("load_files", struct {
 		Ref          schema.Ref
 		URI, Expires string
 	}{ref, uri, timestamp(expires)})
@@ -109,7 +112,7 @@ func LoadFiles(ref schema.Ref, uri string, expires time.Time) string {
 
 // MoveLoadedRows gives the rows that LoadFiles made their own types again, in a table that has the fields.
 func MoveLoadedRows(from, to schema.Ref, fields schema.Fields) string {
-	return render("move loaded rows", struct {
+	return render("move_loaded_rows", struct {
 		From, To       schema.Ref
 		Names, Columns []string
 	}{from, to, fields.Names(), conversion(fromParquet).columns(fields)})

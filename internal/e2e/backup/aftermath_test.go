@@ -66,17 +66,17 @@ func TestARestoredProcedureReadsTheRestoredShards(t *testing.T) {
 	w.WantText(w.contents("restored_ultracart_flat")["years()"], "`your-project.restored_ultracart_flat.year_*`")
 }
 
-func TestAnAccountThatMayNotMakeADatasetCanStillDropUnlessBackupsAreConfigured(t *testing.T) {
+func TestAnAccountThatMayNotMakeADatasetDropsOnlyWithNoBackup(t *testing.T) {
 	t.Parallel()
 	w := newShop(t, shop)
 	denied := faults.Fail(faults.AccessDenied("Project your-project", "bigquery.datasets.create"))
 	w.Proxy.On(faults.Match{Body: "ultracart_flat_backups"}, denied)
 	fewer := strings.Replace(shop, "current_stage, ", "", 1)
 
-	w.Config(fewer + "backup: {keep: 2d}\n")
-	w.WantText(w.WantExit(1, "apply", "--drop-columns"), "could not be backed up")
 	w.Config(fewer)
-	w.WantText(w.WantExit(0, "apply", "--drop-columns"), "No backup was made")
+	w.WantText(w.WantExit(1, "apply", "--drop-columns"), "could not be backed up", "--no-backup")
+	w.WantRows("SELECT COUNT(current_stage) FROM ultracart_flat.orders", "12")
+	w.WantText(w.WantExit(0, "apply", "--drop-columns", "--no-backup"), "is not backed up")
 	w.WantText(w.WantExit(0, "plan"), "No changes")
 }
 

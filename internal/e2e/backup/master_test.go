@@ -102,7 +102,7 @@ func TestNoApplyLosesARowThatOnlyAMasterTableHas(t *testing.T) {
 			t.Error(err)
 		}
 	}))
-	w.Apply()
+	w.Apply("--allow-loss")
 	stop()
 	w.wantCosts("1|10", "2|20", "3|7.5", "4|10", "5|50")
 
@@ -139,7 +139,7 @@ func TestADroppedMasterTableIsNotStartedAgainUnasked(t *testing.T) {
 	w.wantRunHeals()
 	w.wantCosts("1|10", "2|20", "3|30")
 
-	w.WantText(w.WantExit(0, "restore", "costs", "--backup", "latest", "--in-place"), "These are master tables: costs.")
+	w.WantText(w.WantExit(0, "restore", "costs", "--backup", "latest", "--in-place"), "costs kept the keys that it has gained")
 }
 
 func TestGivingUpAMasterTablesRowsNeedsAFlagAndCanBeUndone(t *testing.T) {
@@ -159,7 +159,7 @@ func TestGivingUpAMasterTablesRowsNeedsAFlagAndCanBeUndone(t *testing.T) {
 	denied := faults.Fail(faults.AccessDenied("Project your-project", "bigquery.datasets.create"))
 	allow := w.Proxy.On(faults.Match{Body: "ultracart_flat_backups"}, denied)
 	before := w.contents(rig.Dataset, "load_state")
-	w.WantText(w.WantExit(1, "apply", "--drop-columns", "--drop-tables"), "could not be backed up")
+	w.WantText(w.WantExit(1, "apply", "--drop-columns", "--drop-tables", "--allow-loss"), "could not be backed up")
 	w.wantContents(before, "load_state")
 	allow()
 

@@ -27,10 +27,11 @@ func Combined(ctx context.Context, bq *warehouse.Client, target config.Target) (
 	return e, fetchAll(ctx, e.Tables, target, e.Names, bq.Table)
 }
 
-// Holdings reads those of the named tables and views that bqflat has in a merchant's dataset, and that a view can read.
-func Holdings(
+// TablesByName reads those of the named tables and views that bqflat has in a merchant's dataset, and that a view
+// can read.
+func TablesByName(
 	ctx context.Context, bq *warehouse.Client, c *config.Config, target config.Target, names []string,
-) (plan.Holdings, error) {
+) (plan.TablesByName, error) {
 	e, err := listDataset(ctx, bq, target)
 	isReachable := strings.EqualFold(e.Dataset.Location, c.Location)
 	if err != nil || !isReachable || !slices.Contains(e.Names, manifest.StateTable) {

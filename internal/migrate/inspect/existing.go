@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bqflat/bqflat/internal/backup"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
@@ -24,7 +23,6 @@ func Existing(
 	if err != nil {
 		return e, err
 	}
-	e.Restorable = restorable(ctx, bq, c.For(target), target, e.Names)
 	if e.Dataset.Location == "" {
 		return e, nil
 	}
@@ -33,13 +31,24 @@ func Existing(
 		return e, err
 	}
 
-	wanted := append(c.Units.Names(), manifest.StateTable)
 	var mu sync.Mutex
+	if slices.Contains(e.Names, manifest.StateTable) {
+		err = fetch(ctx, &mu, e.Tables, target.Ref(manifest.StateTable), bq.Table)
+	}
+	if err == nil && manifest.IsState(e.Tables[manifest.StateTable]) {
+		e.State, err = discover.State(ctx, bq, target)
+	}
+	if err != nil {
+		return e, err
+	}
+	wanted := c.Units.Names()
+	for _, name := range c.Units.Names() {
+		wanted = append(wanted, c.RenamesOf(name).Table)
+	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallel)
 	for _, name := range e.Names {
-		original, _ := manifest.ScratchOf(name)
-		if slices.Contains(wanted, name) || slices.Contains(wanted, original) {
+		if slices.Contains(wanted, name) || manifest.IsScratch(name) || len(e.State.Rows(name)) > 0 {
 			group.Go(func() error { return fetch(groupCtx, &mu, e.Tables, target.Ref(name), bq.Table) })
 		}
 	}
@@ -52,32 +61,8 @@ func Existing(
 	if err := group.Wait(); err != nil {
 		return e, err
 	}
-	if e.Manifest, err = discover.Stored(ctx, bq, target); err != nil {
-		return e, err
-	}
-	if manifest.IsState(e.Tables[manifest.StateTable]) {
-		e.State, err = discover.State(ctx, bq, target)
-	}
+	e.Manifest, err = discover.Stored(ctx, bq, target)
 	return e, err
-}
-
-// restorable looks in the backups for the master tables that a dataset lacks.
-func restorable(
-	ctx context.Context, bq *warehouse.Client, c *config.Config, target config.Target, present []string,
-) []string {
-	var missing []string
-	for _, source := range c.Sources {
-		for _, t := range source.Tables {
-			if source.KeepsDeleted && !slices.Contains(present, t.Name.Value) {
-				missing = append(missing, t.Name.Value)
-			}
-		}
-	}
-	if missing == nil {
-		return nil
-	}
-	lacking, _ := backup.NewStore(bq, c, target).Lacking(ctx, missing) // a new table needs no right to read backups
-	return slices.DeleteFunc(missing, func(name string) bool { return slices.Contains(lacking, name) })
 }
 
 // listDataset reads a dataset's options and the names of its tables, if it exists.

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/manifest"
@@ -16,6 +18,7 @@ type Action string
 const (
 	Create   Action = "create"
 	Alter    Action = "alter"
+	Rename   Action = "rename"
 	Describe Action = "describe"
 	Reset    Action = "reset"
 	Stage    Action = "stage"
@@ -46,9 +49,11 @@ const (
 
 // Change is one step of a plan. Most are SQL.
 type Change struct {
-	Action Action   `json:"action"`
-	Kind   Object   `json:"kind"`
-	Name   string   `json:"name"`
+	Action Action `json:"action"`
+	Kind   Object `json:"kind"`
+	Name   string `json:"name"`
+	// From is the name that a Rename takes from a table.
+	From   string   `json:"from,omitempty"`
 	Detail string   `json:"detail,omitempty"`
 	Risks  []string `json:"risks,omitempty"`
 	// Redefines lists the columns and filters that a procedure or a view will work out differently.
@@ -95,8 +100,11 @@ type Plan struct {
 	Breaks []string `json:"breaks,omitempty"`
 	// Failed are steps and models that cannot be installed. The rest of the plan stands.
 	Failed []outcome.Table `json:"failed,omitempty"`
-	// CleanUp is the SQL that removes the staging tables, if a trial fails.
-	CleanUp string `json:"-"`
+	// CleanUp is the SQL that removes the staging tables and takes renames back, if a trial fails.
+	CleanUp   string    `json:"-"`
+	Questions Questions `json:"-"`
+	// NoBackup means that what the plan destroys is not backed up first.
+	NoBackup bool `json:"-"`
 	// Manifest is what the dataset holds once the changes are made.
 	Manifest manifest.Manifest `json:"-"`
 }
@@ -110,4 +118,17 @@ func (p Plan) Blocked() []string {
 		}
 	}
 	return reasons
+}
+
+// Destroyed lists the tables and views that the plan drops, or takes rows or columns from. Old copies and bqflat's
+// own routines are not among them.
+func (p Plan) Destroyed() []string {
+	var names []string
+	for _, c := range p.Changes {
+		names = append(names, c.Destroys...)
+		if c.Action == Drop && !manifest.IsScratch(c.Name) && !strings.HasPrefix(c.Name, "bqflat_") {
+			names = append(names, c.Name)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

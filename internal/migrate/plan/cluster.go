@@ -38,16 +38,20 @@ func (p *planner) uncluster(t compile.Table, have schema.Table) {
 	})
 }
 
-// loadedDefinition is the definition by which to judge a table's state row. Where only `cluster_by`
-// has changed since its load the rows are as good as ever, so the row is given the new definition.
+// loadedDefinition is the definition by which to judge a table's state row. Where only `cluster_by` or the
+// names of columns have changed, the rows are as good as ever, so the row gets the new definition.
 func (p *planner) loadedDefinition(s compile.Source, t compile.Table, effect effect) string {
 	definition := sqlgen.Definition(s, t)
 	rows := p.existing.State.Rows(t.Ref.Name)
 	if effect != same || len(rows) != 1 || rows[0].IsValid(definition) {
 		return definition
 	}
-	for _, cluster := range [][]string{p.existing.Tables[t.Ref.Name].Cluster, t.KeyCluster} {
-		if earlier := sqlgen.DefinitionClusteredBy(s, t, cluster); rows[0].IsValid(earlier) {
+	for _, earlier := range []string{
+		sqlgen.DefinitionClusteredBy(s, t, p.existing.Tables[t.Ref.Name].Cluster),
+		sqlgen.DefinitionClusteredBy(s, t, t.KeyCluster),
+		sqlgen.Definition(s, p.beforeRenames(t)),
+	} {
+		if rows[0].IsValid(earlier) {
 			p.phases.fills = append(p.phases.fills, Change{
 				Action: Alter,
 				Kind:   TableObject,

@@ -13,30 +13,30 @@ import (
 	"github.com/bqflat/bqflat/internal/manifest"
 )
 
-// Holdings are the tables and views that bqflat has in one merchant's dataset, by name.
-type Holdings map[string]schema.Table
+// TablesByName are the tables and views that bqflat has in one merchant's dataset, by name.
+type TablesByName map[string]schema.Table
 
 func dropsRelation(c Change) bool {
 	return c.Action == Drop && (c.Kind == TableObject || c.Kind == ViewObject) && !manifest.IsStaging(c.Name)
 }
 
 // Shrinks reports whether a plan takes away a table, a view or a column.
-func (h Holdings) Shrinks(desired Desired, p Plan) bool {
-	losesColumn := func(t compile.Table) bool { return len(h[t.Ref.Name].Fields.Without(t.Fields())) > 0 }
+func (held TablesByName) Shrinks(desired Desired, p Plan) bool {
+	losesColumn := func(t compile.Table) bool { return len(held[t.Ref.Name].Fields.Without(t.Fields())) > 0 }
 	return slices.ContainsFunc(p.Changes, dropsRelation) || slices.ContainsFunc(desired.Relations(), losesColumn)
 }
 
 // Surviving leaves out the tables and columns that a plan takes away.
-func (h Holdings) Surviving(desired Desired, p Plan) Holdings {
-	left := Holdings{}
-	maps.Copy(left, h)
+func (held TablesByName) Surviving(desired Desired, p Plan) TablesByName {
+	left := TablesByName{}
+	maps.Copy(left, held)
 	for _, change := range p.Changes {
 		if dropsRelation(change) {
 			delete(left, change.Name)
 		}
 	}
 	for _, t := range desired.Relations() {
-		if have, exists := h[t.Ref.Name]; exists {
+		if have, exists := held[t.Ref.Name]; exists {
 			have.Fields = have.Fields.Without(have.Fields.Without(t.Fields()))
 			left[t.Ref.Name] = have
 		}
@@ -45,8 +45,8 @@ func (h Holdings) Surviving(desired Desired, p Plan) Holdings {
 }
 
 // After is what the dataset will hold once a plan has been applied.
-func (h Holdings) After(desired Desired, p Plan) Holdings {
-	after := h.Surviving(desired, p)
+func (held TablesByName) After(desired Desired, p Plan) TablesByName {
+	after := held.Surviving(desired, p)
 	for _, t := range desired.Relations() {
 		have, exists := after[t.Ref.Name]
 		if !exists {
@@ -87,8 +87,8 @@ func isOwnCombined(c *config.Config, view schema.Table) bool {
 	})
 }
 
-// Combine plans the named views of the combined dataset. holdings has an entry for each of the config's targets.
-func Combine(c *config.Config, existing Existing, holdings []Holdings, names []string) Plan {
+// Combine plans the named views of the combined dataset. tables has an entry for each of the config's targets.
+func Combine(c *config.Config, existing Existing, tables []TablesByName, names []string) Plan {
 	target := c.CombinedTarget()
 	p := &planner{desired: Desired{Config: c, Target: target}, existing: existing}
 	p.createDataset()
@@ -96,7 +96,7 @@ func Combine(c *config.Config, existing Existing, holdings []Holdings, names []s
 		var members []compile.Member
 		var lacking []string
 		for i, t := range c.Targets {
-			have, exists := holdings[i][name]
+			have, exists := tables[i][name]
 			if !exists {
 				lacking = append(lacking, t.Merchant)
 				continue

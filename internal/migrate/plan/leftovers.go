@@ -72,14 +72,21 @@ func (p *planner) leftovers() {
 }
 
 func (p *planner) dropTable(name string) Change {
-	return Change{
-		Action:   Drop,
-		Kind:     TableObject,
-		Name:     name,
-		Risks:    []string{"its rows are deleted"},
-		Destroys: []string{name},
-		SQL:      sqlgen.DropTable(p.desired.Target.Ref(name)),
+	change := Change{
+		Action: Drop,
+		Kind:   TableObject,
+		Name:   name,
+		Risks:  []string{"its rows are deleted"},
+		SQL:    sqlgen.DropTable(p.desired.Target.Ref(name)),
 	}
+	if manifest.IsScratch(name) && p.isSpare(name) {
+		return change // a backup would keep it for longer than it would have stayed
+	}
+	change.Destroys = []string{name}
+	if t := p.held(name); t.IsMaster() && p.options.DropTables {
+		p.guardRows(&change, t, "this master table is dropped", "If it has a new name, give that `renamed_from`")
+	}
+	return change
 }
 
 // wasLoaded reports whether bqflat has loaded a table. A step's own SQL may keep
@@ -105,6 +112,9 @@ func (p *planner) scratchTables(configured []string) (copies []string) {
 			p.phases.drops = append(p.phases.drops, dropStaging(p.desired.Target.Ref(name)))
 		default:
 			copies = append(copies, name)
+			if !p.options.DropTables {
+				p.expireOldCopy(name)
+			}
 		}
 	}
 	return copies

@@ -1,56 +1,115 @@
 package plan
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/master"
 )
 
-func masterLabel(labels schema.Labels) string {
-	value, _ := labels.Find(compile.MasterLabel)
-	return value
+// held is a table as the dataset has it.
+func (p *planner) held(name string) master.Table {
+	t := master.Table{Object: p.existing.Tables[name], State: p.existing.State}
+	t.Ref = p.desired.Target.Ref(name)
+	t.Node, _ = p.nodes.Find(name)
+	return t
 }
 
-// masterLoss says why a table cannot go on keeping the rows that its source has lost, or is "". Such a table is
+// wanted is a table as the config defines it.
+func (p *planner) wanted(t compile.Table) master.Table {
+	node, _ := p.desired.Manifest.Nodes.Find(t.Ref.Name)
+	return master.Table{Object: schema.Object{Ref: t.Ref, Fields: t.Fields(), Labels: t.Labels}, Node: node}
+}
+
+// rowLoss says why a table cannot go on keeping the rows that its source has lost, or is "". Such a table is
 // rebuilt, so that its label and its rows change together.
-func masterLoss(t compile.Table, have schema.Table) string {
-	was := masterLabel(have.Labels)
-	switch {
-	case was != "" && t.MasterKey == nil:
-		return "it stops being a master table"
-	case was != "" && was != masterLabel(t.Labels),
-		len(t.MasterKey.Without(have.Fields)) > 0,
-		was == "" && t.MasterKey != nil && hasOtherArrays(t, have):
-		return "its key or its `from` changes"
+func (p *planner) rowLoss(t compile.Table, have schema.Table) string {
+	held := p.held(t.Ref.Name)
+	held.Object = have
+	return held.RowLoss(p.wanted(t))
+}
+
+// keptRows says how many rows only a master table has, and asks for them to be counted if they have not been.
+func (p *planner) keptRows(t master.Table) string {
+	name := t.Ref.Name
+	if rows, isCounted := p.existing.KeptRows[name]; isCounted {
+		return fmt.Sprintf("the %d rows that only it has, of %d", rows, t.Rows)
 	}
-	return ""
-}
-
-// hasOtherArrays tells by a table's columns that its rows are not from the same arrays as t's. One that is only
-// now becoming a master table has no label to say so.
-func hasOtherArrays(t compile.Table, have schema.Table) bool {
-	lacking := positions(t.Fields()).Without(have.Fields)
-	surplus := positions(have.Fields).Without(t.Fields())
-	return len(lacking) > 0 || len(surplus) > 0
-}
-
-// positions returns the columns that say where in its arrays a row is.
-func positions(fields schema.Fields) schema.Fields {
-	return slices.DeleteFunc(slices.Clone(fields), func(f schema.Field) bool {
-		return !f.Required || !strings.HasSuffix(f.Name, compile.PositionSuffix)
-	})
-}
-
-func (p *planner) unlessLossAllowed(t compile.Table, have schema.Table) string {
-	loss := masterLoss(t, have)
-	if loss == "" || have.Rows == 0 || p.options.AllowLoss {
-		return ""
+	view, key := t.Node.Source.View, t.Key()
+	for _, s := range p.desired.Sources { // a table that left the config earlier has no node
+		hasOwner := func(row manifest.StateRow) bool { return row.Owner == manifest.Owner(s.View) }
+		if key == nil && slices.ContainsFunc(t.State.Rows(name), hasOwner) {
+			view, key = s.View, s.Key.Names()
+		}
 	}
-	return loss + ", so it would lose the rows that its source no longer has. Put that back, or pass --allow-loss"
+	if key != nil {
+		p.questions.Counts[name] = sqlgen.CountKeptRows(p.desired.Target.Ref(p.storedName(name)), view, key)
+	}
+	return fmt.Sprintf("those of its %d rows that its source no longer has", t.Rows)
+}
+
+// guardRows blocks a change by which a master table would lose its history, unless that is allowed.
+func (p *planner) guardRows(change *Change, t master.Table, loss, remedy string) {
+	if loss == "" || t.Rows == 0 {
+		return
+	}
+	if p.options.AllowLoss {
+		change.Risks = append(change.Risks, loss+", which loses "+p.keptRows(t))
+		return
+	}
+	change.Blocked = cmp.Or(change.Blocked,
+		fmt.Sprintf("%s, which would lose %s. %s, or pass --allow-loss", loss, p.keptRows(t), remedy))
+}
+
+// guardReload stops a load that would hide a master table's loss of rows, or spoil values that no source has.
+func (p *planner) guardReload(t compile.Table) {
+	name := t.Ref.Name
+	have, next := p.held(name), p.wanted(t)
+	if have.Kind != schema.TableKind || !next.IsMaster() || have.RowLoss(next) != "" {
+		return
+	}
+	if have.IsShort() && !p.options.AllowLoss {
+		p.block(TableObject, name, fmt.Sprintf("this master table has %d rows, and its last refresh left %d. Bring them "+
+			"back with `bqflat restore %s --backup latest --in-place`, or pass --allow-loss",
+			have.Rows, have.RecordedRows(), p.storedName(name)))
+	}
+	loss := have.ValueLoss(next)
+	if rows, isCounted := p.existing.KeptRows[name]; loss == "" || have.Rows == 0 || (isCounted && rows == 0) {
+		return
+	}
+	if p.options.AllowLoss {
+		p.note("In the master table %s, %s. No source can correct %s: to convert them, use an UPDATE.",
+			name, loss, p.keptRows(have))
+		return
+	}
+	p.block(TableObject, name, fmt.Sprintf("%s, and no source can correct %s. Add a new column beside the old, "+
+		"give a renamed one `renamed_from`, or pass --allow-loss", loss, p.keptRows(have)))
+}
+
+// guardLeavers stops a master table from leaving the config: its rows would not be in the table that replaces it.
+func (p *planner) guardLeavers() {
+	for _, n := range p.nodes.Of(config.FlatTable) {
+		t := p.held(n.Name)
+		unit, _ := p.desired.Config.Units.Find(n.Name)
+		isPlanned := unit.Kind.FillsTables() || unit.Kind.IsVirtual() || (unit.Kind == "" && p.options.DropTables)
+		if isPlanned || p.options.AllowLoss || !t.IsMaster() || t.Rows == 0 {
+			continue
+		}
+		p.block(TableObject, n.Name, fmt.Sprintf("this master table has left the config, which ends its history: no "+
+			"other table gets %s. If it has a new name, give that `renamed_from: %s`. Or pass --allow-loss",
+			p.keptRows(t), n.Name))
+	}
+}
+
+// isSwapping reports whether the plan starts by finishing a table's interrupted rebuild.
+func (p *planner) isSwapping(name string) bool {
+	return slices.ContainsFunc(p.phases.setup, func(c Change) bool { return c.Name == name && c.Action == Swap })
 }
 
 // keepRows has a master table's own rows put into its staging table: before that is loaded, so that the checks see
@@ -58,26 +117,25 @@ func (p *planner) unlessLossAllowed(t compile.Table, have schema.Table) string {
 func (p *planner) keepRows(s compile.Source, t compile.Table) {
 	name := t.Ref.Name
 	have, exists := p.existing.Tables[name]
-	isOwn := func(actions ...Action) func(Change) bool {
-		return func(c Change) bool { return c.Name == name && slices.Contains(actions, c.Action) }
-	}
-	if slices.ContainsFunc(p.phases.setup, isOwn(Swap)) { // an interrupted rebuild is finished first
+	if p.isSwapping(name) {
 		have, exists = p.existing.Tables[manifest.Staging(t.Ref).Name]
 	}
-	if t.MasterKey == nil || !exists || masterLoss(t, have) != "" {
+	if !p.wanted(t).IsMaster() || !exists || p.rowLoss(t, have) != "" {
 		return
 	}
+	early, late := sqlgen.KeepRows(s, t, have.Fields, p.storedColumns[name])
 	p.phases.builds = append(p.phases.builds, Change{
 		Action: Fill,
 		Kind:   TableObject,
 		Name:   manifest.Staging(t.Ref).Name,
 		Detail: "with the rows that only " + name + " has",
 		Bytes:  2*max(have.Bytes, minimumBilled) + 2*minimumBilled,
-		SQL:    sqlgen.KeepRows(s, t, have.Fields),
+		SQL:    early,
 	})
+	replacesRows := func(c Change) bool { return c.Name == name && (c.Action == Fill || c.Action == Swap) }
 	for _, changes := range [][]Change{p.phases.installs, p.phases.fills} {
-		if at := slices.IndexFunc(changes, isOwn(Fill, Swap)); at >= 0 {
-			changes[at].SQL = sqlgen.KeepLateRows(s, t, have.Fields) + "\n" + changes[at].SQL
+		if at := slices.IndexFunc(changes, replacesRows); at >= 0 {
+			changes[at].SQL = late + "\n" + changes[at].SQL
 		}
 	}
 }
@@ -85,45 +143,32 @@ func (p *planner) keepRows(s compile.Source, t compile.Table) {
 // refuseToStartAgain stops a master table that has gone from being made anew, as if it had never had other rows.
 func (p *planner) refuseToStartAgain(t compile.Table) {
 	name := t.Ref.Name
-	if _, exists := p.existing.Tables[name]; exists || t.MasterKey == nil || p.options.AllowLoss {
+	_, exists := p.existing.Tables[name]
+	if exists || !p.wanted(t).IsMaster() || p.options.AllowLoss || p.isSwapping(name) {
 		return
 	}
-	if slices.ContainsFunc(p.phases.setup, func(c Change) bool { return c.Name == name && c.Action == Swap }) {
-		return // an interrupted rebuild has its rows
+	names := []string{name}
+	if from := p.renamedFrom(name); from != "" {
+		names = append(names, from)
 	}
+	p.questions.Missing = append(p.questions.Missing, names...)
 	var remedy string
-	switch copies := p.oldCopiesOf(name); {
-	case len(copies) > 0:
-		remedy = "Restore it, or rename " + slices.Max(copies) + " back to it"
-	case slices.Contains(p.existing.Restorable, name):
-		remedy = "Bring it back with `bqflat restore " + name + " --backup latest --in-place`"
-	case slices.ContainsFunc(p.existing.State.Rows(name), func(row manifest.StateRow) bool { return row.Rows > 0 }):
-		remedy = "No backup was found, but BigQuery's time travel can bring a table back for some days. Use that"
-	default:
-		return
-	}
-	p.block(TableObject, name,
-		"this master table is missing, and would start again without its history. "+remedy+", or pass --allow-loss")
-}
-
-// withdrawn lists the columns that a table loses, or that change their type.
-func withdrawn(t compile.Table, have schema.Table) []string {
-	var names []string
-	wanted := t.Fields()
-	for _, f := range have.Fields {
-		if want, stays := wanted.Find(f.Name); !stays || sqlgen.TypeOf(want) != sqlgen.TypeOf(f) {
-			names = append(names, f.Name)
+	for _, name := range names {
+		switch copies := p.oldCopiesOf(name); {
+		case remedy != "":
+		case len(copies) > 0:
+			remedy = "Restore it, or rename " + slices.Max(copies) + " back to it"
+		case p.existing.Restores[name] != "":
+			remedy = "Bring it back with `" + p.existing.Restores[name] + "`"
+		case p.held(name).RecordedRows() > 0:
+			remedy = "No backup was found, but BigQuery's time travel can bring a table back for some days. Use that"
 		}
 	}
-	return names
-}
-
-// HasMaster reports whether the dataset has a master table, whose rows no source could give back.
-func (e Existing) HasMaster() bool {
-	for _, table := range e.Tables {
-		if masterLabel(table.Labels) != "" {
-			return true
-		}
+	if remedy != "" {
+		p.block(TableObject, name,
+			"this master table is missing, and would start again without its history. "+remedy+", or pass --allow-loss")
+	} else if p.existing.BackupsError != "" && len(p.existing.State) == 0 {
+		p.block(TableObject, name, "this master table is missing, and it is not known whether a backup has it: "+
+			p.existing.BackupsError+" Correct that, or if the table is new, pass --allow-loss")
 	}
-	return false
 }

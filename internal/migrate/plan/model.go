@@ -51,9 +51,10 @@ func (p *planner) tableModel(m compile.Model) {
 		p.note("The model %s is rewritten on every run, because %s.", name, m.Volatile)
 	}
 	effect := p.table(t)
-	owed := p.isOwedLoad(t, effect, sqlgen.ModelDefinition(m), manifest.ModelRole)
+	owed := p.needsLoad(t, effect, sqlgen.ModelDefinition(m), manifest.ModelRole)
+	p.voidIfMisleading(t, effect, sqlgen.ModelDefinition(m), owed)
 	bytes := p.modelBytes(m)
-	tried := (owed && p.needsTrial(t, effect)) || p.readsStaged(m)
+	tried := (owed && p.needsTrials()) || p.readsStaged(m)
 	if tried {
 		p.stage(t, effect, owed)
 		p.phases.builds = append(p.phases.builds, Change{

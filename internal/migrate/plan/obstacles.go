@@ -1,15 +1,15 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/config/ultracart"
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 )
 
@@ -92,48 +92,31 @@ func (p *planner) refuseOtherSource(s compile.Source, t compile.Table) {
 	}
 }
 
-// otherOwner returns whose rows a table holds, unless they are the view's or that
-// is not known. An earlier release stored no owner, so its procedures have to tell.
+// otherOwner returns whose rows a table holds, unless they are the view's or that is not known.
 func (p *planner) otherOwner(table string, view schema.Ref) string {
+	node, _ := p.nodes.Find(table)
+	owner := node.Owner
 	for _, row := range p.existing.State.Rows(table) {
-		switch row.Owner {
-		case "":
-		case manifest.Owner(view):
-			return ""
-		default:
-			return row.Owner
-		}
+		owner = cmp.Or(row.Owner, owner) // the state changes with the rows, and the node before them
 	}
-	refresh := p.existing.Procedures[manifest.RefreshPrefix+table]
-	for name, worker := range p.existing.Procedures {
-		if strings.HasPrefix(name, manifest.SourcePrefix) && strings.Contains(refresh.SQL, "."+name+"`") {
-			return manifest.OtherOwner(worker, view)
-		}
+	if owner == manifest.Owner(view) {
+		return ""
 	}
-	return ""
+	return owner
 }
 
 // refuseOtherMerchant stops a config from taking over a dataset in which every
 // procedure serves someone else, whatever its tables are called.
 func (p *planner) refuseOtherMerchant() {
-	var wanted, served []string
-	for _, s := range p.desired.Sources {
-		if merchant, isUltraCart := ultracart.MerchantOf(s.View.Project); isUltraCart {
-			wanted = append(wanted, merchant)
-		}
-	}
-	names := p.desired.Config.Units.Names()
-	for name, procedure := range p.existing.Procedures {
+	wanted := p.desired.Manifest.Nodes.Of(config.FlatTable).Merchants()
+	served := p.nodes.Where(func(n manifest.Node) bool {
 		// A hand-written procedure is left alone, unless the config takes its name.
-		isTaken := slices.Contains(names, strings.TrimPrefix(name, manifest.RefreshPrefix))
-		if isTaken || strings.HasPrefix(name, manifest.SourcePrefix) {
-			served = append(served, manifest.Merchants(procedure)...)
-		}
-	}
+		return n.Kind == config.FlatTable || (n.Kind == config.ProcedureKind && p.desired.Manifest.Nodes.Has(n.Name))
+	}).Merchants()
 	isServed := func(merchant string) bool { return slices.Contains(served, merchant) }
 	if p.options.AllowLoss || wanted == nil || served == nil || slices.ContainsFunc(wanted, isServed) {
 		return
 	}
 	p.block(DatasetObject, p.desired.Target.Dataset, fmt.Sprintf("it is kept for the merchant %s, "+
-		"and this config is for %s. %s", slices.Min(served), wanted[0], otherOwnerFix))
+		"and this config is for %s. %s", served[0], wanted[0], otherOwnerFix))
 }

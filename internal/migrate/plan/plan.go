@@ -13,6 +13,7 @@ import (
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/upgrade"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
@@ -58,7 +59,7 @@ func (d Desired) Relations() []compile.Table {
 // Existing is a dataset as it is. The zero value is one that does not exist.
 type Existing struct {
 	Dataset schema.Dataset
-	// Tables describes the config's tables, their copies and load_state; Names lists every table.
+	// Tables describes the tables that bqflat keeps or has kept, their copies and load_state; Names lists every table.
 	Tables map[string]schema.Table
 	Names  []string
 	// Procedures holds those whose names bqflat could have chosen.
@@ -66,12 +67,11 @@ type Existing struct {
 	State      manifest.State
 	// Manifest is what apply last stored. A dataset of an earlier release has none.
 	Manifest manifest.Manifest
-	// Restorable lists the config's master tables that are missing, and that a backup has.
-	Restorable []string
+	Answers
 }
 
 // Options say what the user has allowed to be dropped or lost.
-type Options struct{ DropColumns, DropTables, AllowLoss bool }
+type Options struct{ DropColumns, DropTables, AllowLoss, WithoutRowPolicies, NoBackup bool }
 
 // phases are a plan's changes in their order, which matters more than which
 // table each is for. Whatever can fail on the data comes before anything that a
@@ -100,6 +100,9 @@ type planner struct {
 	desired  Desired
 	existing Existing
 	options  Options
+	// nodes are those that the dataset holds, under the names that they will have.
+	nodes     manifest.Nodes
+	questions Questions
 
 	phases phases
 	notes  []string
@@ -111,6 +114,9 @@ type planner struct {
 	trials []trial
 	// cleanUps are the statements that remove the staging tables.
 	cleanUps []string
+	// undoRenames takes the renames back. storedColumns has, by table, the old names that only a rebuild changes.
+	undoRenames   []string
+	storedColumns map[string]map[string]string
 	// oldCopies lists the tables that this plan's swaps will leave.
 	oldCopies []string
 	// kept names the procedures and staging tables that the config accounts for.
@@ -123,7 +129,11 @@ func Make(desired Desired, existing Existing, options Options) Plan {
 	p.existing.Tables = maps.Clone(existing.Tables) // what is to be dropped first is taken out
 	p.notes = slices.Clone(desired.Notes)
 	p.breaks = slices.Clone(desired.Breaks)
+	p.nodes = upgrade.Beside(existing.Manifest, existing.Procedures, existing.State)
+	p.questions.Counts = map[string]string{}
+	p.storedColumns = map[string]map[string]string{}
 	p.dataset()
+	p.renames()
 	for _, source := range desired.Sources {
 		p.source(source)
 	}
@@ -131,6 +141,7 @@ func Make(desired Desired, existing Existing, options Options) Plan {
 	p.steps()
 	p.checks()
 	p.leftovers()
+	p.guardLeavers()
 	p.voidState()
 	p.swapViewsForTables()
 	p.noteRedefinitions()
@@ -138,15 +149,17 @@ func Make(desired Desired, existing Existing, options Options) Plan {
 	p.refuseExpiringDataset()
 
 	plan := Plan{
-		Project:  desired.Target.Project,
-		Dataset:  desired.Target.Dataset,
-		Merchant: desired.Target.Merchant,
-		Changes:  p.phases.changes(),
-		Notes:    p.notes,
-		Failed:   desired.Failed,
-		Breaks:   p.breaks,
-		Manifest: recorded,
-		CleanUp:  strings.Join(p.cleanUps, "\n"),
+		Project:   desired.Target.Project,
+		Dataset:   desired.Target.Dataset,
+		Merchant:  desired.Target.Merchant,
+		Changes:   p.phases.changes(),
+		Notes:     p.notes,
+		Failed:    desired.Failed,
+		Breaks:    p.breaks,
+		Manifest:  recorded,
+		CleanUp:   strings.Join(slices.Concat(p.cleanUps, p.undoRenames), "\n"),
+		Questions: p.questions,
+		NoBackup:  options.NoBackup,
 	}
 	for _, c := range plan.Changes {
 		plan.Bytes += c.Bytes

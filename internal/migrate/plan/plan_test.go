@@ -10,6 +10,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
+	"github.com/bqflat/bqflat/internal/compile/nodes"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
@@ -18,31 +19,46 @@ import (
 // desire resolves one table `t` of uc_orders, with these keys.
 func desire(t *testing.T, keys string) Desired {
 	t.Helper()
-	unset := func(string) string { return "" }
-	c, mistakes := config.Parse("bqflat.yaml", "project: your-project\nmerchant: DEMO\ntables:\n  t: {from: uc_orders, "+keys+"}\n", unset, unset)
-	fields := schema.Fields{
+	return resolve(t, "merchant: DEMO\ntables:\n  t: {from: uc_orders, "+keys+"}\n", schema.Fields{
 		{Name: "order_id", Type: schema.String}, {Name: "partition_date", Type: schema.Date}, {Name: "a", Type: schema.String},
 		{Name: "b", Type: schema.Int64}, {Name: "RecordTime", Type: schema.Datetime}, {Name: "IsDelete", Type: schema.Bool},
-	}
+	})
+}
+
+// resolve compiles a config whose one source has these fields.
+func resolve(t *testing.T, yaml string, fields schema.Fields) Desired {
+	t.Helper()
+	unset := func(string) string { return "" }
+	c, mistakes := config.Parse("bqflat.yaml", "project: your-project\n"+yaml, unset, unset)
 	source, more := compile.Resolve(c.Targets[0], c.Sources[0], fields, fields)
 	if mistakes.Join(more); mistakes != nil {
 		t.Fatal(mistakes)
 	}
-	return Desired{Config: c, Target: c.Targets[0], Sources: []compile.Source{source}}
+	d := Desired{Config: c, Target: c.Targets[0], Sources: []compile.Source{source}}
+	for i, declared := range nodes.Declared(c, d.Target) {
+		d.Manifest.Nodes = append(d.Manifest.Nodes, nodes.Table(declared, d.Target, c.Sources[0], source, source.Tables[i]))
+	}
+	return d
 }
 
-// applied is the dataset that applying d leaves.
+// applied is the dataset that applying d leaves, with nine rows in each table.
 func applied(d Desired) Existing {
-	source, table, at := d.Sources[0], d.Sources[0].Tables[0], time.UnixMilli(5)
+	source, at := d.Sources[0], time.UnixMilli(5)
 	e := Existing{
-		Dataset: schema.Dataset{Location: "US"}, Names: []string{manifest.StateTable, "t"}, Procedures: map[string]schema.Procedure{},
-		Tables: map[string]schema.Table{
-			manifest.StateTable: {Fields: manifest.StateFields},
-			"t":                 {Fields: table.Fields(), Partitioning: table.Partitioning, Cluster: table.Cluster, Rows: 9, Created: at},
-		},
-		State: manifest.State{{Table: manifest.LockRow}, {
-			Table: "t", UpdatedAt: at, Ours: true, Definition: sqlgen.Definition(source, table),
-		}},
+		Dataset: schema.Dataset{Location: "US"}, Names: []string{manifest.StateTable}, Procedures: map[string]schema.Procedure{},
+		Tables:   map[string]schema.Table{manifest.StateTable: {Fields: manifest.StateFields}},
+		State:    manifest.State{{Table: manifest.LockRow}},
+		Manifest: manifest.Manifest{Version: manifest.Version, Nodes: d.Manifest.Nodes},
+	}
+	for _, t := range source.Tables {
+		e.Names = append(e.Names, t.Ref.Name)
+		e.Tables[t.Ref.Name] = schema.Table{
+			Ref: t.Ref, Kind: schema.TableKind, Fields: t.Fields(), Labels: t.Labels, Rows: 9, Created: at,
+			Partitioning: t.Partitioning, Cluster: t.Cluster,
+		}
+		e.State = append(e.State, manifest.StateRow{
+			Table: t.Ref.Name, UpdatedAt: at, Ours: true, Rows: 9, Definition: sqlgen.Definition(source, t),
+		})
 	}
 	for _, p := range append(sqlgen.StateRoutines(d.Target), sqlgen.SourceProcedures(source)...) {
 		e.Procedures[p.Ref.Name] = p
@@ -54,6 +70,9 @@ func applied(d Desired) Existing {
 func outline(p Plan) string {
 	var steps []string
 	for _, c := range p.Changes {
+		if c.Kind == ManifestObject {
+			continue
+		}
 		step := string(c.Action) + " " + c.Name
 		if c.Kind == "procedure" {
 			step = string(c.Action) + " procedures"

@@ -7,7 +7,6 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql/routine"
 	"github.com/bqflat/bqflat/internal/manifest"
-	"github.com/bqflat/bqflat/internal/manifest/upgrade"
 )
 
 // Redefinition is a column that keeps its name and changes its meaning, or a table's filter.
@@ -21,11 +20,10 @@ type Redefinition struct {
 
 // noteRedefinitions adds to the change that loads or replaces each node how its formulas change.
 func (p *planner) noteRedefinitions() {
-	held := slices.Concat(p.existing.Manifest.Nodes, upgrade.Nodes(p.existing.Procedures, nil))
 	for _, phase := range [][]Change{p.phases.installs, p.phases.loads} {
 		for i, c := range phase {
 			for _, wanted := range p.desired.Manifest.Nodes {
-				before, isHeld := held.Find(wanted.Name)
+				before, isHeld := p.nodes.Find(wanted.Name)
 				isReplaced := c.Action == Replace && c.Name == wanted.Name && wanted.Kind.IsVirtual()
 				if isReplaced && !isHeld {
 					view, _ := p.existingView(wanted.Name, wanted.Kind)

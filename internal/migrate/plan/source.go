@@ -20,12 +20,16 @@ func (p *planner) source(s compile.Source) {
 		if effect == created || effect == rebuilt {
 			p.warnOfLayout(s, t)
 		}
-		if !p.isOwedLoad(t, effect, p.loadedDefinition(s, t, effect), manifest.TableRole) {
-			p.tryNewChecks(t, manifest.SourcePrefix+s.Name)
+		definition := p.loadedDefinition(s, t, effect)
+		needsLoad := p.needsLoad(t, effect, definition, manifest.TableRole)
+		p.voidIfMisleading(t, effect, definition, needsLoad)
+		if !needsLoad {
+			p.tryNewChecks(t)
 			continue
 		}
+		p.guardReload(t)
 		owed = append(owed, t.Ref.Name)
-		if !p.needsTrial(t, effect) {
+		if !p.needsTrials() {
 			continue
 		}
 		staged.Tables = append(staged.Tables, t)
@@ -107,19 +111,24 @@ func (p *planner) loadStaging(s compile.Source) {
 	p.phases.builds = append(p.phases.builds, load)
 }
 
-// isOwedLoad reports whether a table has to be loaded in full. If its state row
-// would say otherwise, that is voided.
-func (p *planner) isOwedLoad(t compile.Table, effect effect, definition string, role manifest.Role) bool {
-	name := t.Ref.Name
+func (p *planner) isLoaded(name, definition string) bool {
 	rows := p.existing.State.Rows(name)
-	valid := len(rows) == 1 && rows[0].IsValid(definition)
+	return len(rows) == 1 && rows[0].IsValid(definition)
+}
+
+// needsLoad reports whether a table has to be loaded in full.
+func (p *planner) needsLoad(t compile.Table, effect effect, definition string, role manifest.Role) bool {
 	// If a step has had the name meanwhile, or nothing has, anything may have written the table.
-	installed, _ := manifest.RoleOf(p.existing.Procedures[manifest.RefreshPrefix+name])
-	owed := !valid || effect != same || installed != role
-	// A row that is already invalid under the new definition is left alone, so
-	// that runs of the old procedure stay incremental meanwhile.
-	if len(rows) != 1 || effect == created || (owed && valid && effect != rebuilt) {
+	installed, _ := manifest.RoleOf(p.existing.Procedures[manifest.RefreshPrefix+p.storedName(t.Ref.Name)])
+	return !p.isLoaded(t.Ref.Name, definition) || effect != same || installed != role
+}
+
+// voidIfMisleading resets a state row that is missing or doubled, or would vouch for a table that needs a load. One
+// that is invalid under the new definition is left alone, so that runs of the old procedure stay incremental.
+func (p *planner) voidIfMisleading(t compile.Table, effect effect, definition string, needsLoad bool) {
+	name := t.Ref.Name
+	vouches := needsLoad && p.isLoaded(name, definition) && effect != rebuilt
+	if len(p.existing.State.Rows(name)) != 1 || effect == created || vouches {
 		p.void = append(p.void, name)
 	}
-	return owed
 }

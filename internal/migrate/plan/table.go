@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,7 +35,7 @@ func (p *planner) table(t compile.Table) effect {
 		p.block(TableObject, name, reason)
 		return same
 	}
-	if reasons := differences(t, have); reasons != nil {
+	if reasons := p.differences(t, have); reasons != nil {
 		p.rebuild(t, have, reasons)
 		return rebuilt
 	}
@@ -67,7 +66,7 @@ func (p *planner) create(t compile.Table) {
 	staging := manifest.Staging(t.Ref)
 	change := Change{Kind: TableObject, Name: name, Downstream: p.downstream(name)}
 	built, found := p.existing.Tables[staging.Name]
-	if found && fits(t, built) && len(p.oldCopiesOf(name)) > 0 {
+	if found && p.fits(t, built) && len(p.oldCopiesOf(name)) > 0 {
 		// It comes first, before a trial makes that staging table anew.
 		p.kept[staging.Name] = true
 		change.Action = Swap
@@ -116,81 +115,33 @@ func (p *planner) unlessDropsAllowed(removed schema.Fields) string {
 		return ""
 	}
 	return fmt.Sprintf("the config does not have %s, which would be left empty. "+
-		"List them under `columns`, or pass --drop-columns", list(removed.Names()))
+		"List them under `columns`, give a renamed one `renamed_from`, or pass --drop-columns", list(removed.Names()))
 }
 
 // dropRisks also says where dropped columns live on, which matters if they are personal data.
 func (p *planner) dropRisks(name string, removed schema.Fields, newCopies ...string) []string {
 	risks := []string{"reports that read those columns will fail"}
-	if masterLabel(p.existing.Tables[name].Labels) != "" {
-		risks = append(risks, "the rows that only this master table has lose those values, "+
-			"and a column under a new name is NULL in them")
+	if p.held(name).IsMaster() {
+		risks = append(risks, "the rows that only this master table has lose those values")
 	}
 	holders := slices.DeleteFunc(p.oldCopiesOf(name), func(old string) bool {
 		return len(removed.Without(p.existing.Tables[old].Fields)) == len(removed)
 	})
 	holders = append(holders, newCopies...)
 	if len(holders) > 0 && !p.options.DropTables {
-		risks = append(risks, "old copies still hold them: "+list(holders)+". --drop-tables drops those")
+		risks = append(risks, "old copies hold them until they expire: "+list(holders)+". --drop-tables drops those")
 	}
 	return risks
 }
 
-func (p *planner) oldCopiesOf(name string) []string {
-	return slices.DeleteFunc(slices.Clone(p.existing.Names), func(other string) bool {
-		table, isScratch := manifest.ScratchOf(other)
-		return !isScratch || table != name || manifest.IsStaging(other)
-	})
-}
-
-func (p *planner) rebuild(t compile.Table, have schema.Table, reasons []string) {
-	name := t.Ref.Name
-	old := manifest.OldCopy(t.Ref, have.Created)
-	removed := have.Fields.Without(t.Fields())
-	change := Change{
-		Action:     Rebuild,
-		Kind:       TableObject,
-		Name:       name,
-		Risks:      append(personal(t, t.Fields().Without(have.Fields)), displaced(t, have)...),
-		Blocked:    cmp.Or(renameObstacle(t.Ref, have), p.unlessLossAllowed(t, have), p.unlessDropsAllowed(removed)),
-		Withdraws:  withdrawn(t, have),
-		Downstream: p.downstream(name),
-		SQL:        sqlgen.CreateStaging(keepingMetadata(t, have)),
-	}
-	if len(removed) > 0 {
-		reasons = append(reasons, "drop "+list(removed.Names()))
-		change.Risks = append(change.Risks, p.dropRisks(name, removed, old.Name)...)
-	}
-	change.Detail = strings.Join(reasons, "; ")
-	p.phases.builds = append(p.phases.builds, change)
-
-	p.oldCopies = append(p.oldCopies, old.Name)
-	swap := Change{
-		Action:     Swap,
-		Kind:       TableObject,
-		Name:       name,
-		Detail:     "the old table becomes " + old.Name,
-		Downstream: change.Downstream,
-		Risks: []string{
-			"BigQuery cannot swap tables atomically: queries fail for the few seconds between two renames",
-			"access rules and policy tags set on the old table are not carried over",
-		},
-		SQL: sqlgen.Swap(t, old),
-	}
-	if p.loses(t, have) {
-		swap.Destroys = []string{name}
-	}
-	p.phases.installs = append(p.phases.installs, swap)
-}
-
 // fits reports whether a table needs no change at all.
-func fits(t compile.Table, have schema.Table) bool {
-	return differences(t, have) == nil && len(have.Fields) == len(t.Columns) &&
+func (p *planner) fits(t compile.Table, have schema.Table) bool {
+	return p.differences(t, have) == nil && len(have.Fields) == len(t.Columns) &&
 		len(t.Fields().Without(have.Fields)) == 0 && len(tooStrict(t, have)) == 0
 }
 
 // differences lists what cannot be changed in place.
-func differences(t compile.Table, have schema.Table) (reasons []string) {
+func (p *planner) differences(t compile.Table, have schema.Table) (reasons []string) {
 	for _, want := range t.Fields() {
 		f, found := have.Fields.Find(want.Name)
 		if !found {
@@ -208,7 +159,7 @@ func differences(t compile.Table, have schema.Table) (reasons []string) {
 		reasons = append(reasons,
 			fmt.Sprintf("clustering changes from (%s) to (%s)", list(have.Cluster), list(t.Cluster)))
 	}
-	if loss := masterLoss(t, have); loss != "" {
+	if loss := p.rowLoss(t, have); loss != "" {
 		reasons = append(reasons, loss)
 	}
 	return reasons

@@ -2,8 +2,8 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
@@ -17,10 +17,13 @@ type trial struct {
 	mustHaveRows bool
 }
 
-// needsTrial reports whether a table is loaded into a staging table first. Only
-// in a new dataset is there no row to lose and no run to break.
-func (p *planner) needsTrial(t compile.Table, effect effect) bool {
-	return len(p.existing.Procedures) > 0 || p.existing.Tables[t.Ref.Name].Rows > 0 || effect == rebuilt
+// needsTrials reports whether tables are loaded into staging tables first. Only in a new dataset is there no row to
+// lose and no run to break. It holds for all tables or none, because a model's trial reads those of its inputs.
+func (p *planner) needsTrials() bool {
+	return len(p.existing.Procedures) > 0 || slices.ContainsFunc(p.desired.Tables(), func(t compile.Table) bool {
+		have, exists := p.existing.Tables[t.Ref.Name]
+		return exists && !have.IsView() && (have.Rows > 0 || p.differences(t, have) != nil)
+	})
 }
 
 // stage gives a table a staging table, unless its rebuild has, and has it tried.
@@ -33,17 +36,17 @@ func (p *planner) stage(t compile.Table, effect effect, keepRows bool) {
 	p.cleanUps = append(p.cleanUps, drop.SQL)
 	hasRows := p.existing.Tables[t.Ref.Name].Rows > 0
 	p.trials = append(p.trials, trial{table: t, mustHaveRows: keepRows && hasRows && !p.options.AllowLoss})
-	if effect == rebuilt {
-		return
+	if effect != rebuilt {
+		p.phases.builds = append(p.phases.builds, Change{
+			Action: Stage,
+			Kind:   TableObject,
+			Name:   t.Ref.Name,
+			Detail: "try it first as " + staging.Name,
+			SQL:    sqlgen.CreateStaging(t),
+		})
+		p.phases.drops = append(p.phases.drops, drop)
 	}
-	p.phases.builds = append(p.phases.builds, Change{
-		Action: Stage,
-		Kind:   TableObject,
-		Name:   t.Ref.Name,
-		Detail: "try it first as " + staging.Name,
-		SQL:    sqlgen.CreateStaging(t),
-	})
-	p.phases.drops = append(p.phases.drops, drop)
+	p.tagStaging(t)
 }
 
 func dropStaging(staging schema.Ref) Change {
@@ -64,7 +67,7 @@ func (p *planner) fill(t compile.Table) {
 	have := p.existing.Tables[name]
 	if have.Rows > 0 {
 		risk := fmt.Sprintf("the %d rows of %s are replaced, in one transaction", have.Rows, name)
-		if t.MasterKey != nil {
+		if p.wanted(t).IsMaster() {
 			risk += "; those that its source no longer has are kept"
 		}
 		change.Risks = []string{risk}
@@ -80,10 +83,9 @@ func (p *planner) loses(t compile.Table, have schema.Table) bool {
 	return have.Rows > 0 && (p.options.AllowLoss || len(have.Fields.Without(t.Fields())) > 0)
 }
 
-// tryNewChecks tries a table's checks on the rows that it has, unless the
-// procedure that keeps it is already of this config.
-func (p *planner) tryNewChecks(t compile.Table, procedure string) {
-	if !strings.Contains(p.existing.Procedures[procedure].SQL, t.Fingerprint) {
+// tryNewChecks tries a table's checks on the rows that it has, unless it was applied from this very config.
+func (p *planner) tryNewChecks(t compile.Table) {
+	if applied, _ := p.nodes.Find(t.Ref.Name); applied.Config != t.Fingerprint {
 		p.trials = append(p.trials, trial{table: t})
 	}
 }

@@ -36,7 +36,7 @@ func (p *planner) view(m compile.Model) {
 
 	isCurrent := hasSQL && len(rows) == 1 && rows[0].IsValid(sqlgen.ModelDefinition(m)) &&
 		(as == config.ViewModel || m.Table.Description == "" || m.Table.Description == have.Description)
-	if (!isCurrent && len(p.existing.Procedures) > 0) || p.readsStaged(m) {
+	if (!isCurrent && p.needsTrials()) || p.readsStaged(m) {
 		p.stageView(m)
 		if hasReaders && !isCurrent && as == config.ViewModel {
 			p.tryViewOnData(ref, p.modelBytes(m))
@@ -49,6 +49,7 @@ func (p *planner) view(m compile.Model) {
 	}
 	if as == config.ViewModel {
 		p.describe(m.Table, have)
+		p.aliasView(ref)
 	}
 }
 

@@ -156,7 +156,7 @@ func (inv *Inventory) judge(e *Entry, chain []schema.Object, reads reads, needed
 		e.Use = Unused
 	}
 	if !e.Needed && (e.Use == Unused || e.Compiles == No) {
-		e.Drop = sqlgen.DropObject(string(e.Kind), e.ref())
+		e.Drop = sqlgen.DropObject(schema.Object{Kind: e.Kind, Ref: e.ref()})
 	}
 }
 

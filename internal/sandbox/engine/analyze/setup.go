@@ -42,7 +42,7 @@ var features = []g.LanguageFeature{
 	g.LanguageFeatureFeatureParameterizedTypes, g.LanguageFeatureFeatureUnenforcedPrimaryKeys,
 	g.LanguageFeatureFeatureCreateExternalTableWithTableElementList,
 	g.LanguageFeatureFeatureNullHandlingModifierInAnalytic, g.LanguageFeatureFeatureCreateTableFunction,
-	g.LanguageFeatureFeatureTableValuedFunctions,
+	g.LanguageFeatureFeatureTableValuedFunctions, g.LanguageFeatureFeatureLoadDataTempTable,
 	// The rest are enabled only so that they are refused as unsupported, not as mistakes.
 	g.LanguageFeatureFeatureBignumericType, g.LanguageFeatureFeatureColumnDefaultValue,
 	g.LanguageFeatureFeatureConcatMixedTypes, g.LanguageFeatureFeatureGeography,

@@ -6,34 +6,35 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
-// Midway compiles the models and checks against the tables as apply's last loads find them: with their
-// new columns, and still with those that are to be dropped. A column that moves between two tables of
-// a join is then in both. It adds what would fail to the broken.
-func Midway(
+// CheckBeforeColumnDrops compiles the models and checks against the tables as apply's last loads find them: with
+// their new columns, and still with those that are to be dropped. A column that moves between two tables of a join
+// is then in both. What would fail is added to desired.Broken.
+func CheckBeforeColumnDrops(
 	ctx context.Context, bq *warehouse.Client, desired plan.Desired, existing plan.Existing,
 ) (plan.Desired, error) {
-	midway, hasDrops := midwayColumns(desired, existing)
+	interim, hasDrops := columnsBeforeDrops(desired, existing)
 	if !hasDrops {
 		return desired, nil
 	}
-	var trials []midwayTrial
+	var trials []interimTrial
 	for _, m := range desired.Models {
-		sql := midway.TryModel(m)
+		sql := interim.TryModel(m)
 		if m.IsTable() {
-			sql = midway.TryColumns(m, m.Table.Fields().Names())
+			sql = interim.TryColumns(m, m.Table.Fields().Names())
 		}
-		trials = append(trials, midwayTrial{name: m.Table.Ref.Name, at: m.Declared.At(1), sql: sql})
+		trials = append(trials, interimTrial{name: m.Table.Ref.Name, at: m.Declared.At(1), sql: sql})
 	}
 	for _, t := range desired.Tables() {
 		for _, check := range t.Checks {
 			if check.Query != "" {
-				trials = append(trials, midwayTrial{name: t.Ref.Name, at: check.Pos, sql: midway.TryCheck(t.Ref, check)})
+				trials = append(trials, interimTrial{name: t.Ref.Name, at: check.Pos, sql: interim.TryCheck(t.Ref, check)})
 			}
 		}
 	}
@@ -62,24 +63,27 @@ func Midway(
 	return desired, err
 }
 
-// midwayTrial is SQL of the user's that belongs to the named table or model.
-type midwayTrial struct {
+// interimTrial is SQL of the user's that belongs to the named table or model.
+type interimTrial struct {
 	name string
 	at   config.Pos
 	sql  string
 }
 
-func midwayColumns(desired plan.Desired, existing plan.Existing) (midway sqlgen.Planned, hasDrops bool) {
-	midway = sqlgen.Planned{}
+func columnsBeforeDrops(desired plan.Desired, existing plan.Existing) (interim sqlgen.Planned, hasDrops bool) {
+	interim = sqlgen.Planned{}
 	for _, t := range desired.Tables() {
 		fields := t.Fields()
 		have := existing.Tables[t.Ref.Name]
 		dropped := have.Fields.Without(fields)
+		for _, renamed := range desired.Config.RenamesOf(t.Ref.Name).Columns {
+			dropped = dropped.Without(schema.Fields{{Name: renamed.From}})
+		}
 		if !have.IsView() && len(dropped) > 0 {
 			fields = append(fields, dropped...)
 			hasDrops = true
 		}
-		midway[t.Ref] = fields
+		interim[t.Ref] = fields
 	}
-	return midway, hasDrops
+	return interim, hasDrops
 }

@@ -1,0 +1,210 @@
+package backup
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/master"
+	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse"
+)
+
+// method is how a table gets its rows back.
+type method int
+
+const (
+	// byCopy puts the backup's copy in the table's place, which is free.
+	byCopy method = iota
+	// byRefill writes the rows into the table that is there, which keeps its access rules.
+	byRefill
+	// byRebuild makes a table with other columns among the backups, and then copies that.
+	byRebuild
+)
+
+// tableRestore is what is to happen to one table.
+type tableRestore struct {
+	// saved is the table in the backup, present the one that is there or none, and next the one to make.
+	saved, present, next master.Table
+	method               method
+	// key is set if the rows stay whose keys the backup lacks. They lose their values of the redefined columns.
+	key, redefined []string
+}
+
+// decide sorts what was picked into definitions, tables, and items that need no work. It does no I/O.
+func (r *restore) decide(picked []schema.Object) error {
+	kept := r.masterProcedures()
+	var tables []schema.Object
+	for _, saved := range picked {
+		o, err := r.moved(saved)
+		present, exists := r.find(o)
+		switch {
+		case o.Ref.Name == manifest.Table: // see restoreNodes
+		case exists && !r.request.InPlace:
+			r.note(o, Unchanged, "it was restored from this backup before")
+		case exists && manifest.IsRecord(o.Ref.Name):
+			r.note(o, Skipped, "bqflat's own records are restored only when they are missing")
+		case err != nil:
+			r.note(o, Skipped, err.Error())
+		case o.Kind.IsRoutine() && slices.Contains(kept, o.Ref.Name):
+			r.note(o, Skipped, "the backup's is from before `deletes: keep`, and would delete a master table's rows")
+		case present.Streaming:
+			r.record(o, refuse(outcome.Conflict, "Stop what streams into it, and restore it when its buffer is empty.",
+				"it has rows in its streaming buffer, which cannot be backed up, and so it was not replaced"))
+		case o.Kind.HoldsRows():
+			tables = append(tables, o)
+		case exists && present.Kind == o.Kind && present.SQL == o.SQL && present.Definition == o.Definition:
+			r.note(o, Unchanged, "")
+		default:
+			if err := r.checkMasterStays(r.presentTable(o.Ref.Name), o); err != nil {
+				return err
+			}
+			r.definitions = append(r.definitions, o)
+		}
+	}
+	for _, o := range tables {
+		t, err := r.decideTable(o)
+		if err != nil {
+			return err
+		}
+		r.tables = append(r.tables, t)
+	}
+	return nil
+}
+
+func (r *restore) presentTable(name string) master.Table {
+	return contents{objects: r.existing}.table(name, r.nodes, nil)
+}
+
+// masterProcedures lists the procedures of tables that have become master tables since the backup.
+func (r *restore) masterProcedures() (names []string) {
+	for _, n := range r.nodes {
+		saved := r.source.manifest.table(n.Name, r.source.nodes, nil)
+		wasThere := saved.Kind != "" || saved.Node.Kind != ""
+		if wasThere && !r.request.AllowLoss && r.presentTable(n.Name).IsMaster() && !saved.IsMaster() {
+			names = slices.Concat(names, n.Procedures(), saved.Node.Procedures())
+		}
+	}
+	return names
+}
+
+// checkMasterStays refuses to put a view in a master table's place.
+func (r *restore) checkMasterStays(present master.Table, o schema.Object) error {
+	if o.Kind.IsRoutine() || present.Rows == 0 {
+		return nil
+	}
+	return r.refuseLoss(present, present.RowLoss(master.Table{}))
+}
+
+func (r *restore) refuseLoss(present master.Table, loss string) error {
+	if loss == "" || r.request.AllowLoss {
+		return nil
+	}
+	return refuse(outcome.BadRequest, "Restore it without --in-place to look at it first, or pass --allow-loss.",
+		"nothing was changed: the master table %s would lose the rows that it has gained since the backup, "+
+			"because %s", present.Ref.Name, loss)
+}
+
+// nextTable describes a table as the restore leaves it. If the procedure that fills the table stays, the table must
+// suit that procedure: an insert would otherwise round values to the backup's types.
+func (r *restore) nextTable(saved, present master.Table) (next master.Table, err error) {
+	next = saved
+	like := saved.Object
+	isRestored := slices.Contains(namesOf(r.definitions), definedBy(present.Node))
+	if present.Node.Kind.FillsTables() && !isRestored {
+		next.Node = present.Node
+		if present.Kind == schema.TableKind {
+			like = present.Object
+			next.Labels = present.LabelOnto(saved.Labels)
+		}
+	}
+	wanted := like.Fields
+	if next.Node.Origin == manifest.Stored && next.Node.Kind.FillsTables() {
+		wanted = next.Node.Fields()
+	}
+	fields := slices.Clone(saved.Fields)
+	for i, f := range fields {
+		if want, stays := wanted.Find(f.Name); stays && !isSameType(f, want) {
+			fields[i] = want
+			fields[i].PolicyTag, fields[i].Required = f.PolicyTag, f.Required
+		}
+	}
+	for _, added := range wanted.Without(fields) {
+		added.Required = false
+		fields = append(fields, added)
+	}
+	like.Ref, like.Description, like.Labels = saved.Ref, saved.Description, next.Labels
+	next.Object, err = warehouse.WithFields(like, fields.TaggedLike(present.Fields))
+	return next, err
+}
+
+func isSameType(a, b schema.Field) bool {
+	return sqlgen.TypeOf(a)+a.Parameters == sqlgen.TypeOf(b)+b.Parameters
+}
+
+// hasSameShape reports whether two tables have the same columns, in any order, and the same layout.
+func hasSameShape(a, b master.Table) bool {
+	differs := func(f schema.Field) bool {
+		other, found := b.Fields.Find(f.Name)
+		return !found || !isSameType(f, other)
+	}
+	return len(a.Fields) == len(b.Fields) && !slices.ContainsFunc(a.Fields, differs) &&
+		a.Partitioning == b.Partitioning && slices.Equal(a.Cluster, b.Cluster)
+}
+
+func (r *restore) decideTable(o schema.Object) (t tableRestore, err error) {
+	name := o.Ref.Name
+	t.saved, t.present = r.source.manifest.table(name, r.source.nodes, nil), r.presentTable(name)
+	t.saved.Ref = o.Ref
+	if t.next = t.saved; r.request.InPlace {
+		if t.next, err = r.nextTable(t.saved, t.present); err != nil {
+			return t, err
+		}
+	}
+	if err := r.keepNewerRows(&t); err != nil {
+		return t, err
+	}
+
+	hasPolicies := slices.Contains(r.rowPolicies, name) && !r.request.WithoutRowPolicies
+	switch {
+	case t.key == nil && !hasPolicies && !t.present.Fields.HasPolicyTags() && hasSameShape(t.saved, t.next):
+		t.method = byCopy
+	case t.present.Kind == schema.TableKind && hasSameShape(t.present, t.next) && t.redefined == nil &&
+		t.present.Identity() == t.next.Identity():
+		t.method = byRefill
+	default:
+		t.method = byRebuild
+	}
+	// Only a copy of a clone brings the backup's own policies.
+	hadPolicies := t.present.Kind != schema.TableKind && slices.Contains(r.source.manifest.dataset.RowPolicies, name)
+	if (hasPolicies && t.method != byRefill) ||
+		(hadPolicies && !r.request.WithoutRowPolicies && (t.method != byCopy || r.source.isExport)) {
+		return t, refuse(outcome.BadRequest, "Pass --without-row-policies, and create the policies again at once.",
+			"nothing was changed: %s would come back without its row access policies, "+
+				"so that every reader of the dataset could see all its rows", name)
+	}
+	return t, nil
+}
+
+// keepNewerRows has a master table keep the keys that it has gained since the backup.
+func (r *restore) keepNewerRows(t *tableRestore) error {
+	if t.next.IsMaster() && t.saved.Rows > 0 && t.next.Key() != nil && !t.saved.HasRowsFor(t.next) {
+		return refuse(outcome.BadRequest, "Name "+definedBy(t.next.Node)+" too, or restore the whole backup.",
+			"nothing was changed: the backup has %s with another key or `from` than its procedure now has",
+			t.next.Ref.Name)
+	}
+	if t.present.Rows == 0 || r.request.AllowLoss {
+		return nil
+	}
+	hasOtherOwner := t.present.Node.Owner != "" && t.present.Node.Owner != t.next.Node.Owner &&
+		!slices.Equal(manifest.Nodes{t.present.Node}.Merchants(), manifest.Nodes{t.next.Node}.Merchants())
+	switch {
+	case t.next.IsMaster() && t.present.HasRowsFor(t.next) && !hasOtherOwner:
+		t.key, t.redefined = t.next.Key(), t.present.Redefined(t.next)
+	case t.present.IsMaster():
+		return r.refuseLoss(t.present, cmp.Or(t.present.RowLoss(t.next), "they are another merchant's"))
+	}
+	return nil
+}

@@ -1,0 +1,179 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/compile/nodes"
+	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
+	"github.com/bqflat/bqflat/internal/manifest/upgrade"
+	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse"
+)
+
+// heldNodes reads the nodes of a dataset that has these objects. One whose manifest is damaged has the more need of
+// a backup or a restore, so that is no error.
+func (s *Store) heldNodes(ctx context.Context, dataset config.Target, objects []schema.Object) (manifest.Nodes, error) {
+	stored, err := discover.Stored(ctx, s.bq, dataset)
+	if _, isDamaged := errors.AsType[*outcome.Problem](err); err != nil && !isDamaged {
+		return nil, err
+	}
+	var state manifest.State
+	if _, hasState := stateIn(objects); hasState && stored.Version == 0 {
+		state, _ = discover.State(ctx, s.bq, dataset) // it only adds the views of an earlier release
+	}
+	return upgrade.Beside(stored, routinesOf(objects), state), nil
+}
+
+// savedState reads the state table of a backup whose tables end in suffix. It is empty if the backup has none.
+func (s *Store) savedState(ctx context.Context, m contents, suffix string) (manifest.State, error) {
+	if _, isSaved := stateIn(m.objects); !isSaved {
+		return nil, nil
+	}
+	return discover.StateIn(ctx, s.bq, s.cloneRef(suffix, manifest.StateTable))
+}
+
+// readRecords reads the backup's state and nodes. An earlier release stored no nodes, so its procedures tell them.
+func (src *source) readRecords(ctx context.Context) (err error) {
+	s := src.store
+	records := slices.DeleteFunc(slices.Clone(src.manifest.objects), func(o schema.Object) bool {
+		return !o.Kind.HoldsRows() || (o.Ref.Name != manifest.StateTable && o.Ref.Name != manifest.Table)
+	})
+	if err := src.fetch(ctx, records); err != nil {
+		return err
+	}
+	if src.state, err = s.savedState(ctx, src.manifest, src.suffix); err != nil {
+		return err
+	}
+	var stored manifest.Manifest
+	if slices.Contains(namesOf(records), manifest.Table) {
+		parts, err := warehouse.List[manifest.Part](ctx, s.bq, src.rowsOf(manifest.Table))
+		if err != nil {
+			return err
+		}
+		stored, _ = manifest.Parse(parts) // the tables are worth having even if it was damaged
+	}
+	src.nodes = upgrade.Beside(stored, routinesOf(src.manifest.objects), src.state)
+	return nil
+}
+
+func routinesOf(objects []schema.Object) map[string]schema.Procedure {
+	routines := map[string]schema.Procedure{}
+	for _, o := range objects {
+		if o.Kind.IsRoutine() {
+			routines[o.Ref.Name] = o
+		}
+	}
+	return routines
+}
+
+// definedBy names the view or routine that a node describes. The node is restored whenever that is.
+func definedBy(n manifest.Node) string {
+	if procedures := n.Procedures(); procedures != nil {
+		return procedures[0]
+	}
+	return n.Name
+}
+
+// restoredNodes returns the nodes to store, once the named views and routines are as the backup has them.
+func (r *restore) restoredNodes(restored []string) manifest.Nodes {
+	isRestored := func(n manifest.Node) bool { return slices.Contains(restored, definedBy(n)) }
+	saved := r.source.nodes.Where(isRestored)
+	nodes := r.nodes.Where(func(n manifest.Node) bool { return !isRestored(n) && !saved.Has(n.Name) })
+	for _, n := range saved {
+		nodes = append(nodes, r.movedNode(n))
+	}
+	// An earlier release's procedure is read again by each command. Its views are known only from the state, and
+	// only while nothing is stored.
+	isStored := func(n manifest.Node) bool { return n.Origin == manifest.Stored }
+	if !slices.ContainsFunc(nodes, isStored) {
+		return nil
+	}
+	nodes = nodes.Where(func(n manifest.Node) bool { return isStored(n) || n.Kind.IsVirtual() })
+	order := slices.Concat(r.nodes.Names(), r.source.nodes.Names())
+	if len(saved) == len(r.source.nodes) {
+		order = slices.Concat(saved.Names(), order)
+	}
+	slices.SortStableFunc(nodes, func(a, b manifest.Node) int {
+		return slices.Index(order, a.Name) - slices.Index(order, b.Name)
+	})
+	return nodes
+}
+
+// movedNode makes a node name the dataset that is restored into, as moved does for SQL.
+func (r *restore) movedNode(n manifest.Node) manifest.Node {
+	from := r.source.dataset()
+	n.Reads, n.Writes = slices.Clone(n.Reads), slices.Clone(n.Writes)
+	refs := []*schema.Ref{&n.Source.View, &n.Source.Log, &n.Step.Calls}
+	for _, list := range [][]schema.Ref{n.Reads, n.Writes} {
+		for i := range list {
+			refs = append(refs, &list[i])
+		}
+	}
+	for _, ref := range refs {
+		if *ref == from.Sibling(ref.Name) {
+			*ref = r.into.Ref(ref.Name)
+		}
+	}
+	n.SQL, _ = r.movedSQL(n.SQL) // it was parsed when it was applied
+	return n
+}
+
+// restoreNodes comes last, so that a restore which was cut short does it when it is run again.
+func (r *restore) restoreNodes(ctx context.Context) {
+	var restored []string
+	for _, item := range r.items {
+		if !item.Kind.HoldsRows() && (item.Status == Restored || item.Status == Unchanged) {
+			restored = append(restored, item.Name)
+		}
+	}
+	stored := manifest.Manifest{Nodes: r.nodes.Where(func(n manifest.Node) bool { return n.Origin == manifest.Stored })}
+	wanted := manifest.Manifest{Nodes: r.restoredNodes(restored)}
+	if len(stored.Nodes)+len(wanted.Nodes) == 0 || slices.Equal(stored.Parts(), wanted.Parts()) {
+		return
+	}
+	table := schema.Object{Ref: r.into.Ref(manifest.Table), Kind: schema.TableKind}
+	statements := []string{sqlgen.DropTable(table.Ref)}
+	if len(wanted.Nodes) > 0 {
+		statements = sqlgen.StoreManifest(table.Ref, wanted)
+	}
+	var err error
+	for i := 0; i < len(statements) && err == nil; i++ {
+		err = r.store.run(ctx, manifest.Table, statements[i])
+	}
+	r.record(table, err)
+}
+
+// merchantOf says whose data some nodes hold. The config may not: there may be none, or an apply may be about to
+// give the dataset to another merchant.
+func (s *Store) merchantOf(nodes manifest.Nodes) string {
+	merchants := nodes.Merchants()
+	if merchants == nil || slices.Contains(merchants, s.target.Merchant) {
+		return s.target.Merchant
+	}
+	return merchants[0]
+}
+
+// checkMerchant refuses a backup of another merchant than the config's, or without one, than the dataset's.
+func (r *restore) checkMerchant() error {
+	target := r.store.target
+	expected := nodes.Declared(r.store.config, target).Of(config.FlatTable).Merchants()
+	if target.Merchant != "" {
+		expected = append([]string{target.Merchant}, expected...)
+	}
+	if expected == nil && r.request.InPlace {
+		expected = r.nodes.Merchants()
+	}
+	b := r.source.backup
+	if b.Merchant == "" || expected == nil || slices.Contains(expected, b.Merchant) {
+		return nil
+	}
+	return refuse(outcome.BadRequest, "Check --merchant and --dataset. If it is to be theirs again, restore with "+
+		"their config.", "the backup %s holds the data of %s, and %s is now the dataset of %s",
+		b.ID, b.Merchant, target.Dataset, expected[0])
+}

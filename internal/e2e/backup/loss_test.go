@@ -1,0 +1,121 @@
+package backup_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+// gain has the master table take in a row that its source then loses.
+func (w *world) gain(id string) {
+	w.T.Helper()
+	w.SQL("INSERT INTO raw.costs VALUES (" + id + ", " + id + "0, 'z', [], '2026-02-0" + id + "')")
+	w.WantExit(0, "run")
+	w.SQL("DELETE FROM raw.costs WHERE id = " + id)
+}
+
+func TestAMasterTablesHistoryEndsOnlyWithAllowLoss(t *testing.T) {
+	t.Parallel()
+	w := newMaster(t, master)
+	w.reconfigure("costs: {", "spend: {")
+	w.WantText(w.WantExit(2, "apply"), "the 2 rows that only it has, of 3", "`renamed_from: costs`", "--allow-loss")
+	w.WantText(w.WantExit(2, "apply", "--drop-tables"), "the 2 rows that only it has, of 3")
+
+	// Once it has left the config, only its label says what it is.
+	w.Apply("--allow-loss")
+	w.WantText(w.WantExit(2, "apply", "--drop-tables"), "this master table is dropped", "the 2 rows that only it has")
+	w.wantCosts("1|10", "2|20", "3|30")
+}
+
+func TestABackupFromBeforeDeletesKeepLosesNoRow(t *testing.T) {
+	t.Parallel()
+	w := newMaster(t, strings.Replace(master, ", deletes: keep", "", 1))
+	id := w.backUp()
+	w.Config(master)
+	w.Apply()
+	w.gain("4")
+	w.WantText(w.WantExit(0, "restore", "--backup", id, "--in-place"), "from before `deletes: keep`")
+	w.wantRunHeals()
+	w.SQL("CALL ultracart_flat.refresh_costs(TRUE)")
+	w.wantCosts("1|10", "2|20", "3|30", "4|40")
+
+	// In a dropped dataset the old procedures come back, and a run waits for apply.
+	w.SQL("DROP SCHEMA ultracart_flat CASCADE")
+	w.WantExit(0, "restore", "--backup", id, "--in-place")
+	w.CLI("run")
+	w.Apply()
+	w.wantRunHeals()
+	w.wantCosts("1|10", "2|20", "3|30")
+}
+
+func TestApplyLooksInTheExportBeforeItStartsAMasterTableAgain(t *testing.T) {
+	t.Parallel()
+	w := newMaster(t, master+exported)
+	w.backUp()
+	w.SQL("DROP SCHEMA ultracart_flat CASCADE; DROP SCHEMA ultracart_flat_backups CASCADE")
+	w.WantText(w.WantExit(2, "apply"), "`bqflat restore costs --backup latest --in-place --from-export`")
+	if datasets := drain(w, w.BQ.Datasets(t.Context()).Next); len(datasets) != 1 {
+		t.Errorf("the refused apply made %d datasets", len(datasets)-1)
+	}
+	w.WantExit(0, "restore", "costs", "tags", "--backup", "latest", "--in-place", "--from-export")
+	w.Apply()
+	w.wantRunHeals()
+	w.wantCosts("1|10", "2|20", "3|30")
+}
+
+func TestTheLastGoodCopyOfAMasterTableIsKeptUntilItsLossIsSettled(t *testing.T) {
+	t.Parallel()
+	const keep = "backup: {keep: 2d}\n"
+	w := newMaster(t, master+keep)
+	w.backUp()
+	w.gain("4")
+	w.SQL("TRUNCATE TABLE ultracart_flat.costs; DROP TABLE ultracart_flat.tags")
+	for range 2 {
+		w.Box.Advance(30 * time.Hour)
+		w.WantText(w.WantExit(0, "run", "--mode", "backup"), "has lost 4 of its 4 rows")
+	}
+	w.Config(strings.Replace(master, "[cost]", "[cost, site]", 1) + keep)
+	w.WantText(w.WantExit(2, "apply"), "has 0 rows, and its last refresh left 4")
+	w.Config(master + keep)
+
+	w.WantExit(0, "restore", "costs", "tags", "--backup", "latest", "--in-place")
+	w.wantRunHeals()
+	w.wantCosts("1|10", "2|20", "3|30")
+	w.WantRows("SELECT id FROM ultracart_flat.tags ORDER BY id", "1", "3")
+
+	// A loss that was accepted is not undone by the next backup.
+	w.SQL("DELETE FROM ultracart_flat.costs WHERE id = 1")
+	w.WantExit(0, "run", "--mode", "full")
+	w.WantRows("SELECT id FROM `ultracart_flat_backups.costs__"+w.backUp()+"` ORDER BY id", "2", "3")
+}
+
+func TestAMasterTableNeverMixesTwoMeaningsOfAColumnUnasked(t *testing.T) {
+	t.Parallel()
+	w := newMaster(t, master)
+	w.reconfigure("[cost]", "[{name: cost, sql: ads.cost * 100}]")
+	w.WantText(w.WantExit(2, "apply"), "cost is worked out differently", "the 2 rows that only it has")
+	output := w.Apply("--allow-loss")
+	w.gain("4")
+
+	w.undo(output)
+	w.wantCosts("1|10", "2|20", "3|30", "4|NULL")
+}
+
+func TestUndoingAnApplyKeepsTheKeysThatAMasterTableHasGained(t *testing.T) {
+	t.Parallel()
+	w := newMaster(t, strings.Replace(master, "[cost]", "[cost, site]", 1))
+	w.Config(master)
+	w.WantText(w.WantExit(2, "apply", "--drop-columns"), "site is dropped")
+	output := w.Apply("--drop-columns", "--allow-loss")
+	id := w.backups()[0].ID
+	w.gain("4")
+
+	w.undo(output)
+	w.WantRows("SELECT id, cost, site FROM ultracart_flat.costs ORDER BY id", "1|10|a", "2|20|b", "3|30|c", "4|40|NULL")
+	w.reconfigure("[cost]", "[cost, site]")
+	w.wantRunHeals()
+	w.WantText(w.WantExit(0, "plan"), "No changes")
+
+	w.WantText(w.WantExit(0, "restore", "--backup", id, "--in-place", "--allow-loss"), "are now only in the backup")
+	w.wantCosts("1|10", "2|20", "3|30")
+}
