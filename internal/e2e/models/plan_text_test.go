@@ -12,7 +12,7 @@ tables:
   orders:
     from: uc_orders
     columns:
-      - {name: gross, sql: "IFNULL(summary.subtotal.value, 0)"}
+      - {name: gross, sql: "IFNULL(summary.total.value, 0)"}
       - {name: net, sql: gross - 1}
       - {name: doubled, sql: net * 2}
 `)
