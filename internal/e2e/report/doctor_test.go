@@ -195,7 +195,7 @@ func TestDoctorSendsAParentToTheLinkedViewAndPricesIt(t *testing.T) {
 	apply(r, "merchant: MUM\nwarehouse: ultracart_dw_linked"+itemsTable)
 	// 730 runs of 10 MiB, and four times as many.
 	wantFindings(r, nil, "no_pruning|ultracart_dw_linked.uc_orders|every 1h|7.1 GiB a month: $0.04|`merchants`")
-	wantFindings(r, []string{"--interval", "15m"}, "no_pruning|every 15m|29 GiB a month: $0.17")
+	wantFindings(r, []string{"--interval", "15m"}, "no_pruning|every 15m|28 GiB a month: $0.17")
 	r.WantText(r.WantExit(outcome.ExitUsage, "doctor", "--interval", "0s"), "a minute or more")
 }
 

@@ -38,15 +38,10 @@ func (e *exam) dailyBackup(ctx context.Context, existing plan.Existing) {
 
 // masterBackups looks for a backup of the master tables, whose rows nothing else can bring back.
 func (e *exam) masterBackups(ctx context.Context, existing plan.Existing) {
-	var masters []string
-	for _, source := range e.Config.Sources {
-		for _, t := range source.Tables {
-			if source.KeepsDeleted && existing.Tables[t.Name.Value].Rows > 0 {
-				masters = append(masters, t.Name.Value)
-			}
-		}
-	}
-	if masters == nil {
+	masters := e.nodes.Where(func(n manifest.Node) bool {
+		return n.Source.KeepsDeleted && existing.Tables[n.Name].Rows > 0
+	}).Names()
+	if len(masters) == 0 {
 		return
 	}
 	lacking, err := backup.NewStore(e.bq, e.Config, e.target).Lacking(ctx, masters)

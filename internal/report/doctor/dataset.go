@@ -9,13 +9,14 @@ import (
 	"cloud.google.com/go/civil"
 
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/compile/nodes"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/migrate/inspect"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 	"github.com/bqflat/bqflat/internal/warehouse/price"
 )
@@ -23,7 +24,7 @@ import (
 // dataset runs the checks of one target.
 func (e *exam) dataset(ctx context.Context) {
 	existing, known, queryable := e.existing(ctx)
-	desired, unresolved := e.resolve(ctx, existing)
+	desired, unresolved := e.resolve(ctx)
 	e.watermarks(existing.State)
 	if !known {
 		return
@@ -65,6 +66,11 @@ func (e *exam) existing(ctx context.Context) (existing plan.Existing, known, que
 		e.find(WrongLocation, locationFix, "The dataset %s is in %s, and jobs run in %s.",
 			e.target.Dataset, existing.Dataset.Location, e.Config.Location)
 	}
+	m, nodesErr := discover.Manifest(ctx, e.bq, e.Config, e.target)
+	e.nodes = m.Nodes
+	if err == nil && !warehouse.IsNotFound(nodesErr) {
+		err = nodesErr
+	}
 	return existing, !e.failed(err), queryable
 }
 
@@ -72,10 +78,10 @@ const locationFix = "The dataset, its sources and --location must agree, and Ult
 	"BigQuery cannot move a dataset: choose a new --dataset, or correct --location."
 
 // resolve checks each unit, and returns what is desired of those that are sound.
-func (e *exam) resolve(ctx context.Context, existing plan.Existing) (desired plan.Desired, unresolved config.Units) {
+func (e *exam) resolve(ctx context.Context) (desired plan.Desired, unresolved config.Units) {
 	desired = plan.Desired{Config: e.Config, Target: e.target}
 	for _, u := range e.Config.Units.Of(config.FlatTable) {
-		if source, sound := e.source(ctx, u.Source, existing); sound {
+		if source, sound := e.source(ctx, u.Source); sound {
 			desired.Sources = append(desired.Sources, source)
 		} else {
 			unresolved = append(unresolved, u)
@@ -101,7 +107,10 @@ func (e *exam) resolve(ctx context.Context, existing plan.Existing) (desired pla
 // of what could not be resolved are not left over, though the plan takes them to be.
 func (e *exam) compare(desired plan.Desired, existing plan.Existing, unresolved config.Units) []plan.Change {
 	var unknown []string
-	for _, n := range nodes.Declared(e.Config, e.target) {
+	if unresolved != nil { // what all nodes share may be needed by those
+		unknown = []string{manifest.Table, manifest.SaveState, manifest.ReadState}
+	}
+	for _, n := range e.nodes {
 		if _, isUnresolved := unresolved.Find(n.Name); isUnresolved {
 			unknown = append(unknown, n.Procedures()...)
 		}
@@ -110,7 +119,7 @@ func (e *exam) compare(desired plan.Desired, existing plan.Existing, unresolved 
 		if servesLoad(c) {
 			return true
 		}
-		return c.Kind == plan.ProcedureObject && slices.Contains(unknown, c.Name)
+		return (c.Kind == plan.ProcedureObject || c.Kind == plan.ManifestObject) && slices.Contains(unknown, c.Name)
 	})
 
 	if len(changes) > 1 { // the manifest follows from the other changes
@@ -163,29 +172,19 @@ func servesLoad(c plan.Change) bool {
 	return c.Trial || c.Action == plan.Fill || manifest.IsStaging(c.Name)
 }
 
+func isChanging(name string, changes []plan.Change) bool {
+	return slices.ContainsFunc(changes, func(c plan.Change) bool { return c.Name == name && c.Action != plan.Load })
+}
+
 // installed checks a source's tables against it, or, if its procedure is out of
 // date, whether that one still compiles.
 func (e *exam) installed(ctx context.Context, source compile.Source, existing plan.Existing, changes []plan.Change) {
-	changing := func(name string) bool {
-		return slices.ContainsFunc(changes, func(c plan.Change) bool { return c.Name == name && c.Action != plan.Load })
-	}
-	if worker, exists := existing.Procedures[manifest.SourcePrefix+source.Name]; exists && changing(worker.Ref.Name) {
-		e.compile(ctx, worker.Ref.Name, worker, diagnose.ApplyFix, nil)
+	name := manifest.SourcePrefix + source.Name
+	if worker, exists := existing.Procedures[name]; exists && isChanging(name, changes) {
+		e.compile(ctx, name, worker, diagnose.ApplyFix, nil)
 	}
 	e.clustering(source, existing)
-	var tables []string
-	for _, t := range source.Tables {
-		counts := func(row manifest.StateRow) bool {
-			return row.Table == t.Ref.Name && row.IsValid(sqlgen.Definition(source, t))
-		}
-		if !changing(t.Ref.Name) && slices.ContainsFunc(existing.State, counts) {
-			tables = append(tables, t.Ref.Name)
-		}
-	}
-	// Only a procedure that is as bqflat wrote it is known to change nothing.
-	if tables != nil && !changing(manifest.VerifyPrefix+source.Name) {
-		e.rowCounts(ctx, source, tables)
-	}
+	e.rowCounts(ctx, source.Name, existing, changes)
 }
 
 // clustering names the tables that pay for their deletes only because they have kept their clustering.
@@ -203,12 +202,21 @@ func (e *exam) clustering(source compile.Source, existing plan.Existing) {
 	}
 }
 
-// rowCounts is a verify by counts alone, whose result goes to nobody else.
-func (e *exam) rowCounts(ctx context.Context, source compile.Source, tables []string) {
+// rowCounts verifies the loaded tables of one source by counts alone. The result goes to nobody else.
+func (e *exam) rowCounts(ctx context.Context, source string, existing plan.Existing, changes []plan.Change) {
 	const fix = "Run `bqflat run --mode repair`, which rewrites those partitions, " +
 		"and look for something else that writes to the table."
-	rows, _ := query[sqlgen.VerifyRow](ctx, e, source.Name,
-		sqlgen.CallVerify(e.target, source.Name, tables, civil.Date{}, true).SQL())
+	tables := e.nodes.Where(func(n manifest.Node) bool {
+		rows := existing.State.Rows(n.Name)
+		return n.Source.Name == source && len(rows) == 1 && rows[0].IsValid(n.Definition) && !isChanging(n.Name, changes)
+	}).Names()
+	// Only a procedure that is as bqflat wrote it is known to change nothing.
+	_, isUntouched := manifest.RoleOf(existing.Procedures[manifest.VerifyPrefix+source])
+	if len(tables) == 0 || !isUntouched || isChanging(manifest.VerifyPrefix+source, changes) {
+		return
+	}
+	rows, _ := query[sqlgen.VerifyRow](ctx, e, source,
+		sqlgen.CallVerify(e.target, source, tables, civil.Date{}, true).SQL())
 	for _, row := range rows {
 		var missing, odd []string
 		for _, d := range row.Differences {
@@ -233,10 +241,10 @@ func (e *exam) watermarks(state manifest.State) {
 		if row.Table == manifest.LockRow || time.Until(row.Watermark.In(time.UTC)) <= skew {
 			continue
 		}
-		fix := "Run the table with mode=full, and then this, " +
+		fix := "Run `bqflat run " + row.Table + " --mode full`, and then this, " +
 			"since a full load in the tutorial's style keeps the later watermark: " +
 			sqlgen.ResetWatermark(e.target, row.Table)
-		if slices.ContainsFunc(e.Config.Tables(), func(t config.Table) bool { return t.Name.Value == row.Table }) {
+		if n, _ := e.nodes.Find(row.Table); n.Kind == config.FlatTable {
 			fix = "Run `bqflat apply` and then `bqflat run " + row.Table + " --mode full`. " +
 				"Turn off anything else that writes load_state."
 		}

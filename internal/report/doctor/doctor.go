@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/notify"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
@@ -33,6 +34,8 @@ type exam struct {
 	Doctor
 	bq     *warehouse.Client
 	target config.Target
+	// nodes are what the dataset holds, beside what the config wants.
+	nodes  manifest.Nodes
 	report Report
 }
 

@@ -16,8 +16,10 @@ import (
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
+	"github.com/bqflat/bqflat/internal/manifest/upgrade"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
 // position is in a script that the user has not seen.
@@ -57,78 +59,68 @@ func (e *exam) compile(ctx context.Context, name string, p schema.Procedure, fix
 func (e *exam) standalone(ctx context.Context, existing plan.Existing) {
 	const createFix = "Check --project and --dataset. Then create a procedure refresh_<table>(full_reload BOOL), " +
 		"or write a config with `bqflat init` and apply it."
-	var held manifest.Nodes
-	if existing.Dataset.Location != "" {
-		m, err := discover.Manifest(ctx, e.bq, e.Config, e.target)
-		if e.failed(err) {
-			return
-		}
-		held = m.Nodes
-	}
-	procedures := held.Where(func(n manifest.Node) bool { return n.Wanted == nil })
+	others := e.nodes.Where(func(n manifest.Node) bool { return n.Wanted == nil })
 	switch {
-	case len(e.Config.Units.Names()) > 0:
+	case len(others) < len(e.nodes):
 	case existing.Dataset.Location == "":
 		e.find(outcome.NotFound, createFix, "The dataset %s does not exist.", e.target.FullDataset())
-	case len(procedures) == 0:
+	case len(others) == 0:
 		e.find(outcome.MissingProcedure, createFix, "%s has no refresh procedures, so there is nothing to run.",
 			e.target.FullDataset())
 	}
 
-	e.unrunnable(existing, held)
-	queryable := e.configured()
-	var generated []string
-	for _, n := range procedures {
-		if n.Kind == config.ProcedureKind {
-			e.handWritten(ctx, existing.Procedures[manifest.RefreshPrefix+n.Name], existing, queryable)
-		} else if !n.Kind.IsVirtual() {
-			generated = append(generated, manifest.RefreshPrefix+n.Name)
+	e.unrunnable(existing)
+	// The config's views and logs have had their checks, and no table is paid for twice.
+	queryable := map[schema.Ref]bool{}
+	for _, n := range e.nodes {
+		if n.Wanted != nil {
+			queryable[n.Wanted.Source.View], queryable[n.Wanted.Source.Log] = true, true
 		}
 	}
-	if generated == nil || e.Config.File != "" {
-		return // with a config, the plan has dealt with them
+	applied := others.Where(func(n manifest.Node) bool { return n.Kind != config.ProcedureKind })
+	if e.Config.File != "" {
+		others = others.Of(config.ProcedureKind) // the plan has dealt with the rest
+	} else if len(applied) > 0 {
+		e.note("Without the config that they came from, %s could not be compared with it: pass --config.",
+			some(applied.Names()))
 	}
-	e.note("Without the config that they came from, %s could not be compared with it: pass --config.", some(generated))
-	for _, name := range slices.Sorted(maps.Keys(existing.Procedures)) {
-		if p := existing.Procedures[name]; strings.HasPrefix(name, manifest.SourcePrefix) {
-			e.handWritten(ctx, p, existing, queryable)
+	for _, batch := range others.Batches() {
+		n := batch[0]
+		found := len(e.report.Findings)
+		if n.Kind == config.ProcedureKind || n.Kind == config.FlatTable {
+			e.procedure(ctx, n, existing, queryable)
+		}
+		if n.Kind == config.FlatTable && len(e.report.Findings) == found {
+			e.rowCounts(ctx, n.Source.Name, existing, nil)
 		}
 	}
 }
 
 // unrunnable names the routines that look like refresh procedures, and that a run passes over.
-func (e *exam) unrunnable(existing plan.Existing, nodes manifest.Nodes) {
+func (e *exam) unrunnable(existing plan.Existing) {
 	for _, name := range slices.Sorted(maps.Keys(existing.Procedures)) {
 		p := existing.Procedures[name]
 		table, isRefresh := strings.CutPrefix(name, manifest.RefreshPrefix)
 		role, _ := manifest.RoleOf(p)
 		isCalled := func(n manifest.Node) bool { return n.Name == table || n.Step.Calls == p.Ref }
-		if isRefresh && role == manifest.HandWritten && !slices.ContainsFunc(nodes, isCalled) {
+		if isRefresh && role == manifest.HandWritten && !slices.ContainsFunc(e.nodes, isCalled) {
 			e.note("%s is never run, because it does not take one BOOL. Make it %[1]s(full_reload BOOL), "+
 				"or `call` it from a step.", name)
 		}
 	}
 }
 
-// configured marks the config's views and logs as seen, since they have had their checks.
-func (e *exam) configured() map[schema.Ref]bool {
-	seen := map[schema.Ref]bool{}
-	for _, s := range e.Config.Sources {
-		view, log, _ := e.target.Locate(s)
-		seen[view], seen[log] = true, true
+// procedure checks what fills a node, and what that reads. queryable remembers each table that has been checked.
+func (e *exam) procedure(ctx context.Context, n manifest.Node, existing plan.Existing, queryable map[schema.Ref]bool) {
+	name := n.Procedures()[0]
+	p, exists := existing.Procedures[name]
+	needs := upgrade.Needs{Tables: []schema.Ref{n.Source.View, n.Source.Log}}
+	if n.Kind == config.ProcedureKind {
+		needs = upgrade.NeedsOf(n.Name, p)
 	}
-	return seen
-}
-
-// handWritten checks a procedure from its text alone. queryable remembers each
-// table that has been checked, so that none is paid for twice.
-func (e *exam) handWritten(
-	ctx context.Context, p schema.Procedure, existing plan.Existing, queryable map[schema.Ref]bool,
-) {
-	body, _ := routine.Parse(p) // compile says so if it cannot be parsed
 	reachable := true
-	for _, ref := range body.Reads {
-		if ref == e.target.Ref(ref.Name) {
+	for _, ref := range needs.Tables {
+		if ref.Name == "" || ref == e.target.Ref(ref.Name) {
 			continue // the procedure may make it
 		}
 		if _, seen := queryable[ref]; !seen {
@@ -141,15 +133,14 @@ func (e *exam) handWritten(
 		reachable = reachable && queryable[ref]
 	}
 	fix := "Correct the procedure, or describe the table in bqflat.yaml and run `bqflat apply`."
-	if reachable {
-		e.compile(ctx, p.Ref.Name, p, fix, nil)
+	if !exists {
+		e.find(outcome.MissingProcedure, diagnose.ApplyFix, "The procedure %s has been dropped.", name)
+	} else if reachable {
+		e.compile(ctx, name, p, fix, nil)
 	}
-
-	table := strings.TrimPrefix(p.Ref.Name, manifest.RefreshPrefix)
-	hasRow := slices.ContainsFunc(existing.State, func(row manifest.StateRow) bool { return row.Table == table })
-	if !hasRow && strings.Contains(p.SQL, table+" has never been loaded") {
-		e.find(outcome.NeverLoaded, fmt.Sprintf("Load it once with `bqflat run %s --mode full`.", table),
-			"%s has no row in load_state, so %s will refuse to run.", table, p.Ref.Name)
+	if needs.FirstLoad && len(existing.State.Rows(n.Name)) == 0 {
+		e.find(outcome.NeverLoaded, fmt.Sprintf("Load it once with `bqflat run %s --mode full`.", n.Name),
+			"%s has no row in load_state, so %s will refuse to run.", n.Name, name)
 	}
 }
 

@@ -38,9 +38,7 @@ func (e *exam) reach(ctx context.Context, ref schema.Ref) (table schema.Table, d
 }
 
 // source checks a source of the config. It is sound if apply could install it.
-func (e *exam) source(
-	ctx context.Context, declared config.Source, existing plan.Existing,
-) (source compile.Source, sound bool) {
+func (e *exam) source(ctx context.Context, declared config.Source) (source compile.Source, sound bool) {
 	viewRef, logRef, unlocated := e.target.Locate(declared)
 	if unlocated != nil {
 		return source, false // among the config's mistakes
@@ -67,7 +65,7 @@ func (e *exam) source(
 		}
 	}
 	for _, mistake := range mistakes {
-		if e.wasApplied(declared, existing) {
+		if e.wasApplied(declared) {
 			e.find(outcome.SchemaChanged,
 				"The source has changed since the config was applied. Correct that line, then run `bqflat apply`.",
 				"%s", mistake)
@@ -92,10 +90,10 @@ func asLog(view schema.Fields) schema.Fields {
 
 // wasApplied reports whether a source's tables were installed as the config has
 // them now. Then a mistake in them comes from the source, and not from an edit.
-func (e *exam) wasApplied(declared config.Source, existing plan.Existing) bool {
-	body := existing.Procedures[manifest.SourcePrefix+declared.Name.Value].SQL
+func (e *exam) wasApplied(declared config.Source) bool {
 	return !slices.ContainsFunc(declared.Tables, func(t config.Table) bool {
-		return !strings.Contains(body, e.target.Fingerprint(declared, t))
+		n, _ := e.nodes.Find(t.Name.Value)
+		return n.Origin == manifest.Unapplied || n.IsBehindConfig(n.Config)
 	})
 }
 
