@@ -112,8 +112,8 @@ func (s Subject) classify(e *warehouse.Error) (outcome.Kind, string) {
 	}
 	switch {
 	case says("has never been loaded"):
-		return outcome.NeverLoaded, fmt.Sprintf("Load it once with table=%s and mode=full. "+
-			"Scheduled runs work from then on.", s.Table)
+		return outcome.NeverLoaded, fmt.Sprintf("Load it once with `bqflat run %s --mode full`, "+
+			"or by a POST with table=%[1]s and mode=full. Scheduled runs work from then on.", s.Table)
 	case e.IsConflict():
 		return outcome.Conflict, "Another job kept writing the same table, and this one was rolled back each time. " +
 			"Run it again when that job has finished, " +
@@ -158,7 +158,7 @@ func (s Subject) raisedFix(kind outcome.Kind) string {
 		return ApplyFix
 	case outcome.RowGuard:
 		return "The run was rolled back. Check that the source is whole; if those rows are really meant to go, " +
-			"run that table with mode=full."
+			"press Reload in full on the table's page, or run `bqflat run TABLE --mode full` (in a POST, mode=full)."
 	case outcome.CheckFailed:
 		return "Correct the rows in the source, or change the check. " +
 			"`severity: warn` lets such rows through with an alert."
