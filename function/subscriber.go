@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/notify/alert"
 )
 
@@ -16,14 +17,26 @@ type Subscriber struct {
 	log      *slog.Logger
 }
 
-// NewSubscriber reads the channels from the environment.
+// NewSubscriber reads the channels from the environment, and the recipients of digests and watches
+// from the config file that it names. A mistake in that file is the run's to report, and stops no alert.
 func NewSubscriber(env func(string) string, log *slog.Logger) *Subscriber {
-	notifier, err := alert.FromEnv(env, log)
+	c, _ := config.Load(func(string) string { return "" }, env)
+	return NewSubscriberFor(c, env, log)
+}
+
+// NewSubscriberFor is NewSubscriber with a config that is already in hand.
+func NewSubscriberFor(c *config.Config, env func(string) string, log *slog.Logger) *Subscriber {
+	notifier, err := alert.FromEnv(c, env, log)
 	return &Subscriber{notifier: notifier, invalid: err, log: log}
 }
 
 // Err returns what is wrong with the channels' settings, if anything.
-func (s *Subscriber) Err() error { return s.invalid }
+func (s *Subscriber) Err() error {
+	if s.invalid != nil {
+		return s.invalid
+	}
+	return s.notifier.CheckMerchants()
+}
 
 // Deliver handles one push body. With wrong settings it fails, so that the
 // message is kept until they are corrected.

@@ -51,7 +51,7 @@ func (a *app) serveCommand() *cobra.Command {
 			host = "[" + host + "]"
 		}
 		a.log = logging.New(a.stderr, a.config.Project) // on a terminal too: the log is all that it prints
-		subscriber := function.NewSubscriber(a.env, a.log)
+		subscriber := function.NewSubscriberFor(a.config, a.env, a.log)
 		if err := subscriber.Err(); err != nil && !onCloudRun {
 			return &outcome.Problem{
 				Kind:    outcome.BadConfig,

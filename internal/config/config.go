@@ -124,6 +124,9 @@ type Config struct {
 	Backup Backup
 	// Combined is the dataset of the views over all merchants, with any branch in front, or "".
 	Combined string
+	// Digests and Watches are the figures that runs send.
+	Digests []ScheduledDigest
+	Watches []Watch
 	// Viewers may open every merchant's pages.
 	Viewers []string
 	// Metrics and Dashboards are the figures, and the pages that show them.
@@ -214,4 +217,5 @@ type merchant struct {
 	id, warehouse, dataset Text
 	vars                   bqsql.Vars
 	viewers                []string
+	to                     []Text
 }

@@ -42,6 +42,7 @@ func (r *reader) merchants(top map[string]ast.Node) []merchant {
 		m.warehouse = cmp.Or(r.text(f["warehouse"]), shared.warehouse)
 		m.vars = r.vars(f["vars"], shared.vars)
 		m.viewers = r.viewers(f["viewers"])
+		m.to = r.names(f["to"])
 		if m.id.Value == "" {
 			r.mistakes.Add(r.pos(item), "a merchant needs an `id:`")
 			continue
@@ -66,6 +67,7 @@ func (c *Config) addTargets(merchants []merchant, datasetAt Pos, ms *Mistakes) {
 			Branch:    c.Branch,
 			Vars:      maps.Clone(m.vars),
 			Viewers:   m.viewers,
+			To:        m.to,
 		}
 		if t.Merchant != "" {
 			if !merchantID.MatchString(t.Merchant) {

@@ -20,6 +20,8 @@ type Target struct {
 	Vars   bqsql.Vars
 	// Viewers may open this merchant's pages, and no other's.
 	Viewers []string
+	// To gets this merchant's digests and watches, unless they name their own recipients.
+	To []Text
 }
 
 // Ref names an object in the target's dataset.

@@ -2,12 +2,10 @@ package deploy
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/robfig/cron/v3"
+	"github.com/bqflat/bqflat/internal/config"
 )
 
 const day = 24 * time.Hour
@@ -23,33 +21,17 @@ type Cron struct {
 	pauseFrom time.Time
 }
 
-// cronField has no empty item, which the parser would pass over.
-const cronField = `[A-Za-z0-9*/-]+(,[A-Za-z0-9*/-]+)*`
-
-var (
-	cronLine = regexp.MustCompile(`^(` + cronField + ` ){4}` + cronField + `$`)
-	toSeven  = regexp.MustCompile(`^(?:([0-7])-)?7(?:/([1-9]))?$`)
-)
-
 // ParseCron reads a cron line as Cloud Scheduler does.
 func ParseCron(text string) (Cron, error) {
 	const fix = `Write minute, hour, day, month and weekday in quotes, such as --schedule "0 * * * *".`
-	fields := strings.Fields(text)
-	c := Cron{line: strings.Join(fields, " ")}
-	if !cronLine.MatchString(c.line) {
-		return c, Refuse(fix, "--schedule is '%.100s', but must be a cron line of five fields", text)
-	}
-	fields[4] = sundayAsZero(fields[4])
-	schedule, err := cron.ParseStandard("CRON_TZ=UTC " + strings.Join(fields, " "))
+	c := Cron{line: strings.Join(strings.Fields(text), " ")}
+	schedule, err := config.ParseCron(text)
 	if err != nil {
-		return c, Refuse(fix, "--schedule is '%.100s', but must be a cron line: %v", text, err)
+		return c, Refuse(fix, "--schedule is '%.100s', %v", text, err)
 	}
 	leapYear := time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
 	from := func(t time.Time) time.Time { return schedule.Next(t.Add(-time.Second)) }
 	first := from(leapYear)
-	if first.IsZero() {
-		return c, Refuse(fix, "--schedule is '%.100s', which never comes round", text)
-	}
 
 	c.daily = true
 	for date := leapYear; c.daily && date.Year() == leapYear.Year(); date = date.Add(day) {
@@ -66,29 +48,6 @@ func ParseCron(text string) (Cron, error) {
 		run = next
 	}
 	return c, nil
-}
-
-// sundayAsZero rewrites the weekday 7, which Cloud Scheduler takes for Sunday and the parser refuses.
-func sundayAsZero(field string) string {
-	var days []string
-	for part := range strings.SplitSeq(field, ",") {
-		m := toSeven.FindStringSubmatch(part)
-		if m == nil {
-			days = append(days, part)
-			continue
-		}
-		first, step := 7, 1
-		if m[1] != "" {
-			first = int(m[1][0] - '0')
-		}
-		if m[2] != "" {
-			step = int(m[2][0] - '0')
-		}
-		for weekday := first; weekday <= 7; weekday += step {
-			days = append(days, strconv.Itoa(weekday%7))
-		}
-	}
-	return strings.Join(days, ",")
 }
 
 func (c Cron) String() string { return c.line }

@@ -160,6 +160,8 @@ func (p Period) earlier(compare string, n int, now time.Time) Period {
 		days = n
 	case compare == "week":
 		days = 7 * n
+	case compare == "month":
+		months = n
 	case compare == "year":
 		months = 12 * n
 	case p.isHours():

@@ -30,7 +30,7 @@ type Question struct {
 	Where []Filter
 	// Period is read by ParsePeriod. From and To are another way to give it.
 	Period, From, To string
-	// Compare is previous, day, week or year, or "" for none. Times is how many earlier periods, if more than one.
+	// Compare is previous, day, week, month or year, or "" for none. Times is how many earlier periods, if several.
 	Compare string
 	Times   int
 	// Top keeps only so many combinations of the dimensions, by the first measure.
@@ -93,8 +93,9 @@ func (q Question) tidy() (Question, error) {
 		return q, badQuestion(seeListing, "name at least one measure")
 	case len(q.By)-len(q.dimensions()) > 1:
 		return q, badQuestion("Keep the finest.", "group by only one of %s", strings.Join(config.Grains, ", "))
-	case !slices.Contains([]string{"", "previous", "day", "week", "year"}, q.Compare):
-		return q, badQuestion("Write previous, day, week, year or none.", "%.100q is nothing to compare with", q.Compare)
+	case !slices.Contains([]string{"", "previous", "day", "week", "month", "year"}, q.Compare):
+		return q, badQuestion("Write previous, day, week, month, year or none.",
+			"%.100q is nothing to compare with", q.Compare)
 	case q.Period != "" && q.From+q.To != "":
 		return q, badQuestion("Keep one.", "both a period and from or to are given")
 	case q.Top < 0:

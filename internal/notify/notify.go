@@ -77,6 +77,10 @@ type Dataset struct {
 	Involved bool
 	// Problem is a failure of the run, or of this dataset as a whole.
 	Problem *outcome.Problem
+	// Figures are the digests that are due, and the watches that have news.
+	Figures outcome.Figures
+
+	mayHoldClaim bool
 }
 
 // complete adds a judgement to the run's outcome.
@@ -110,12 +114,18 @@ func (r *Reporter) Answer(ctx context.Context, run Run) outcome.Outcome {
 // people have been told: a lost message must not silence the next one.
 func (r *Reporter) Report(ctx context.Context, run Run) outcome.Outcome {
 	clock := incident.Clock{Now: run.Outcome.StartedAt, Remind: r.settings.Remind}
+	r.claimFigures(ctx, run, clock)
 	decision := r.decide(ctx, run, clock)
 	o := run.complete(decision.judgement)
 	if r.repeatsStop(ctx, o) {
 		o.Alert = outcome.AlertNone
 	}
+	tablesAlert := o.Alert
+	o = withFigures(o, run.Datasets)
 	published, err := r.publish(ctx, o)
+	for i := range o.Digests {
+		o.Digests[i].DashboardGzip = nil
+	}
 	if err != nil {
 		o.Error = r.publishProblem(o, err)
 		o.Status = outcome.Failed
@@ -130,6 +140,7 @@ func (r *Reporter) Report(ctx context.Context, run Run) outcome.Outcome {
 			continue
 		}
 		own := o
+		own.Figures = d.Figures
 		own.Warnings = decision.warnings[i]
 		if err == nil {
 			own.Error = d.Problem // another merchant's failure is not this one's
@@ -143,8 +154,11 @@ func (r *Reporter) Report(ctx context.Context, run Run) outcome.Outcome {
 	saveState := func(d Dataset) {
 		r.save(ctx, "alert state", d, func(bq *warehouse.Client) error {
 			return incident.Update(ctx, bq, d.Target, func(s *incident.State) {
-				if next := s.Clone(); published && next.Commit(d.Report, clock, o.Alert) {
+				if next := s.Clone(); published && next.Commit(d.Report, clock, tablesAlert) {
 					*s = next
+				}
+				if published {
+					s.MarkTold(d.Figures, clock)
 				}
 				s.Release(o.RunID, time.Now())
 			})
@@ -153,7 +167,7 @@ func (r *Reporter) Report(ctx context.Context, run Run) outcome.Outcome {
 	// The first dataset holds the claim, which must last until the others are saved.
 	var states sync.WaitGroup
 	for i, d := range run.Datasets {
-		if published && (i > 0 || !decision.claimed) {
+		if (published || d.mayHoldClaim) && (i > 0 || !decision.claimed) {
 			states.Go(func() { saveState(d) })
 		}
 	}
@@ -187,7 +201,8 @@ func (r *Reporter) logOutcome(ctx context.Context, o outcome.Outcome) {
 		level = slog.LevelError
 	}
 	// Monitoring counts the second line, which must never be too long to be parsed.
-	r.log.Log(ctx, level, "outcome", "event", "outcome", "run_id", o.RunID, "outcome", o.Trim(maxLogged))
+	r.log.Log(ctx, level, "outcome", "event", "outcome", "run_id", o.RunID, "outcome",
+		withoutFigures(o).Trim(maxLogged))
 	log := r.log
 	if o.Branch != "" {
 		log = log.With("branch", o.Branch)
@@ -213,7 +228,9 @@ func (r *Reporter) publish(ctx context.Context, o outcome.Outcome) (published bo
 	if topic == nil {
 		return false, err
 	}
-	err = topic.Publish(ctx, o.Trim(maxPublished))
+	message := withoutFigures(o).Trim(maxPublished)
+	message.Figures = o.Figures
+	err = topic.Publish(ctx, message)
 	return err == nil, err
 }
 

@@ -52,11 +52,16 @@ type Alert string
 // The alerts, from the quietest to the loudest.
 const (
 	AlertNone     Alert = "none"
+	AlertDigest   Alert = "digest"
+	AlertWatch    Alert = "watch"
 	AlertWarning  Alert = "warning"
 	AlertRecovery Alert = "recovery"
 	AlertReminder Alert = "reminder"
 	AlertFailure  Alert = "failure"
 )
+
+// IsAboutTables reports whether the run itself has news, apart from any Figures.
+func (a Alert) IsAboutTables() bool { return a != AlertNone && a != AlertDigest && a != AlertWatch }
 
 // Outcome is the result of one run.
 type Outcome struct {
@@ -82,6 +87,7 @@ type Outcome struct {
 	BqflatVersion string `json:"bqflat_version,omitempty"`
 	// URL is the run's page, if the deployment's address is known.
 	URL string `json:"url,omitempty"`
+	Figures
 	// Omitted is set only in an outcome that was too large for where it went.
 	Omitted Omitted `json:"omitted,omitzero"`
 }

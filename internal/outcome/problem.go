@@ -37,6 +37,7 @@ const (
 const (
 	ConfigAhead       Kind = "config_ahead"
 	EmptySource       Kind = "empty_source"
+	FiguresFailed     Kind = "figures_failed"
 	HighCost          Kind = "high_cost"
 	NoLongerRefreshed Kind = "no_longer_refreshed"
 	RowsChanged       Kind = "rows_changed"

@@ -20,6 +20,7 @@ func (r *run) report(ctx context.Context) outcome.Outcome {
 	if r.isAnswered() {
 		return r.runner.reporter.Answer(ctx, finished)
 	}
+	r.addFigures(ctx, finished)
 	return r.runner.reporter.Report(ctx, finished)
 }
 

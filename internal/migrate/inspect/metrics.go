@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/metrics"
 	"github.com/bqflat/bqflat/internal/metrics/dashboard"
+	"github.com/bqflat/bqflat/internal/metrics/digest"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
@@ -33,6 +35,7 @@ func (r *resolver) metrics(ctx context.Context) error {
 	own := whole.Without(func(s config.MetricSet) bool { return !s.Only.Includes(d.Target) })
 	own.Dashboards, mistakes = dashboard.Check(whole, own)
 	r.report(mistakes)
+	r.report(digest.Check(d.Config, own, time.Now()))
 	d.Manifest.Metrics = own.Metrics
 
 	planned := sqlgen.Planned{}

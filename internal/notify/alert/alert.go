@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
@@ -21,7 +22,7 @@ const (
 	// sendTimeout bounds one exchange with Slack or the mail server.
 	sendTimeout = 15 * time.Second
 	// remembered is how many settled deliveries a Notifier keeps in mind.
-	remembered = 1000
+	remembered = 10_000
 )
 
 // errRefused marks a failure that sending again cannot cure.
@@ -37,7 +38,12 @@ type channel interface {
 
 // Notifier delivers alerts. It is safe for concurrent use.
 type Notifier struct {
+	// channels are where alerts go. The others are made from slack, mailer and the config.
 	channels []channel
+	slack    []channel
+	mailer   *mailer
+	config   *config.Config
+	setting  func(name string) string
 	log      *slog.Logger
 
 	// mu is held for a whole alert, so that a duplicate which arrives
@@ -46,19 +52,23 @@ type Notifier struct {
 	settled []delivery
 }
 
-type delivery struct{ runID, channel string }
+type delivery struct{ messageID, channel string }
 
 // FromEnv sets up the channels that SLACK_WEBHOOK_URL, SMTP_URL,
 // ALERT_EMAIL_FROM and ALERT_EMAIL_TO describe. With none of them, alerts are
-// only logged. It contacts no server, and its errors hold no secret.
-func FromEnv(getenv func(string) string, log *slog.Logger) (*Notifier, error) {
+// only logged. The config says who gets each digest and watch. FromEnv contacts
+// no server, and its errors hold no secret.
+func FromEnv(c *config.Config, getenv func(string) string, log *slog.Logger) (*Notifier, error) {
 	setting := func(name string) string { return clean(getenv(name)) }
-	slack, slackErr := slackChannels(setting("SLACK_WEBHOOK_URL"))
-	mail, mailErr := mailChannels(setting("SMTP_URL"), setting("ALERT_EMAIL_FROM"), setting("ALERT_EMAIL_TO"))
+	slack, slackErr := slackChannels(slackVariable, setting(slackVariable))
+	mailer, mail, mailErr := mailChannels(setting("SMTP_URL"), setting("ALERT_EMAIL_FROM"), setting("ALERT_EMAIL_TO"),
+		len(c.EmailRecipients()) > 0)
 	if err := errors.Join(slackErr, mailErr); err != nil {
 		return nil, err
 	}
-	return &Notifier{channels: append(slack, mail...), log: log}, nil
+	return &Notifier{
+		channels: slices.Concat(slack, mail), slack: slack, mailer: mailer, config: c, setting: setting, log: log,
+	}, nil
 }
 
 // HandlePush delivers the outcome in a Pub/Sub push body, which is also the
@@ -74,15 +84,27 @@ func (n *Notifier) HandlePush(ctx context.Context, body []byte) error {
 			"event", "alert_dropped", "error", err.Error())
 		return nil
 	}
-	if o.Alert == outcome.AlertNone {
-		return nil
+	log := n.log.With("run_id", o.RunID)
+	var errs []error
+	if o.Alert.IsAboutTables() {
+		m := compose(o)
+		errs = append(errs, n.deliver(ctx, log.With("title", m.Title), m, n.channels))
 	}
-	return n.deliver(ctx, compose(o))
+	for _, w := range o.Watches {
+		log := log.With("watch", w.Name, "dataset", w.Dataset)
+		channels := n.channelsFor(ctx, log, w.Merchant, n.config.Watch(w.Name).Audience)
+		errs = append(errs, n.deliver(ctx, log, composeWatch(w), channels))
+	}
+	for _, d := range o.Digests {
+		log := log.With("digest", d.Name, "dataset", d.Dataset)
+		channels := n.channelsFor(ctx, log, d.Merchant, n.config.Digest(d.Name).Audience)
+		errs = append(errs, n.deliver(ctx, log, composeDigest(d), channels))
+	}
+	return errors.Join(errs...)
 }
 
-func (n *Notifier) deliver(ctx context.Context, m message) error {
-	log := n.log.With("run_id", m.RunID, "title", m.Title)
-	if len(n.channels) == 0 {
+func (n *Notifier) deliver(ctx context.Context, log *slog.Logger, m message, channels []channel) error {
+	if len(channels) == 0 {
 		log.ErrorContext(ctx, "Nobody was told: set SLACK_WEBHOOK_URL or SMTP_URL", "event", "alert_dropped")
 		return nil
 	}
@@ -90,8 +112,8 @@ func (n *Notifier) deliver(ctx context.Context, m message) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	var transient []error
-	for _, c := range n.channels {
-		d := delivery{m.RunID, c.name()}
+	for _, c := range channels {
+		d := delivery{m.ID, c.name()}
 		if slices.Contains(n.settled, d) {
 			continue
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/wneessen/go-mail"
 
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/notify/alert/alerttest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
@@ -45,7 +46,7 @@ func newRig(t *testing.T, security alerttest.Security, edits ...func(env)) *rig 
 	for _, edit := range edits {
 		edit(e)
 	}
-	r.Notifier, err = FromEnv(e.get, slog.New(slog.NewTextHandler(&r.logs, nil)))
+	r.Notifier, err = FromEnv(&config.Config{}, e.get, slog.New(slog.NewTextHandler(&r.logs, nil)))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,12 +15,17 @@ import (
 // A message is an alert in words. Every string in it is plain text, which each
 // channel escapes and shortens in its own way.
 type message struct {
-	RunID string
-	// URL is the run's page, if the deployment's address is known.
-	URL      string
-	Title    string
-	Sections []section
-	Footer   string
+	// ID is the same for each copy of the message.
+	ID string
+	// URL is the page that Link describes, if the deployment's address is known.
+	URL, Link string
+	Title     string
+	// Notes come before the figures or the sections.
+	Notes         []string
+	Groups        []outcome.FigureGroup
+	Sections      []section
+	Footer        string
+	DashboardGzip []byte
 }
 
 // A section is one piece of news, and the tables that share it.
@@ -50,7 +55,9 @@ func compose(o outcome.Outcome) message {
 		sections = slices.Concat(warnings, failures, recoveries)
 	}
 	sections = append(omittedSections(o), sections...)
-	return message{RunID: o.RunID, URL: runURL(o), Title: title(o), Sections: sections, Footer: footer(o)}
+	return message{
+		ID: o.RunID, URL: webURL(o.URL), Link: "Open this run", Title: title(o), Sections: sections, Footer: footer(o),
+	}
 }
 
 func title(o outcome.Outcome) string {
@@ -93,9 +100,9 @@ func subject(o outcome.Outcome, omitted int, matches func(outcome.Table) bool) s
 	return fmt.Sprintf("%d tables", len(tables)+omitted)
 }
 
-// runURL is empty unless the outcome has a web address, which anyone who may publish can set.
-func runURL(o outcome.Outcome) string {
-	u, err := url.Parse(o.URL)
+// webURL is empty unless it is given a web address: anyone who may publish can choose the text.
+func webURL(address string) string {
+	u, err := url.Parse(address)
 	if err != nil || (u.Scheme != "https" && u.Scheme != "http") {
 		return ""
 	}

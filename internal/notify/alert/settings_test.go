@@ -6,6 +6,7 @@ import (
 
 	"github.com/wneessen/go-mail"
 
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/notify/alert/alerttest"
 )
 
@@ -65,7 +66,7 @@ func TestBadSettingsNameTheVariableAndHideTheSecret(t *testing.T) {
 		{env{"SMTP_URL": server, "ALERT_EMAIL_FROM": "a@example.com", "ALERT_EMAIL_TO": server}, "ALERT_EMAIL_TO must"},
 		{env{"ALERT_EMAIL_TO": "ops@example.com"}, "need SMTP_URL"},
 	} {
-		_, err := FromEnv(c.env.get, slog.New(slog.DiscardHandler))
+		_, err := FromEnv(&config.Config{}, c.env.get, slog.New(slog.DiscardHandler))
 		if err == nil {
 			t.Errorf("%v was accepted", c.env)
 			continue

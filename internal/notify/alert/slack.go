@@ -29,21 +29,25 @@ var slackClient = &http.Client{
 }
 
 // A webhook is a Slack incoming webhook. Its URL's path is the secret.
-type webhook struct{ url *url.URL }
+type webhook struct {
+	url      *url.URL
+	variable string
+}
 
-func slackChannels(rawURL string) ([]channel, error) {
+const slackVariable = "SLACK_WEBHOOK_URL"
+
+func slackChannels(variable, rawURL string) ([]channel, error) {
 	if rawURL == "" {
 		return nil, nil
 	}
 	u, err := url.Parse(rawURL)
 	if err != nil || u.Hostname() == "" {
-		return nil, errors.New("SLACK_WEBHOOK_URL is not a URL: paste the whole webhook, " +
-			"from https://hooks.slack.com/ on")
+		return nil, errors.New(variable + " is not a URL: paste the whole webhook, from https://hooks.slack.com/ on")
 	}
 	if u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u.Hostname())) {
-		return nil, errors.New("SLACK_WEBHOOK_URL must start with https:// (plain http is accepted only on loopback)")
+		return nil, errors.New(variable + " must start with https:// (plain http is accepted only on loopback)")
 	}
-	return []channel{webhook{u}}, nil
+	return []channel{webhook{u, variable}}, nil
 }
 
 func (webhook) name() string { return "slack" }
@@ -87,7 +91,7 @@ func (w webhook) post(ctx context.Context, body []byte) (time.Duration, error) {
 	answer := fmt.Sprintf("%d %.200s", resp.StatusCode, oneLine(w.redact(string(reply))))
 	if resp.StatusCode != http.StatusTooManyRequests && resp.StatusCode < 500 {
 		return 0, fmt.Errorf("%w with %s: check that the webhook and its channel still exist, "+
-			"and update SLACK_WEBHOOK_URL", errRefused, answer)
+			"and update %s", errRefused, answer, w.variable)
 	}
 	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 32); err == nil {
 		wait = time.Duration(seconds) * time.Second

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 // Slack drops a whole message that has over 50 blocks, or over 3,000 characters
@@ -19,6 +21,7 @@ const (
 	factsBytes   = 1000
 	jobsBytes    = 800
 	footerBytes  = 500
+	figuresBytes = 2500
 	// slackSections and slackBytes keep the whole message readable on one screen
 	// or two. A section takes two blocks.
 	slackSections = 10
@@ -54,9 +57,14 @@ func slackMessage(m message) slackPayload {
 	}
 	heading := "*" + title + "*"
 	if link := escaper.Replace(m.URL); link != "" && len(link) <= jobsBytes {
-		heading += "\n<" + link + "|Open this run>"
+		heading += "\n<" + link + "|" + m.Link + ">"
 	}
 	add(heading)
+
+	add(fit(m.Notes, func(note string) string { return escape(note, fixBytes) }, "\n", figuresBytes))
+	for _, g := range m.Groups[:min(len(m.Groups), slackSections)] {
+		add(slackGroup(g))
+	}
 
 	used := 0
 	for i, s := range m.Sections {
@@ -87,6 +95,21 @@ func slackSection(s section) (what, advice string) {
 	what = joinLines("*"+escape(s.Heading, headingBytes)+"*", fit(s.Tables, slackCode, ", ", tablesBytes), detail)
 	facts := fit(s.Facts, func(fact string) string { return escape(fact, factsBytes/2) }, "\n", factsBytes)
 	return what, joinLines(fix, facts, fit(s.Jobs, slackJob, ", ", jobsBytes))
+}
+
+func slackGroup(g outcome.FigureGroup) string {
+	heading := "*" + escape(g.Title, headingBytes) + "*"
+	if g.Against != "" {
+		heading += ", against " + escape(g.Against, headingBytes)
+	}
+	line := func(f outcome.Figure) string {
+		text := escape(oneLine(f.Label), headingBytes) + ": *" + escape(f.Text, headingBytes) + "*"
+		if change := comparison(f); change != "" {
+			text += " (" + escape(change, headingBytes) + ")"
+		}
+		return text
+	}
+	return joinLines(heading, fit(g.Figures, line, "\n", figuresBytes))
 }
 
 // slackRest sums up the sections that did not fit.

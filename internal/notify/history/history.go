@@ -112,15 +112,16 @@ func RowOf(o outcome.Outcome, target config.Target) Run {
 		status = outcome.Failed
 	}
 	run := Run{
-		RunID:     o.RunID,
-		StartedAt: o.StartedAt,
-		Trigger:   string(o.Trigger),
-		Mode:      string(o.Mode),
-		Alert:     string(o.Alert),
-		Seconds:   o.Seconds,
-		Merchant:  text(target.Merchant),
-		Failure:   failureOf(o.Error),
-		Version:   text(o.BqflatVersion),
+		RunID:       o.RunID,
+		StartedAt:   o.StartedAt,
+		Trigger:     string(o.Trigger),
+		Mode:        string(o.Mode),
+		Alert:       string(o.Alert),
+		Seconds:     o.Seconds,
+		Merchant:    text(target.Merchant),
+		BytesBilled: o.FiguresBytesBilled,
+		Failure:     failureOf(o.Error),
+		Version:     text(o.BqflatVersion),
 	}
 	run.addWarnings(outcome.Table{}, o.Warnings)
 	for _, t := range o.Tables {

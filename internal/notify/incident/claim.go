@@ -28,7 +28,7 @@ func (s State) IsClaimed(news, runID string, now time.Time) bool {
 
 // Claim records that a run is about to publish some news.
 func (s *State) Claim(news []string, runID string, now time.Time) {
-	s.Release(runID, now)
+	s.Release("", now)
 	s.claims = append(s.claims, claim{RunID: runID, Until: now.Add(claimLife).Unix(), News: news})
 }
 

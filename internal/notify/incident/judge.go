@@ -28,6 +28,8 @@ type Report struct {
 	AllTablesKnown bool
 	Tables         []outcome.Table
 	Conditions     []Condition
+	// Warnings are about something other than a table, such as a digest.
+	Warnings []Condition
 }
 
 // Judgement is what a report means, given what was known before it.
@@ -105,9 +107,11 @@ func (s *State) judge(r Report, c Clock, published outcome.Alert) Judgement {
 				"or its procedure refresh_<name>(full_reload BOOL).",
 		})
 	}
-	if warning := s.judgeBill(r); warning != nil {
-		j.raise(s.Warn("", *warning, c), "", warning)
-		j.Warnings = append(j.Warnings, *warning)
+	for _, w := range append(slices.Clip(r.Warnings), Condition{Problem: s.judgeBill(r)}) {
+		if w.Problem != nil {
+			j.raise(s.Warn(w.Name, *w.Problem, c), w.Name, w.Problem)
+			j.Warnings = append(j.Warnings, *w.Problem)
+		}
 	}
 	if told := MoreSevere(j.Alert, published); told == outcome.AlertFailure || told == outcome.AlertReminder {
 		for _, key := range failing {

@@ -38,6 +38,8 @@ type record struct {
 	Differed bool `json:"differed,omitempty"`
 	// Rewritten marks a difference that an apply has ended. The next refresh tells of that.
 	Rewritten bool `json:"rewritten,omitempty"`
+	// Changes counts how often a watch has been raised or has recovered.
+	Changes int `json:"changes,omitempty"`
 	// The times are Unix seconds.
 	Since     int64 `json:"since,omitempty"`
 	Alerted   int64 `json:"alerted,omitempty"`

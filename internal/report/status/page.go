@@ -144,8 +144,9 @@ func (s Status) WritePage(w io.Writer) error {
 		Frame          frame
 		Status         Status
 		Merchant       string
+		HasDashboards  bool
 		Ranked, InFull []Dataset
-	}{f, s, s.merchant(), ranked, inFull})
+	}{f, s, s.merchant(), s.hasDashboards, ranked, inFull})
 }
 
 // merchant is whose status this is, or "" if it has several.

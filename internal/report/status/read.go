@@ -47,6 +47,7 @@ func (r Reader) Status(ctx context.Context, targets []config.Target) Status {
 	})
 	s := Combine(r.Config.Project, datasets, r.now())
 	s.BytesBilled = billed
+	s.hasDashboards = len(r.Config.Dashboards) > 0
 	s.hasOthers = len(targets) < len(r.Config.Targets)
 	return s
 }

@@ -51,7 +51,8 @@ type Status struct {
 	Version     string `json:"bqflat_version"`
 
 	// hasOthers means that the config has merchants besides these.
-	hasOthers bool
+	hasOthers     bool
+	hasDashboards bool
 }
 
 // IsFullyRead reports whether every part could be read.

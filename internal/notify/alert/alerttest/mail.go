@@ -1,6 +1,7 @@
 package alerttest
 
 import (
+	"encoding/base64"
 	"errors"
 	"io"
 	"mime"
@@ -22,6 +23,8 @@ type Mail struct {
 	Subject string
 	// Text and HTML are the two bodies, with \n for line ends.
 	Text, HTML string
+	// Files are the attachments, by name.
+	Files map[string]string
 }
 
 // readMail accepts only a multipart mail.
@@ -30,32 +33,47 @@ func readMail(r io.Reader) (Mail, error) {
 	if err != nil {
 		return Mail{}, err
 	}
-	m := Mail{Header: parsed.Header}
+	m := Mail{Header: parsed.Header, Files: map[string]string{}}
 	m.Subject, err = new(mime.WordDecoder).DecodeHeader(m.Header.Get("Subject"))
 	if err != nil {
 		return m, err
 	}
-	_, params, err := mime.ParseMediaType(m.Header.Get("Content-Type"))
-	if err != nil {
-		return m, err
-	}
-	parts := multipart.NewReader(parsed.Body, params["boundary"])
-	for {
-		part, err := parts.NextPart()
-		if errors.Is(err, io.EOF) {
-			return m, nil
-		} else if err != nil {
-			return m, err
-		}
-		raw, err := io.ReadAll(part)
-		if err != nil {
-			return m, err
-		}
-		body := strings.ReplaceAll(string(raw), "\r\n", "\n")
-		if strings.HasPrefix(part.Header.Get("Content-Type"), "text/html") {
-			m.HTML = body
-		} else {
-			m.Text = body
+	err = m.readParts(m.Header.Get("Content-Type"), parsed.Body)
+	return m, err
+}
+
+func (m *Mail) readParts(contentType string, body io.Reader) error {
+	_, params, err := mime.ParseMediaType(contentType)
+	parts := multipart.NewReader(body, params["boundary"])
+	for err == nil {
+		var part *multipart.Part
+		if part, err = parts.NextPart(); err == nil {
+			err = m.readPart(part)
 		}
 	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func (m *Mail) readPart(part *multipart.Part) error {
+	contentType := part.Header.Get("Content-Type")
+	if strings.HasPrefix(contentType, "multipart/") {
+		return m.readParts(contentType, part)
+	}
+	var r io.Reader = part
+	if part.Header.Get("Content-Transfer-Encoding") == "base64" {
+		r = base64.NewDecoder(base64.StdEncoding, part)
+	}
+	raw, err := io.ReadAll(r)
+	switch body := strings.ReplaceAll(string(raw), "\r\n", "\n"); {
+	case part.FileName() != "":
+		m.Files[part.FileName()] = body
+	case strings.HasPrefix(contentType, "text/html"):
+		m.HTML = body
+	default:
+		m.Text = body
+	}
+	return err
 }

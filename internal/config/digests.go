@@ -1,0 +1,259 @@
+package config
+
+import (
+	"cmp"
+	"math/big"
+	"net/mail"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml/ast"
+	"github.com/robfig/cron/v3"
+
+	"github.com/bqflat/bqflat/internal/bqsql"
+)
+
+// ScheduledDigest is a message of figures that is sent on a schedule.
+type ScheduledDigest struct {
+	Name Text
+	// At is read on the merchant's wall clock.
+	At       cron.Schedule
+	Period   string
+	Measures []string
+	Where    []string
+	// Movers is the dimension of the top movers: "" leaves the choice to bqflat, and NoMovers omits them.
+	Movers string
+	// Dashboard is linked, and attached to each email.
+	Dashboard string
+	Audience
+}
+
+// Digest returns the digest of a name, or the zero value.
+func (c *Config) Digest(name string) ScheduledDigest {
+	if i := slices.IndexFunc(c.Digests, func(d ScheduledDigest) bool { return d.Name.Value == name }); i >= 0 {
+		return c.Digests[i]
+	}
+	return ScheduledDigest{}
+}
+
+// NoMovers is the value of `movers` that leaves them out.
+const NoMovers = "none"
+
+// Watch tells of a figure that has passed a limit.
+type Watch struct {
+	Name            Text
+	Measure, Period string
+	Where           []string
+	Above, Below    Limit
+	Message         string
+	Audience
+}
+
+// Watch returns the watch of a name, or the zero value.
+func (c *Config) Watch(name string) Watch {
+	if i := slices.IndexFunc(c.Watches, func(w Watch) bool { return w.Name.Value == name }); i >= 0 {
+		return c.Watches[i]
+	}
+	return Watch{}
+}
+
+// Limit is a number, or what is usual. The zero value is no limit.
+type Limit struct {
+	Fixed *big.Rat
+	Usual bool
+}
+
+// Audience says which merchants have a digest or a watch, and who gets it.
+type Audience struct {
+	Only Only
+	To   []Text
+	// IsSet tells an audience with neither from that of a name which the config lacks.
+	IsSet bool
+}
+
+// SlackRecipient stands in `to` for the merchant's webhook, or else the one that alerts go to.
+const SlackRecipient = "slack"
+
+// SlackVariable names the variable that holds a merchant's own webhook.
+func SlackVariable(merchant string) string {
+	return "SLACK_WEBHOOK_URL_" + strings.ReplaceAll(strings.ToUpper(merchant), "-", "_")
+}
+
+var (
+	toKey    = Key{"to", scalars, "slack, and email addresses; by default the merchant's, or where alerts go"}
+	whereKey = Key{"where", scalars, "Filters on dimensions, such as order_type!=renewal"}
+
+	digestKeys = Keys{
+		{"at", scalar, `When to send it, as a cron line in the merchant's time zone, such as "0 7 * * *"`},
+		{"period", scalar, "What the figures cover; by default, yesterday"},
+		{"measures", scalars, "The figures to show"},
+		whereKey,
+		{"movers", scalar, "The dimension whose largest changes are listed, or none"},
+		{"dashboard", scalar, "A dashboard to link to, and to attach to each email"},
+		toKey,
+		onlyKey,
+	}
+	watchKeys = Keys{
+		{"measure", scalar, "The figure to watch"},
+		{"period", scalar, "What the figure covers, such as 3h; by default, yesterday"},
+		whereKey,
+		{"above", scalar, "Tell when the figure is over this number, or far over `usual`"},
+		{"below", scalar, "Tell when the figure is under this number, or far under `usual`"},
+		{"message", scalar, "What the reader should do"},
+		toKey,
+		onlyKey,
+	}
+
+	digestsSection = section{Key{"digests", named(digestKeys), "Figures to send on a schedule"}, (*reader).digests}
+	watchesSection = section{Key{"watches", named(watchKeys), "Figures to hear of at a limit"}, (*reader).watches}
+)
+
+func (r *reader) digests(c *Config, n ast.Node) {
+	for _, t := range c.Targets {
+		t.recipients(t.To, r.mistakes)
+	}
+	for _, e := range r.entries(n) {
+		f := r.fields(e.value, digestKeys)
+		d := ScheduledDigest{
+			Name:      Text{r.metricName("digest", e.key), e.key.Pos},
+			Period:    cmp.Or(r.text(f["period"]).Value, "yesterday"),
+			Measures:  Values(r.names(f["measures"])),
+			Where:     r.filters(f["where"]),
+			Movers:    strings.ToLower(r.text(f["movers"]).Value),
+			Dashboard: strings.ToLower(r.text(f["dashboard"]).Value),
+			Audience:  r.audience(c, f),
+		}
+		at := r.text(f["at"])
+		var err error
+		d.At, err = ParseCron(at.Value)
+		switch {
+		case err != nil:
+			r.mistakes.Add(cmp.Or(at.Pos, d.Name.Pos), "digest %s: `at` is %.100q, %v. Write minute, hour, day, month "+
+				`and weekday in quotes: "0 7 * * *" is each day at 07:00`, d.Name.Value, at.Value, err)
+		case len(d.Measures) == 0:
+			r.mistakes.Add(d.Name.Pos, "digest %s needs `measures`: `bqflat query` lists them", d.Name.Value)
+		default:
+			c.Digests = append(c.Digests, d)
+		}
+	}
+}
+
+func (r *reader) watches(c *Config, n ast.Node) {
+	for _, e := range r.entries(n) {
+		f := r.fields(e.value, watchKeys)
+		w := Watch{
+			Name:     Text{r.metricName("watch", e.key), e.key.Pos},
+			Measure:  r.text(f["measure"]).Value,
+			Period:   cmp.Or(r.text(f["period"]).Value, "yesterday"),
+			Where:    r.filters(f["where"]),
+			Above:    r.limit("above", r.text(f["above"])),
+			Below:    r.limit("below", r.text(f["below"])),
+			Message:  r.text(f["message"]).Value,
+			Audience: r.audience(c, f),
+		}
+		switch {
+		case w.Measure == "" || (w.Above == Limit{} && w.Below == Limit{}):
+			r.mistakes.Add(w.Name.Pos, "watch %s needs a `measure`, and `above` or `below` with a number or usual",
+				w.Name.Value)
+		case w.Above.Fixed != nil && w.Below.Fixed != nil && w.Above.Fixed.Cmp(w.Below.Fixed) < 0:
+			r.mistakes.Add(w.Name.Pos, "watch %s: every figure is either above the one limit or below the other: "+
+				"swap them", w.Name.Value)
+		default:
+			c.Watches = append(c.Watches, w)
+		}
+	}
+}
+
+func (r *reader) filters(n ast.Node) (filters []string) {
+	for _, item := range r.items(n) {
+		filters = append(filters, r.text(item).Value)
+	}
+	return filters
+}
+
+func (r *reader) limit(key string, text Text) Limit {
+	if text.Value == "" || strings.EqualFold(text.Value, "usual") {
+		return Limit{Usual: text.Value != ""}
+	}
+	digits, isPercent := strings.CutSuffix(compact(text.Value), "%")
+	if !plainNumber.MatchString(digits) {
+		r.mistakes.Add(text.Pos, "%s is %.100q: write a plain number such as 500 or 10%%, or usual", key, text.Value)
+		return Limit{Usual: true}
+	}
+	number, _ := new(big.Rat).SetString(digits)
+	if isPercent {
+		number.Quo(number, big.NewRat(100, 1))
+	}
+	return Limit{Fixed: number}
+}
+
+var plainNumber = regexp.MustCompile(`^-?\d{0,30}\.?\d{1,30}$`)
+
+func (r *reader) audience(c *Config, f map[string]ast.Node) Audience {
+	a := Audience{IsSet: true, Only: r.only(f["only"]), To: r.names(f["to"])}
+	for _, t := range c.Targets {
+		if a.Only.Includes(t) {
+			t.recipients(a.To, r.mistakes)
+		}
+	}
+	return a
+}
+
+// Recipients lists SlackRecipient and email addresses for one merchant. None means where alerts go.
+func (a Audience) Recipients(t Target) []Text {
+	if a.To == nil {
+		return t.recipients(t.To, &Mistakes{})
+	}
+	return t.recipients(a.To, &Mistakes{})
+}
+
+// recipients fills in the merchant's variables, and keeps what is then a recipient.
+func (t Target) recipients(to []Text, ms *Mistakes) (valid []Text) {
+	for _, entry := range to {
+		filled := entry.Value
+		if names := bqsql.Mentioned(filled); len(names) == 1 && strings.HasPrefix(filled, "{{") {
+			filled = t.Vars[names[0]].Text
+		}
+		if filled == "" {
+			ms.Add(entry.Pos, "`to` has %.100s, which has no value for merchant %s", entry.Value, t.Merchant)
+			continue
+		}
+		for name := range strings.SplitSeq(filled, ",") {
+			if strings.EqualFold(strings.TrimSpace(name), SlackRecipient) {
+				valid = append(valid, Text{SlackRecipient, entry.Pos})
+			} else if address, err := mail.ParseAddress(name); err == nil {
+				valid = append(valid, Text{address.Address, entry.Pos})
+			} else { // not quoted, as it may be a webhook, which is a secret
+				ms.Add(entry.Pos, "`to` takes slack and email addresses, and has something else. "+
+					"A webhook belongs in SLACK_WEBHOOK_URL, or a merchant's own in %s", SlackVariable("ID"))
+			}
+		}
+	}
+	return valid
+}
+
+// EmailRecipients lists the addresses that digests and watches are sent to by name.
+func (c *Config) EmailRecipients() (addresses []Text) {
+	var audiences []Audience
+	for _, d := range c.Digests {
+		audiences = append(audiences, d.Audience)
+	}
+	for _, w := range c.Watches {
+		audiences = append(audiences, w.Audience)
+	}
+	for _, a := range audiences {
+		for _, t := range c.Targets {
+			for _, to := range a.Recipients(t) {
+				if a.Only.Includes(t) && to.Value != SlackRecipient && !slices.Contains(addresses, to) {
+					addresses = append(addresses, to)
+				}
+			}
+		}
+	}
+	return addresses
+}
+
+func init() {
+	merchantKeys = append(merchantKeys, Key{"to", scalars, "Who gets this merchant's digests and watches"})
+}

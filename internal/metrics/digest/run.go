@@ -1,0 +1,181 @@
+package digest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"cloud.google.com/go/civil"
+	"github.com/robfig/cron/v3"
+
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/metrics"
+	"github.com/bqflat/bqflat/internal/notify/history"
+	"github.com/bqflat/bqflat/internal/notify/incident"
+	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse"
+	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
+)
+
+// Run is a run that has just refreshed one dataset.
+type Run struct {
+	BQ     *warehouse.Client
+	Config *config.Config
+	Target config.Target
+	Nodes  manifest.Nodes
+	// Outcome has that dataset's results.
+	Outcome outcome.Outcome
+}
+
+// collector gathers what a run has to send, and the warnings about what it cannot.
+type collector struct {
+	Run
+	state    incident.State
+	maker    *Maker
+	figures  outcome.Figures
+	warnings []incident.Condition
+}
+
+// Collect makes the digests that are due, and finds the watches that have news. What fails is a warning.
+func (r Run) Collect(ctx context.Context) (outcome.Figures, []incident.Condition) {
+	stored, err := incident.Read(ctx, r.BQ, r.Target)
+	c := collector{Run: r}
+	if err == nil {
+		c.state, err = stored.State()
+	}
+	if err != nil {
+		return outcome.Figures{}, nil // what was sent is not known, and the run warns of that
+	}
+	for _, d := range r.Config.Digests {
+		if d.Only.Includes(r.Target) {
+			c.warn("digest", d.Name.Value, "could not be sent", c.digest(ctx, d))
+		}
+	}
+	for _, w := range r.Config.Watches {
+		if w.Only.Includes(r.Target) {
+			c.warn("watch", w.Name.Value, "could not be judged", c.watch(ctx, w))
+		}
+	}
+	if c.maker != nil {
+		c.figures.FiguresBytesBilled = c.maker.BytesBilled
+	}
+	return c.state.Untold(r.Target.Project, c.figures, incident.Clock{Now: r.Outcome.StartedAt}), c.warnings
+}
+
+func (c *collector) warn(kind, name, what string, err error) {
+	if err == nil {
+		return
+	}
+	p := *diagnose.Problem(err, diagnose.Subject{Settings: c.Config.Settings, Dataset: c.Target.Dataset})
+	p.Kind = outcome.FiguresFailed
+	p.Message = fmt.Sprintf("The %s %s of %s %s: %s", kind, name, c.Target.Dataset, what, p.Message)
+	c.warnings = append(c.warnings, incident.Condition{Name: "(" + kind + " " + name + " " + what + ")", Problem: &p})
+}
+
+func (c *collector) open(ctx context.Context) error {
+	if c.maker != nil {
+		return nil
+	}
+	engine, err := metrics.Open(ctx, c.BQ, c.Target, c.Outcome.StartedAt)
+	if err == nil {
+		c.maker = &Maker{Engine: engine, Config: c.Config, unrecorded: []history.Run{history.RowOf(c.Outcome, c.Target)}}
+	}
+	return err
+}
+
+// wallClock is what a zone's clocks show at an instant, as a time in UTC. On that clock each time of a schedule
+// comes once a day, even when the clocks skip it or pass it twice.
+func wallClock(t time.Time, zone *time.Location) time.Time {
+	return civil.DateTimeOf(t.In(zone)).In(time.UTC)
+}
+
+// lastTime is the last time of a schedule that is after one time and not after another, or zero.
+func lastTime(schedule cron.Schedule, after, until time.Time) (last time.Time) {
+	for next := schedule.Next(after); !next.IsZero() && !next.After(until); next = schedule.Next(next) {
+		last = next
+	}
+	return last
+}
+
+// dueTimes finds today's latest time of a digest, and the latest time since the previous run that belongs to
+// an earlier day. Each is zero if there is none, or if it has been sent. All times are on the wall clock.
+func dueTimes(schedule cron.Schedule, lastSent, previousRun, now time.Time) (due, missed time.Time) {
+	endOfYesterday := now.Truncate(24 * time.Hour).Add(-time.Second)
+	latest := func(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+	return lastTime(schedule, latest(lastSent, endOfYesterday), now),
+		lastTime(schedule, latest(lastSent, previousRun, now.AddDate(0, 0, -31)), endOfYesterday)
+}
+
+func (c *collector) digest(ctx context.Context, d config.ScheduledDigest) error {
+	zone, now := c.Target.TimeZone(), c.Outcome.StartedAt
+	previousRun := c.state.LastSuccess()
+	if previousRun.IsZero() {
+		previousRun = now
+	}
+	due, missed := dueTimes(d.At, c.state.LastDigest(d.Name.Value), wallClock(previousRun, zone), wallClock(now, zone))
+	if !missed.IsZero() {
+		c.warn("digest", d.Name.Value, "was missed", &outcome.Problem{
+			Message: "no run succeeded between " + missed.Format("Jan 2 15:04") + " and midnight, in " + zone.String(),
+			Fix:     "If that happens each day, move its `at` to before a scheduled run.",
+		})
+	}
+	if due.IsZero() {
+		return nil
+	}
+	if err := c.open(ctx); err != nil {
+		return err
+	}
+	digest, err := c.maker.Digest(ctx, d)
+	if err != nil {
+		return err
+	}
+	isEmail := func(to config.Text) bool { return to.Value != config.SlackRecipient }
+	if to := d.Recipients(c.Target); d.Dashboard != "" && (to == nil || slices.ContainsFunc(to, isEmail)) {
+		digest.DashboardGzip, err = c.maker.dashboardFile(ctx, d.Dashboard)
+		c.warn("digest", d.Name.Value, "lacks its dashboard", err)
+	}
+	digest.Due = due.Format(outcome.DueLayout)
+	c.figures.Digests = append(c.figures.Digests, digest)
+	return nil
+}
+
+func (c *collector) watch(ctx context.Context, w config.Watch) error {
+	if err := c.open(ctx); err != nil {
+		return err
+	}
+	q, err := compileWatch(c.maker.Engine.Catalog, w, c.Outcome.StartedAt)
+	if err != nil || !c.hasRefreshed(q.Tables) {
+		return err
+	}
+	news, err := c.maker.watch(ctx, w, q)
+	if news.State != "" {
+		c.figures.Watches = append(c.figures.Watches, news)
+	}
+	return err
+}
+
+// hasRefreshed reports whether the run has brought some tables up to date, with all that they read.
+// If it has not, its own alert says why, and their figures say nothing about the store.
+func (c *collector) hasRefreshed(tables []string) bool {
+	g := c.Nodes.Graph()
+	needed := slices.Clone(tables)
+	for _, table := range tables {
+		needed = append(needed, g.Upstream(table)...)
+	}
+	for _, n := range c.Nodes.Where(func(n manifest.Node) bool { return slices.Contains(needed, n.Name) }) {
+		isRun, agrees := false, false
+		for _, t := range c.Outcome.Tables {
+			effect := t.Effect(c.Outcome.Mode, true)
+			if t.Table == n.Name && !effect.Refreshed {
+				return false
+			}
+			isRun, agrees = isRun || t.Table == n.Name, agrees || (t.Table == n.Name && effect.Agrees)
+		}
+		if (!isRun && n.Kind.FillsTables()) || (!agrees && !c.state.DiffersSince(n.Name).IsZero()) {
+			return false
+		}
+	}
+	return true
+}
