@@ -3,12 +3,33 @@ package migrate
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
+
+// limitBranchAccess takes off a branch's new dataset those who may not read production's, whose data it copies.
+func (a Applier) limitBranchAccess(ctx context.Context, branch config.Target) error {
+	if branch.Branch == "" {
+		return nil
+	}
+	ref := branch.Ref("")
+	ref.Dataset = strings.TrimPrefix(ref.Dataset, branch.Branch+"_")
+	production, err := a.BQ.Dataset(ctx, ref)
+	if err != nil && !warehouse.IsNotFound(err) && !warehouse.IsDenied(err) {
+		return err
+	}
+	made, err := a.BQ.Dataset(ctx, branch.Ref(""))
+	limit := slices.Concat(production.Access, made.Access.Owners())
+	if err != nil || len(production.Access) == 0 || len(made.Access.Beyond(limit)) == 0 {
+		return err
+	}
+	return a.BQ.SetAccess(ctx, branch.Ref(""), made.Access.Within(limit))
+}
 
 // DropBranch drops the datasets of some targets of the config's branch, with their backups and restored copies, and
 // returns their names. It drops nothing unless each of them was made for that branch.

@@ -22,6 +22,9 @@ func (a Applier) applyAlone(ctx context.Context, d *Dataset, progress Progress) 
 			return
 		}
 		d.Done++
+		if d.Error = a.problem(a.limitBranchAccess(ctx, d.target), d.target); d.Error != nil {
+			return
+		}
 	}
 	held, release, err := a.BQ.Lock(ctx, d.target.Ref(manifest.ApplyLock))
 	if err == nil {

@@ -201,3 +201,11 @@ func TestPruningLeavesOnlyTheLatestBackup(t *testing.T) {
 	w.backUp()
 	w.WantText(w.WantExit(2, "backups", "--prune"), "the master table tags", latest)
 }
+
+func TestABranchIsNotOpenToMorePeopleThanProduction(t *testing.T) {
+	t.Parallel()
+	w := newShop(t, shop)
+	w.setReaders(rig.Dataset)
+	w.WantExit(0, "apply", "--branch", "b")
+	w.wantReaders("b_ultracart_flat")
+}

@@ -129,7 +129,7 @@ func (p *planner) dropRisks(name string, removed schema.Fields, newCopies ...str
 	})
 	holders = append(holders, newCopies...)
 	if len(holders) > 0 && !p.options.DropTables {
-		risks = append(risks, "old copies hold them until they expire: "+list(holders)+". --drop-tables drops those")
+		risks = append(risks, "old copies still hold them: "+list(holders)+". --drop-tables drops those")
 	}
 	return risks
 }
