@@ -120,6 +120,8 @@ type Config struct {
 	Sources []Source
 	// Units are all that the file gives a run to do.
 	Units Units
+	// Tests are the worked examples that `bqflat test` runs.
+	Tests []Test
 	// Backup holds the defaults when the file has no `backup:`.
 	Backup Backup
 	// Combined is the dataset of the views over all merchants, with any branch in front, or "".

@@ -10,4 +10,4 @@ type section struct {
 }
 
 // sections are read in this order. The editors' schema and the package's overrides follow from each key.
-var sections = []section{metricsSection, dashboardsSection, viewersSection, digestsSection, watchesSection}
+var sections = []section{testsSection, metricsSection, dashboardsSection, viewersSection, digestsSection, watchesSection}

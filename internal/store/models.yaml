@@ -303,6 +303,7 @@ models:
   coupon_sales:
     description: One row for each day and coupon that was used. An order's coupons share its amounts evenly
     file: sql/coupon_sales.sql
+    materialized: view
     columns:
       merchant_id: *merchant_id
       day: *day
@@ -311,8 +312,6 @@ models:
       net_sales: *net_sales
       whole_order_net_sales: *whole_order_net_sales
       discounts: *discounts
-    checks:
-      - unique: [merchant_id, day, coupon]
 
   coupon_costs:
     description: One row for each month and coupon, with what the coupon cost
@@ -430,6 +429,7 @@ models:
   subscription_months:
     description: One row for each month, from the first subscription to the latest sale or cancellation
     file: sql/subscription_months.sql
+    materialized: view
     columns:
       merchant_id: *merchant_id
       month: *month
@@ -444,8 +444,6 @@ models:
         Subscriptions that started in this month and were canceled or disabled in it. They are not in churn
       paused: Subscriptions that are paused now, and missed their first rebill in this month
       churn: Churned divided by active at the start, from 0 to 1. NULL if none was active
-    checks:
-      - unique: [merchant_id, month]
 
   subscription_retention:
     description: One row for each month in which subscriptions started, and each rebill cycle

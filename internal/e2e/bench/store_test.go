@@ -11,7 +11,7 @@ import (
 	"github.com/bqflat/bqflat/internal/sandbox/sample"
 )
 
-// BenchmarkStore reports what the store template bills at 100,000 orders: to apply, and for one busy and one idle hour.
+// BenchmarkStore reports what the store package bills at 100,000 orders: to apply, and for one busy and one idle hour.
 func BenchmarkStore(b *testing.B) {
 	r := rig.New(b)
 	store := r.Warehouse(sample.Options{Merchant: "SHOP", Store: true})
@@ -37,7 +37,7 @@ func BenchmarkStore(b *testing.B) {
 	var first, busy, idle usage
 	first.meter(r, func() { r.WantExit(0, "apply") })
 	busyHour(r, store)
-	busy.meter(r, refresh(14)) // all but products
+	busy.meter(r, refresh(16)) // all but products
 	idle.meter(r, refresh(0))
 	b.ReportMetric(0, "ns/op")
 	for name, u := range map[string]usage{"apply": first, "busy": busy, "idle": idle} {

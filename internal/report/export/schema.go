@@ -39,6 +39,9 @@ func Schema() string {
 // schemaOf lists every type that a shape allows in one schema, and not under anyOf,
 // so that an editor names the wrong key and not the branches that failed.
 func schemaOf(shape config.Shape) jsonSchema {
+	if !shape.Scalar && shape.Keys == nil && shape.Named == nil { // any value, such as the rows of a test
+		return jsonSchema{}
+	}
 	s := jsonSchema{Type: []string{"null", "boolean"}, Enum: shape.Choices} // false leaves a part of the package out
 	if shape.Scalar {
 		s.Type = append(s.Type, "string", "number")

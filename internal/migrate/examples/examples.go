@@ -1,0 +1,123 @@
+// Package examples runs the config's tests. Each is one query that reads no table, so it is free.
+package examples
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/migrate/plan"
+	"github.com/bqflat/bqflat/internal/warehouse"
+)
+
+// parallel is how many tests run at once.
+const parallel = 8
+
+// Result is how one test went for one merchant.
+type Result struct {
+	Name     string `json:"name"`
+	Merchant string `json:"merchant,omitempty"`
+	Passed   bool   `json:"passed"`
+	// Error is why the test could not run to its end.
+	Error       string       `json:"error,omitempty"`
+	Differences []Difference `json:"differences,omitempty"`
+
+	at    config.Pos
+	query sqlgen.TestQuery
+}
+
+// Run runs the tests for each of the resolved targets. If any test has a mistake, it runs none.
+func Run(
+	ctx context.Context, bq *warehouse.Client, c *config.Config, desired []plan.Desired, tests []config.Test,
+) ([]Result, error) {
+	results := []Result{}
+	var mistakes config.Mistakes
+	for _, d := range desired {
+		bench, err := newBench(ctx, bq, d)
+		if err != nil {
+			return nil, err
+		}
+		for _, test := range tests {
+			isForOthers := func(rows config.TestRows) bool { return !c.Has(d.Target, rows.Table.Value) }
+			if !test.Only.Includes(d.Target) || slices.ContainsFunc(slices.Concat(test.Given, test.Expect), isForOthers) {
+				continue
+			}
+			result := Result{Name: test.Name.Value, Merchant: d.Target.Merchant, at: test.Name.Pos}
+			var found config.Mistakes
+			result.query, found = bench.Query(test)
+			if found != nil && test.Name.Pos.Package != nil {
+				result.Error = found.Error() // an override has changed a column: the other tests still tell what moves
+			} else {
+				mistakes.Join(found)
+			}
+			results = append(results, result)
+		}
+	}
+	if mistakes != nil {
+		return nil, mistakes.Err()
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
+	for i := range results {
+		if results[i].Error == "" {
+			group.Go(func() error { return results[i].run(ctx, bq) })
+		}
+	}
+	return results, group.Wait()
+}
+
+// newBench reads the schemas of the sources, and of the other tables that the models read.
+func newBench(ctx context.Context, bq *warehouse.Client, d plan.Desired) (sqlgen.Bench, error) {
+	bench := sqlgen.Bench{
+		Target:  d.Target,
+		Nodes:   d.Manifest.Nodes.Where(func(n manifest.Node) bool { return len(n.Columns) > 0 }),
+		Outside: map[schema.Ref]schema.Fields{},
+	}
+	for _, n := range bench.Nodes {
+		uses, _ := bqsql.Tables(n.SQL) // it was parsed when it was resolved
+		for _, use := range uses {
+			ref, err := schema.ParseRef(use.Name, schema.Ref{Project: d.Target.Project})
+			isNode := ref.Project == d.Target.Project && ref.Dataset == d.Target.Dataset && bench.Nodes.Has(ref.Name)
+			if err != nil || use.IsCall || isNode || bench.Outside[ref] != nil {
+				continue
+			}
+			table, err := bq.Table(ctx, ref)
+			if err == nil {
+				bench.Outside[ref] = table.Fields
+			} else if !warehouse.IsNotFound(err) {
+				return bench, err
+			}
+		}
+	}
+	return bench, nil
+}
+
+// position is a place in SQL that the user has not seen.
+var position = regexp.MustCompile(` at \[\d+:\d+\]`)
+
+func (r *Result) run(ctx context.Context, bq *warehouse.Client) error {
+	rows, _, err := warehouse.Query[sqlgen.TestRow](ctx, bq, warehouse.Job{SQL: r.query.SQL, Mode: "test"})
+	if e, ok := errors.AsType[*warehouse.Error](err); ok && (e.Reason == "invalidQuery" || e.Reason == "invalid") {
+		r.Error = fmt.Sprintf("%s: %s", r.at, position.ReplaceAllString(e.Message, ""))
+		return nil
+	} else if err != nil {
+		return err
+	}
+	for i, e := range r.query.Expected {
+		own := slices.DeleteFunc(slices.Clone(rows), func(row sqlgen.TestRow) bool { return row.Expectation != i })
+		if d := compare(e, own); d.Missing != nil || d.Unexpected != nil {
+			r.Differences = append(r.Differences, d)
+		}
+	}
+	r.Passed = r.Differences == nil
+	return nil
+}
