@@ -74,7 +74,7 @@ func Main(ctx context.Context, args []string, env config.Lookup, stdout, stderr 
 		flags.String(s.Flag(), "", fmt.Sprintf("%s (%s)", s.Help, about))
 	}
 	a.root.AddCommand(a.runCommand(), a.serveCommand(), a.initCommand(), a.fieldsCommand(), a.sqlCommand(),
-		a.planCommand(), a.applyCommand(), a.statusCommand(), a.doctorCommand(), a.filesCommand())
+		a.planCommand(), a.diffCommand(), a.applyCommand(), a.statusCommand(), a.doctorCommand(), a.filesCommand())
 	a.root.AddCommand(a.backupsCommand(), a.restoreCommand(), a.inventoryCommand(), a.deployCommand())
 	a.root.AddCommand(a.queryCommand(), a.exportCommand(), a.versionCommand())
 	a.root.SetArgs(args)

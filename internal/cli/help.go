@@ -16,7 +16,7 @@ var tasks = []struct {
 	examples []string
 }{
 	{"Write a config", []string{"init --merchant ACME", "fields uc_orders.items"}},
-	{"Make the tables", []string{"plan", "apply --merchant ACME", "sql uc_order_items"}},
+	{"Make the tables", []string{"plan", "diff --format markdown", "apply --merchant ACME", "sql uc_order_items"}},
 	{"See the numbers", []string{"query net_sales --by month", "mcp"}},
 	{"Keep them fresh", []string{
 		"run uc_order_items --mode full", "deploy --email-to ops@example.com", "serve --listen 8080", "files --json",

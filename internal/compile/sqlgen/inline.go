@@ -98,5 +98,8 @@ func (in *Inliner) Standalone(sql string) (string, error) {
 	if err != nil || in.ctes == nil {
 		return sql, err
 	}
+	if own, hasCTEs := strings.CutPrefix(sql, "WITH\n"); hasCTEs { // a subquery would lose its ORDER BY
+		return "WITH " + strings.Join(in.ctes, ",\n") + ",\n" + own, nil
+	}
 	return "WITH " + strings.Join(in.ctes, ",\n") + "\nSELECT * FROM (\n" + sql + "\n)", nil
 }

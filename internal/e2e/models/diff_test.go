@@ -1,0 +1,155 @@
+package models
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bqflat/bqflat/internal/e2e/release"
+	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/sandbox/sample"
+)
+
+const shopConfig = `merchant: DEMO
+tables:
+  orders:
+    from: uc_orders
+    columns:
+      - {name: day, sql: DATE(creation_dts)}
+      - {name: net, sql: summary.total.value}
+  items: {from: uc_orders.items, columns: [quantity]}
+models:
+  between_days:
+    materialized: function
+    sql: SELECT * FROM {{dataset}}.orders WHERE day BETWEEN start_date AND end_date
+  daily:
+    sql: SELECT day, COUNT(*) AS orders, SUM(net) AS net FROM {{dataset}}.between_days('2024-01-01', '2024-12-31') GROUP BY day
+  counted: {sql: "SELECT COUNT(*) AS n FROM {{dataset}}.orders"}
+metrics:
+  sales:
+    table: daily
+    date: day
+    measures:
+      net_sales: {sql: SUM(net), format: money}
+      order_count: {sql: SUM(orders)}
+`
+
+// shop has the orders of newWorld in March, and one of 20 in May.
+func shop(t *testing.T) world {
+	t.Helper()
+	w := newWorld(t)
+	w.Config(shopConfig)
+	w.Apply()
+	may := time.Date(2024, time.May, 2, 12, 0, 0, 0, time.UTC)
+	w.Must(w.Demo.Write(t.Context(), sample.Order{
+		ID: "M", Created: may, Week: sample.Week(may), RecordTime: time.Now(),
+		Items: []sample.Item{{SKU: "x", Quantity: 1, Price: 2000}},
+	}))
+	return w
+}
+
+// wantLines looks for lines whatever their spacing.
+func (w world) wantLines(text string, lines ...string) {
+	w.T.Helper()
+	w.WantText(strings.Join(strings.Fields(text), " "), lines...)
+}
+
+func TestDiffShowsWhatAFormulaMovesOverTodaysSource(t *testing.T) {
+	w := shop(t)
+	w.wantLines(w.WantExit(0, "diff"), "No number would move.", "billed 0")
+
+	w.edit("bqflat.yaml", "sql: summary.total.value", `sql: "IF(summary.total.value > 55, 30, summary.total.value)"`)
+	text := w.WantExit(0, "diff")
+	w.wantLines(text,
+		"table orders: 0 added, 0 removed, 1 changed. Rows: 4 before, 4 after. sum of before after change % net 137 107 -30 -21.9%",
+		"table daily: 0 added, 0 removed, 1 changed. Rows: 3 before, 3 after.", "orders 4 4 net 137 107",
+		"measure net_sales: moves in these months. month before after change % 2024-03 117.00 87.00 -30.00 -25.6% total 137.00",
+		"Tables with the same rows: counted.", "Measures with the same figures: order_count.")
+	if strings.Contains(text, "items") {
+		t.Errorf("a table that the change cannot reach was compared:\n%s", text)
+	}
+	w.WantText(w.WantExit(0, "diff", "--format", "markdown"), "**table orders**: 0 added", "|---|--:|", "| 2024-03 | 117.00 | 87.00 |")
+	w.WantRows("SELECT SUM(net) FROM ultracart_flat.orders", "117")
+
+	w.Apply()
+	w.WantRows("SELECT SUM(net) FROM ultracart_flat.daily", "107")
+	w.wantLines(w.WantExit(0, "diff"), "No number would move.")
+}
+
+func TestDiffCountsRowsTablesAndColumnsThatComeAndGo(t *testing.T) {
+	w := shop(t)
+	w.edit("bqflat.yaml", "    from: uc_orders\n", "    from: uc_orders\n    where: order_id NOT IN ('C', 'M')\n")
+	w.edit("bqflat.yaml", "columns: [quantity]", "columns: [cost.value]")
+	w.edit("bqflat.yaml", "counted:", "tally:")
+	w.edit("bqflat.yaml", "order_count: {sql: SUM(orders)}", "order_count: {sql: COUNT(*)}\n      days: {sql: COUNT(day)}")
+	var report struct {
+		Datasets []struct {
+			Tables []struct {
+				Table, Status string
+				Added         int `json:"rows_added"`
+				Removed       int `json:"rows_removed"`
+				Changed       int `json:"rows_changed"`
+				Sums          []struct{ Column, Before, After any }
+			}
+			Measures []struct {
+				Measure, Status string
+				Months          []struct{ Month, Before, After any }
+			}
+		}
+	}
+	w.Must(json.Unmarshal([]byte(w.CLI("diff", "--json").Stdout), &report))
+	w.WantText(fmt.Sprint(report.Datasets),
+		"{orders changed 0 2 0 [{net 137 110}]}", "{items changed 0 0 0 [{cost_value <nil> 137} {quantity 4 <nil>}]}",
+		"{daily changed 0 2 0 ", "{tally added 1 0 0 [{n <nil> 2}]}", "{counted removed 0 1 0 [{n 4 <nil>}]}",
+		"{net_sales changed [{2024-03 117 110} {2024-05 20 0}]}", "{order_count changed [{2024-03 3 1} {2024-05 1 0}]}",
+		"{days added []}")
+}
+
+func TestDiffKeepsToMaxBytesAndQuotesNoRow(t *testing.T) {
+	w := shop(t)
+	w.order("someone@example.com", 5, 100)
+	w.edit("bqflat.yaml", "sql: summary.total.value", `sql: "IF(order_id LIKE '%@%', CAST(order_id AS NUMERIC), 1)"`)
+	w.WantText(w.WantExit(outcome.ExitFailed, "diff", "--max-bytes", "1000"), "table orders: could not be compared. byte_cap")
+	text := w.WantExit(outcome.ExitFailed, "diff")
+	if w.WantText(text, "fails on today's rows"); strings.Contains(text, "someone") {
+		t.Errorf("a row is quoted:\n%s", text)
+	}
+	w.WantText(w.WantExit(outcome.ExitUsage, "diff", "--format", "html"), "text, markdown or json")
+}
+
+func TestDiffSeesThroughSomeoneElsesViewAndBeforeTheFirstApply(t *testing.T) {
+	w := newWorld(t)
+	w.models(model("a", "SELECT SUM(total) AS total FROM @orders"))
+	w.wantLines(w.WantExit(0, "diff"), "table a: new. Rows: 1 added.", "total – 117")
+	w.Apply()
+	w.SQL("CREATE VIEW ultracart_flat.mine AS SELECT * FROM `your-project.ultracart_flat.a`")
+	board := model("board", "SELECT total FROM @mine")
+	w.models(model("a", "SELECT SUM(total) AS total FROM @orders"), board)
+	w.Apply()
+	w.models(model("a", "SELECT MAX(total) AS total FROM @orders"), board)
+	w.wantLines(w.WantExit(0, "diff"), "table board: 0 added, 0 removed, 1 changed. Rows: 1 before, 1 after. sum of before after change % total 117 60")
+}
+
+func TestDiffFollowsRenames(t *testing.T) {
+	w := newWorld(t)
+	w.models(model("a", "SELECT order_id, total FROM @orders"))
+	w.Apply()
+	w.models(model("b", "SELECT order_id, IF(total = 7, 8, total) AS amount FROM @orders",
+		"renamed_from: a", "columns: {amount: {renamed_from: total}}"))
+	text := w.WantExit(0, "diff")
+	w.wantLines(text, "table b (was a): 0 added, 0 removed, 1 changed.", "amount 117 118")
+	if strings.Contains(text, "table a") {
+		t.Errorf("the old name is shown as a table of its own:\n%s", text)
+	}
+}
+
+func TestDiffReadsTheDefinitionsOfAnEarlierRelease(t *testing.T) {
+	t.Parallel()
+	w := world{release.Store.Restore(t)}
+	w.wantLines(w.WantExit(0, "diff"), "No number would move.")
+	w.edit("bqflat.yaml", "sql: gross_sales - refunds", "sql: gross_sales - refunds - 1")
+	text := w.WantExit(0, "diff")
+	w.wantLines(text, "table orders:", "table daily_sales:", "table product_sales:", "0 added, 0 removed")
+}

@@ -1,0 +1,228 @@
+// Package diff shows what apply would do to the numbers. It runs the stored and the new definitions over today's
+// source, and writes nothing. Only counts and sums leave BigQuery.
+package diff
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
+	"github.com/bqflat/bqflat/internal/migrate/plan"
+	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse"
+	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
+)
+
+// Dataset is what would move in one dataset.
+type Dataset struct {
+	Project  string `json:"project"`
+	Dataset  string `json:"dataset"`
+	Merchant string `json:"merchant,omitempty"`
+	// Tables and Measures are those whose definitions change, or that read a table whose definition does.
+	Tables      []Table          `json:"tables"`
+	Measures    []Measure        `json:"measures"`
+	Notes       []string         `json:"notes,omitempty"`
+	BytesBilled int64            `json:"bytes_billed"`
+	Error       *outcome.Problem `json:"error,omitempty"`
+}
+
+// Status is what would become of a table or a measure.
+type Status string
+
+// The statuses. Same means that the definitions give the same rows or figures today.
+const (
+	Added   Status = "added"
+	Removed Status = "removed"
+	Changed Status = "changed"
+	Same    Status = "same"
+	Failed  Status = "failed"
+)
+
+// OK reports whether everything could be compared.
+func (d Dataset) OK() bool {
+	return d.Error == nil && !slices.ContainsFunc(d.Tables, func(t Table) bool { return t.Error != nil }) &&
+		!slices.ContainsFunc(d.Measures, func(m Measure) bool { return m.Error != nil })
+}
+
+// parallel is how many queries of one dataset run at once.
+const parallel = 4
+
+type differ struct {
+	bq     *warehouse.Client
+	config *config.Config
+	target config.Target
+	// In before and after, a node without SQL is read as the table that it is.
+	before, after manifest.Manifest
+	// affected names the nodes whose rows may differ.
+	affected []string
+	// views has the SQL of the views between nodes that are no nodes themselves.
+	views  map[schema.Ref]string
+	notes  []string
+	billed atomic.Int64
+}
+
+// Compare compares what a dataset holds with what is desired of it.
+func Compare(ctx context.Context, bq *warehouse.Client, desired plan.Desired) Dataset {
+	target := desired.Target
+	result := Dataset{
+		Project: target.Project, Dataset: target.Dataset, Merchant: target.Merchant,
+		Tables: []Table{}, Measures: []Measure{},
+	}
+	d := &differ{bq: bq, config: desired.Config, target: target, after: desired.Manifest}
+	if err := d.prepare(ctx); err != nil {
+		result.Error = d.problem(err)
+		return result
+	}
+	for _, name := range d.affected {
+		before, _ := d.before.Nodes.Find(name)
+		if after, _ := d.after.Nodes.Find(name); before.Kind.IsRelation() || after.Kind.IsRelation() {
+			t := Table{Name: name}
+			if from := d.config.RenamesOf(name).Table; before.Name == "" && d.before.Nodes.Has(from) {
+				t.RenamedFrom = from
+			}
+			if !slices.ContainsFunc(result.Tables, func(t Table) bool { return t.RenamedFrom == name }) {
+				result.Tables = append(result.Tables, t)
+			}
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(parallel)
+	for i := range result.Tables {
+		group.Go(func() error { d.compareTable(ctx, &result.Tables[i]); return nil })
+	}
+	result.Measures = d.compareMeasures(ctx, &group)
+	_ = group.Wait() // each failure is in its table or measure
+	result.Notes, result.BytesBilled = d.notes, d.billed.Load()
+	return result
+}
+
+// prepare reads the stored definitions, and finds the nodes that the new ones can move.
+func (d *differ) prepare(ctx context.Context) (err error) {
+	if d.before, err = discover.Held(ctx, d.bq, d.target); warehouse.IsMissingDataset(err) {
+		d.notes = append(d.notes, "The dataset does not exist yet, so every table is new.")
+	} else if err != nil {
+		return err
+	}
+	d.after.Nodes = slices.Clone(d.after.Nodes)
+	d.views = map[schema.Ref]string{}
+	for i, n := range d.after.Nodes {
+		old, existed := d.before.Nodes.Find(n.Name)
+		isRedefined := !existed || (old.Definition != n.Definition && (old.SQL != n.SQL || n.SQL == ""))
+		readsAffected := slices.ContainsFunc(n.Reads, d.isAffected)
+		switch {
+		case n.Kind.Traits().IsScript && readsAffected:
+			d.notes = append(d.notes, "The step "+n.Name+" reads a table that is compared here. It was not run.")
+		case n.Kind.Traits().IsScript:
+		case isRedefined || readsAffected:
+			d.affected = append(d.affected, n.Name)
+			if n.Source.KeepsDeleted {
+				d.notes = append(d.notes, "The rows that only the master table "+n.Name+" has were not compared.")
+			}
+			d.followViews(ctx, n)
+		case n.Source.KeepsDeleted || old.SQL == "": // only the table has all its rows
+			d.after.Nodes[i].SQL = ""
+		}
+	}
+	for i, old := range d.before.Nodes {
+		n, stays := d.after.Nodes.Find(old.Name)
+		if !stays && old.Kind.IsRelation() {
+			d.affected = append(d.affected, old.Name)
+		}
+		if !slices.Contains(d.affected, old.Name) {
+			d.before.Nodes[i] = n
+		} else if err := d.complete(ctx, &d.before.Nodes[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *differ) isAffected(ref schema.Ref) bool {
+	return ref == d.target.Ref(ref.Name) && slices.Contains(d.affected, ref.Name)
+}
+
+// followViews lets a model's inputs be stood in for where it reads them through someone else's view.
+func (d *differ) followViews(ctx context.Context, n manifest.Node) {
+	for _, ref := range d.after.Nodes.Outside(d.target.Ref(""), n) {
+		if !n.Kind.IsModel() || ref.Project != d.target.Project {
+			continue
+		}
+		if view, err := d.bq.Table(ctx, ref); err == nil && view.Kind == schema.ViewKind && view.HasGoogleSQL() {
+			d.views[ref] = view.SQL
+		}
+	}
+}
+
+// complete finds the columns of a stored node that an earlier release did not record. If its definition does not run
+// on today's source, the table is compared as it stands.
+func (d *differ) complete(ctx context.Context, n *manifest.Node) error {
+	if n.Kind == config.FlatTable && n.SQL != "" {
+		if _, err := d.bq.DryRun(ctx, n.SQL); err != nil {
+			n.SQL = ""
+			d.notes = append(d.notes, "The stored definition of "+n.Name+" does not run by itself today, "+
+				"so its table was read, with the rows of its last refresh.")
+		}
+	}
+	if n.Columns != nil || n.Kind == config.FunctionModel {
+		return nil
+	}
+	table, err := d.bq.Table(ctx, d.target.Ref(n.Name))
+	if warehouse.IsNotFound(err) {
+		return nil
+	}
+	for _, f := range table.Fields {
+		n.Columns = append(n.Columns, manifest.Column{Field: f})
+	}
+	if n.Kind == config.ViewModel {
+		n.SQL = table.SQL
+	}
+	return err
+}
+
+func (d *differ) inliner(m manifest.Manifest, prefix string) *sqlgen.Inliner {
+	in := sqlgen.NewInliner(d.target.Ref(""), m.Nodes, prefix)
+	for ref, sql := range d.views {
+		in.Given[ref] = sql
+	}
+	return in
+}
+
+func (d *differ) problem(err error) *outcome.Problem {
+	return diagnose.Problem(err, diagnose.Subject{Settings: d.config.Settings, Dataset: d.target.Dataset})
+}
+
+// run runs a query after a dry run. An error that only the real run meets may quote a row, so its text is left out.
+func (d *differ) run(ctx context.Context, sql string, query func() (billed int64, err error)) error {
+	if len(sql) > sqlgen.MaxSQLBytes {
+		return &outcome.Problem{
+			Kind:    outcome.QueryFailed,
+			Message: fmt.Sprintf("The definitions take %d bytes of SQL, and a query can have %d.", len(sql), sqlgen.MaxSQLBytes),
+			Fix:     "A large seed does this. Compare on a branch instead: `bqflat apply --branch NAME`.",
+		}
+	}
+	if _, err := d.bq.DryRun(ctx, sql); err != nil {
+		return err
+	}
+	billed, err := query()
+	d.billed.Add(billed)
+	if err == nil {
+		return nil
+	}
+	if p := d.problem(err); p.Kind == outcome.QueryFailed || strings.Contains(err.Error(), "bqflat[") {
+		return &outcome.Problem{
+			Kind:    outcome.QueryFailed,
+			Message: "A definition fails on today's rows. BigQuery's message may quote one, so it is not shown here.",
+			Fix:     "Read it in the BigQuery console's job history, and correct the definition.",
+		}
+	}
+	return err
+}

@@ -1,0 +1,155 @@
+package diff
+
+import (
+	"cmp"
+	"context"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/metrics"
+	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse"
+)
+
+// Table is what would move in a table or a view. Its rows are compared in the columns that both versions have.
+type Table struct {
+	Name        string `json:"table"`
+	RenamedFrom string `json:"renamed_from,omitempty"`
+	Status      Status `json:"status"`
+	sqlgen.DiffRow
+	ColumnsAdded   []string         `json:"columns_added,omitempty"`
+	ColumnsRemoved []string         `json:"columns_removed,omitempty"`
+	Sums           []Sum            `json:"sums,omitempty"`
+	Error          *outcome.Problem `json:"error,omitempty"`
+}
+
+// Sum is a numeric column's total. It is null in a version that lacks the column.
+type Sum struct {
+	Column string         `json:"column"`
+	Before metrics.Number `json:"before"`
+	After  metrics.Number `json:"after"`
+}
+
+func (d *differ) compareTable(ctx context.Context, t *Table) {
+	before, _ := d.before.Nodes.Find(cmp.Or(t.RenamedFrom, t.Name))
+	after, _ := d.after.Nodes.Find(t.Name)
+	before, after = d.selected(before, d.config.RenamesOf(t.Name).Columns), d.selected(after, nil)
+	sql, sums, err := d.tableQuery(before, after)
+	if err == nil {
+		err = d.run(ctx, sql, func() (int64, error) {
+			rows, result, err := warehouse.Query[sqlgen.DiffRow](ctx, d.bq, warehouse.Job{SQL: sql, Table: t.Name, Mode: "diff"})
+			if err == nil {
+				t.DiffRow = rows[0]
+			}
+			return result.BytesBilled, err
+		})
+	}
+	if err != nil {
+		t.Status, t.Error = Failed, d.problem(err)
+		return
+	}
+	for i, sum := range sums {
+		at := slices.IndexFunc(t.Sums, func(s Sum) bool { return s.Column == sum.Field.Name })
+		if at < 0 {
+			at, t.Sums = len(t.Sums), append(t.Sums, Sum{Column: sum.Field.Name})
+		}
+		total, _ := new(big.Rat).SetString(t.DiffRow.Sums[i]) // NaN is null
+		if sum.IsNew {
+			t.Sums[at].After = metrics.NumberOf(total)
+		} else {
+			t.Sums[at].Before = metrics.NumberOf(total)
+		}
+	}
+	switch {
+	case !before.Kind.IsRelation():
+		t.Status = Added
+	case !after.Kind.IsRelation():
+		t.Status = Removed
+	default:
+		t.ColumnsAdded = after.Fields().Without(before.Fields()).Names()
+		t.ColumnsRemoved = before.Fields().Without(after.Fields()).Names()
+		t.Status = Changed
+		if t.Added+t.Removed+t.Changed == 0 && len(t.ColumnsAdded)+len(t.ColumnsRemoved) == 0 {
+			t.Status = Same
+		}
+	}
+}
+
+// selected is a node whose SQL reads the node itself, with some columns under their new names.
+func (d *differ) selected(n manifest.Node, renames []config.ColumnRename) manifest.Node {
+	n.Columns = slices.Clone(n.Columns)
+	list := "*"
+	for _, rename := range renames {
+		at := slices.IndexFunc(n.Columns, func(c manifest.Column) bool { return strings.EqualFold(c.Name, rename.From) })
+		if _, isTaken := n.Fields().Find(rename.To); at >= 0 && !isTaken {
+			n.Columns[at].Name = rename.To
+			list += ", " + bqsql.Name(rename.From) + " AS " + bqsql.Name(rename.To)
+		}
+	}
+	n.SQL = "SELECT " + list + " FROM " + bqsql.Name(d.target.Ref(n.Name).String()) + " AS bqflat_row"
+	return n
+}
+
+// tableQuery compares two versions of a table, and adds up the numeric columns that are neither key nor personal.
+func (d *differ) tableQuery(before, after manifest.Node) (sql string, sums []sqlgen.DiffSum, err error) {
+	shared := after.Fields().Without(after.Fields().Without(before.Fields()))
+	isPrivate := func(f schema.Field) bool {
+		return slices.ContainsFunc(slices.Concat(before.Columns, after.Columns), func(c manifest.Column) bool {
+			return c.Personal && c.Name == f.Name
+		})
+	}
+	var ctes []string
+	var sides []sqlgen.DiffSide
+	for _, version := range []struct {
+		isNew bool
+		node  manifest.Node
+		in    *sqlgen.Inliner
+	}{{true, after, d.inliner(d.after, "bqflat_new_")}, {false, before, d.inliner(d.before, "bqflat_old_")}} {
+		n := version.node
+		if !n.Kind.IsRelation() {
+			continue
+		}
+		side := sqlgen.DiffSide{
+			IsNew:       version.isNew,
+			KeyFields:   fieldsNamed(n, keyOf(shared, after, before)),
+			ValueFields: fieldsNamed(n, shared.Names()),
+		}
+		if side.SQL, err = version.in.Query(n.SQL); err != nil {
+			return "", nil, err
+		}
+		ctes, sides = append(ctes, version.in.CTEs()...), append(sides, side)
+		for _, f := range n.Fields().Without(fieldsNamed(n, slices.Concat(after.Key, before.Key))) {
+			if sqlgen.IsNumeric(f) && !isPrivate(f) {
+				sums = append(sums, sqlgen.DiffSum{IsNew: version.isNew, Field: f})
+			}
+		}
+	}
+	return sqlgen.DiffTable(ctes, sides, sums), sums, nil
+}
+
+// keyOf is a key that both versions have. Without one, a row is known by its columns that are not numbers.
+func keyOf(shared schema.Fields, versions ...manifest.Node) []string {
+	for _, n := range versions {
+		if len(n.Key) > 0 && len(fieldsNamed(n, n.Key).Without(shared)) == 0 {
+			return n.Key
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(shared), sqlgen.IsNumeric).Names()
+}
+
+// fieldsNamed lists a node's columns in the order and the spelling of some names.
+func fieldsNamed(n manifest.Node, names []string) (fields schema.Fields) {
+	for _, name := range names {
+		if f, found := n.Fields().Find(name); found {
+			f.Name = name
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
