@@ -10,19 +10,35 @@ import (
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
-// BenchmarkModels reports what a dataset's models add to the bill of a run.
+// BenchmarkModels reports the bill of one table of 100,000 orders, and eight models with a `unique` check each.
 func BenchmarkModels(b *testing.B) {
-	const orders = 100_000
-	const byDay = "SELECT DATE(creation_dts) AS day, SUM(summary_total_value) AS sales FROM {{dataset}}.orders GROUP BY day"
-	r := rig.New(b)
-	r.Must(r.Demo.Fill(b.Context(), orders, aWhileAgo()))
-	r.Config("merchant: DEMO\n" + tablesYAML(tables[:2]) + modelsYAML(10, byDay))
-	r.WantExit(0, "apply")
-
+	busy, idle := playModels(b, 100_000)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(modelsBill(b, r.Run(), outcome.Unchanged), "idle-MiB-for-all")
-	r.Must(r.Demo.Resave(b.Context(), 25, time.Now()))
-	b.ReportMetric(modelsBill(b, r.Run(), outcome.Refreshed)/10, "busy-MiB-each")
+	for name, u := range map[string]usage{"busy": busy, "idle": idle} {
+		b.ReportMetric(u.mebibytesPerRun(), name+"-MiB")
+		b.ReportMetric(u.jobsPerRun(), name+"-jobs")
+	}
+}
+
+func TestEightCheckedModelsTakeOneJobAndPayForTheStateOnce(t *testing.T) {
+	busy, idle := playModels(t, 100)
+	// The table takes the log, the view and load_state. Each model reads it, and then they write load_state.
+	if busy.jobs != 2 || busy.billed != (3+8+1)*10*mebibyte || idle.jobs != 1 || idle.billed != 10*mebibyte {
+		t.Errorf("a busy run used %+v, and an idle one %+v", busy, idle)
+	}
+}
+
+func playModels(t testing.TB, orders int) (busy, idle usage) {
+	const byDay = "SELECT DATE(creation_dts) AS day, SUM(summary_total_value) AS sales FROM {{dataset}}.orders GROUP BY day"
+	r := rig.New(t)
+	r.Must(r.Demo.Fill(t.Context(), orders, aWhileAgo()))
+	models := strings.ReplaceAll(modelsYAML(8, byDay), "{sql:", "{checks: [{unique: day}], sql:")
+	r.Config("merchant: DEMO\n" + tablesYAML(tables[1:2]) + models)
+	r.WantExit(0, "apply")
+	idle.meter(r, func() { modelsBill(t, r.Run(), outcome.Unchanged) })
+	r.Must(r.Demo.Resave(t.Context(), 25, time.Now()))
+	busy.meter(r, func() { modelsBill(t, r.Run(), outcome.Refreshed) })
+	return busy, idle
 }
 
 // modelsYAML is the part of a config that has one SELECT many times over.
@@ -36,7 +52,7 @@ func modelsYAML(count int, sql string) string {
 }
 
 // modelsBill is the MiB that a run billed for its models, which must all have one status.
-func modelsBill(b *testing.B, o outcome.Outcome, want outcome.TableStatus) (mebibytes float64) {
+func modelsBill(b testing.TB, o outcome.Outcome, want outcome.TableStatus) (mebibytes float64) {
 	for _, t := range o.Tables {
 		if !strings.HasPrefix(t.Table, "model_") {
 			continue
