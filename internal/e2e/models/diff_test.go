@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bqflat/bqflat/internal/e2e/release"
+	"github.com/bqflat/bqflat/internal/e2e/rig"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/sandbox/sample"
 )
@@ -152,4 +153,18 @@ func TestDiffReadsTheDefinitionsOfAnEarlierRelease(t *testing.T) {
 	w.edit("bqflat.yaml", "sql: gross_sales - refunds", "sql: gross_sales - refunds - 1")
 	text := w.WantExit(0, "diff")
 	w.wantLines(text, "table orders:", "table daily_sales:", "table product_sales:", "0 added, 0 removed")
+}
+
+func TestDiffShowsWhatAnOverrideOfTheStorePackageMoves(t *testing.T) {
+	rig.OnlyInFull(t)
+	t.Parallel()
+	w := world{rig.New(t)}
+	w.Must(w.Warehouse(sample.Options{Merchant: "SHOP", Store: true}).FillStore(t.Context(), 60, time.Now().Add(-time.Hour)))
+	w.Config("merchant: SHOP\nuse: store\nvars: {time_zone: America/New_York}\n")
+	w.Apply()
+	w.wantLines(w.WantExit(0, "diff"), "No number would move.")
+	w.edit("bqflat.yaml", "America/New_York", "Pacific/Kiritimati")
+	text := w.WantExit(0, "diff")
+	w.wantLines(text, "table daily_sales:", "measure net_sales: moves in these months.")
+	t.Log(text)
 }
