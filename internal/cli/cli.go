@@ -76,7 +76,8 @@ func Main(ctx context.Context, args []string, env config.Lookup, stdout, stderr 
 	a.root.AddCommand(a.runCommand(), a.serveCommand(), a.initCommand(), a.fieldsCommand(), a.sqlCommand(),
 		a.planCommand(), a.diffCommand(), a.applyCommand(), a.statusCommand(), a.doctorCommand(), a.filesCommand())
 	a.root.AddCommand(a.backupsCommand(), a.restoreCommand(), a.inventoryCommand(), a.deployCommand())
-	a.root.AddCommand(a.queryCommand(), a.exportCommand(), a.versionCommand())
+	a.root.AddCommand(a.queryCommand(), a.digestCommand(), a.mcpCommand(), a.exportCommand(), a.versionCommand())
+	a.root.AddCommand(a.testCommand(), a.dropBranchCommand())
 	a.root.SetArgs(args)
 	a.root.SetOut(stdout)
 	a.root.SetErr(stderr)

@@ -16,8 +16,10 @@ var tasks = []struct {
 	examples []string
 }{
 	{"Write a config", []string{"init --merchant ACME", "fields uc_orders.items"}},
-	{"Make the tables", []string{"plan", "diff --format markdown", "apply --merchant ACME", "sql uc_order_items"}},
-	{"See the numbers", []string{"query net_sales --by month", "mcp"}},
+	{"Make the tables", []string{
+		"test", "plan", "diff --format markdown", "apply --merchant ACME", "sql uc_order_items", "drop-branch --branch pr-7",
+	}},
+	{"See the numbers", []string{"query net_sales --by month", "digest morning", "mcp"}},
 	{"Keep them fresh", []string{
 		"run uc_order_items --mode full", "deploy --email-to ops@example.com", "serve --listen 8080", "files --json",
 	}},
