@@ -214,6 +214,7 @@ func checkViews(t *testing.T, r *rig.Rig, site, name string, q metrics.Question,
 		command = append(command, "--by", strings.Join(q.By, ","))
 	}
 	same(t, "the command", q, want, fromJSON(r, q, r.WantExit(0, command...)), exactly)
+	same(t, "the assistant", q, want, fromJSON(r, q, askAssistant(r, q)), exactly)
 
 	catalog := engine(r, time.Now())
 	forPeople := func(i int, figure *big.Rat) string {

@@ -28,6 +28,10 @@ tables:
 models:
   totals: {sql: "SELECT COUNT(*) AS orders FROM {{dataset}}.orders", only: [DEMO, ZEPHYR]}
   zephyr_special: {sql: "SELECT COUNT(*) AS orders FROM {{dataset}}.orders", only: [ZEPHYR]}
+metrics:
+  orders: {date: partition_date, measures: {orders: COUNT(*)}}
+dashboards:
+  overview: {period: all, blocks: [{tiles: [orders]}]}
 steps:
   scores: {file: scores.sql, for_each: your-project.agency.companies}
 `
@@ -100,7 +104,15 @@ func TestAViewerOfOneMerchantLearnsNothingOfAnother(t *testing.T) {
 	mistyped := r.Run("--merchant", "ZEPHIR").RunID
 
 	p := newProxy(t, r)
-	pages := []string{"/", "/runs/" + shared, "/runs/" + mistyped, "/tables/orders", "/tables/totals", "/tables/scores"}
+	const download = "/dashboards/overview?block=1&format=csv"
+	for address, want := range map[string]string{owner: "orders\n5\n", "owner@zephyr.example": "orders\n7\n"} {
+		_, reply := p.send(http.MethodGet, download, p.token(address), "")
+		r.WantText(strings.ReplaceAll(reply, "\r", ""), want)
+	}
+	pages := []string{
+		"/", "/runs/" + shared, "/runs/" + mistyped, "/dashboards/", "/dashboards/overview", download,
+		"/tables/orders", "/tables/totals", "/tables/scores",
+	}
 	for _, accept := range []string{"text/html", "application/json"} {
 		for _, target := range pages {
 			status, reply := p.send(http.MethodGet, target, p.token(owner), accept)
@@ -113,6 +125,7 @@ func TestAViewerOfOneMerchantLearnsNothingOfAnother(t *testing.T) {
 		for _, target := range []string{
 			"/?merchant=zephyr", "/?merchant=DEMO,zephyr", "/tables/orders?merchant=zephyr", "/tables/zephyr_special",
 			"/tables/flat_zephyr.orders", "/runs/" + shared + "?merchant=zephyr", "/dashboards/?merchant=zephyr",
+			download + "&merchant=zephyr",
 		} {
 			status, reply := p.send(http.MethodGet, target, p.token(owner), accept)
 			absentStatus, absent := p.send(http.MethodGet, unknown.Replace(target), p.token(owner), accept)
@@ -121,8 +134,9 @@ func TestAViewerOfOneMerchantLearnsNothingOfAnother(t *testing.T) {
 			}
 		}
 	}
+	// DEMO's own history does name the other merchant, to someone who may see both.
 	for _, target := range pages[:3] {
-		_, reply := p.send(http.MethodGet, target, p.token(agency), "")
+		_, reply := p.send(http.MethodGet, target+"?merchant=DEMO", p.token(agency), "")
 		r.WantText(strings.ToLower(reply), "zephyr")
 	}
 
