@@ -140,6 +140,30 @@ func TestFlagsOverrideTheConfig(t *testing.T) {
 	}
 }
 
+func TestADigestByEmailNeedsAMailServer(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	c.write("bqflat.yaml", `use: store
+dataset: flat_{{merchant}}
+merchants: [{id: ACME, to: [slack, owner@acme.example]}, BOLT]
+digests:
+  morning: {at: "0 7 * * *", measures: [net_sales]}
+`)
+	for _, args := range [][]string{{slackSecret, "--dry-run"}, {slackSecret, "--terraform", t.TempDir()}, {slackSecret}} {
+		r := c.tryDeploy(args...)
+		if r.code != 2 || strings.Contains(r.commands, "\tcreate\t") {
+			t.Errorf("%q: exit code %d after %s", args, r.code, r.commands)
+		}
+		has(t, r.stderr, "owner@acme.example, but no mail server", "SMTP_URL")
+	}
+	has(t, c.tryDeploy(smtpSecret, "SLACK_WEBHOOK_URL_BOLT=hunter2", "--email-from=a@example.com").stderr,
+		"SLACK_WEBHOOK_URL_BOLT is not a URL")
+
+	r := c.deploy(smtpSecret, "SLACK_WEBHOOK_URL_BOLT=https://hooks.example/hunter2", "--email-from=a@example.com")
+	has(t, r.commands, "SLACK_WEBHOOK_URL_BOLT=bqflat-slack-webhook-url-bolt:latest", "TO=|BQFLAT_CONFIG=bqflat.yaml")
+	lacks(t, fmt.Sprint(r), "hunter2", "url-acme")
+}
+
 func TestStageNeedsNoProject(t *testing.T) {
 	t.Parallel()
 	c, dir := newCloud(t).withConfig(), filepath.Join(t.TempDir(), "up load")

@@ -70,6 +70,12 @@ func (d *deployment) newOptions(schedule deploy.Cron) deploy.Options {
 	for _, target := range c.Targets {
 		o.MerchantDatasets = append(o.MerchantDatasets, target.Dataset)
 		o.BackupDatasets = append(o.BackupDatasets, target.Backups().Dataset)
+		if target.Merchant != "" {
+			o.MerchantSlackVariables = append(o.MerchantSlackVariables, config.SlackVariable(target.Merchant))
+		}
+	}
+	if recipients := c.EmailRecipients(); len(recipients) > 0 {
+		o.Recipient = recipients[0].Value
 	}
 	for _, mode := range outcome.Modes() {
 		if !outcome.Mode(mode).Traits().ProvesFresh {
@@ -126,7 +132,8 @@ func (d *deployment) readSecrets() error {
 		}
 		env["ALERT_EMAIL_FROM"], env["ALERT_EMAIL_TO"] = d.options.EmailFrom, strings.Join(d.options.EmailTo, ",")
 	}
-	if err := function.NewSubscriber(func(name string) string { return env[name] }, d.app.log).Err(); err != nil {
+	subscriber := function.NewSubscriberFor(d.app.config, func(name string) string { return env[name] }, d.app.log)
+	if err := subscriber.Err(); err != nil {
 		return usage("Correct that variable, or unset it.", "%v", err)
 	}
 	return nil

@@ -59,7 +59,8 @@ func (d *deployment) sayNextSteps(deployed deploy.Deployment) {
 		d.say(fmt.Sprintf("     https://console.cloud.google.com/run/detail/%s/%s/security?project=%s",
 			o.Region, pages.Ref.Name, o.Project))
 	}
-	if len(deployed.Secrets) == 0 {
+	takesAlerts := func(s deploy.Secret) bool { return !slices.Contains(d.options.MerchantSlackVariables, s.Variable) }
+	if !slices.ContainsFunc(deployed.Secrets, takesAlerts) {
 		d.warn("Neither SLACK_WEBHOOK_URL nor SMTP_URL is set, so a failed refresh is only logged.")
 	}
 }

@@ -24,6 +24,7 @@ import (
 const (
 	config = `merchant: DEMO
 backup: {keep: 7d}
+viewers: [me@example.com]
 tables:
   items: {from: uc_orders.items, columns: [quantity]}
 steps:
@@ -106,17 +107,23 @@ type service struct {
 
 // start runs the function that a command of the dry run deploys.
 func (p *platform) start(dryRun, command string, env ...string) service {
+	env = slices.Concat(p.environment(dryRun, command), env, []string{
+		"FUNCTION_TARGET=" + p.flag(dryRun, command, "--function"),
+		"CLOUD_RUN_TIMEOUT_SECONDS=" + strings.TrimSuffix(p.flag(dryRun, command, "--timeout"), "s"),
+	})
+	return p.launch(exec.CommandContext(p.t.Context(), p.function), p.workspace, env)
+}
+
+// launch starts a server on a free port, and returns once it listens.
+func (p *platform) launch(cmd *exec.Cmd, dir string, env []string) service {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	p.Must(err)
 	address := free.Addr().(*net.TCPAddr)
 	p.Must(free.Close())
 
-	s := service{exec.CommandContext(p.t.Context(), p.function), "http://" + address.String(), &rig.Buffer{}}
-	s.Dir, s.Stdout, s.Stderr = p.workspace, s.log, s.log
-	s.Env = slices.Concat(p.environment(dryRun, command), env, []string{
-		"FUNCTION_TARGET=" + p.flag(dryRun, command, "--function"), fmt.Sprint("PORT=", address.Port),
-		"CLOUD_RUN_TIMEOUT_SECONDS=" + strings.TrimSuffix(p.flag(dryRun, command, "--timeout"), "s"),
-	})
+	s := service{cmd, "http://" + address.String(), &rig.Buffer{}}
+	s.Dir, s.Stdout, s.Stderr = dir, s.log, s.log
+	s.Env = append(env, fmt.Sprint("PORT=", address.Port))
 	p.Must(s.Start())
 	p.t.Cleanup(func() { _ = s.Wait() }) // the end of the test's context kills it
 	p.await(s, "start", func() bool {
@@ -194,6 +201,21 @@ func (p *platform) runJob(dryRun string, args ...string) string {
 	return string(log)
 }
 
+// wantPagesClosed starts the image's program as the service of the pages, which nobody has signed in to.
+func (p *platform) wantPagesClosed(dryRun string) {
+	const command = "run deploy bqflat-pages"
+	args := strings.Split(p.flag(dryRun, command, "--args"), ",")
+	pages := p.launch(exec.CommandContext(p.t.Context(), p.job, args...), p.source, p.environment(dryRun, command))
+	for _, path := range []string{"/", "/alert", "/Refresh"} {
+		response, err := http.Post(pages.url+path, "application/json", nil)
+		p.Must(err)
+		p.Must(response.Body.Close())
+		if response.StatusCode != http.StatusUnauthorized {
+			p.t.Errorf("the pages answer %s at %s", response.Status, path)
+		}
+	}
+}
+
 func TestTheUploadBuildsAndRunsAsGoogleWouldRunIt(t *testing.T) {
 	t.Parallel()
 	p := build(t)
@@ -218,6 +240,8 @@ func TestTheUploadBuildsAndRunsAsGoogleWouldRunIt(t *testing.T) {
 		}
 	}
 
+	p.wantPagesClosed(dryRun)
+
 	slack := alerttest.NewSlack()
 	defer slack.Close()
 	alert := p.start(dryRun, "run deploy bqflat-alert", "SLACK_WEBHOOK_URL="+slack.URL)
@@ -240,7 +264,7 @@ func TestTheUploadBuildsAndRunsAsGoogleWouldRunIt(t *testing.T) {
 	}
 
 	status, o := p.schedule(refresh, p.flag(dryRun, "create http bqflat-backup", "--message-body"))
-	if status != http.StatusOK || o.Mode != outcome.Backup || !strings.HasPrefix(o.URL, "https://bqflat-refresh-") {
+	if status != http.StatusOK || o.Mode != outcome.Backup || !strings.HasPrefix(o.URL, "https://bqflat-pages-") {
 		t.Errorf("the backup: status %d, %+v", status, o)
 	}
 

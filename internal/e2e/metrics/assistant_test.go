@@ -111,7 +111,7 @@ func TestTheProgramServesAnAssistantReadOnlyAndConfined(t *testing.T) {
 	for arguments, want := range map[string]string{
 		`{"measures": ["net_sale"]}`:                     "net_sales",
 		`{"measures": ["mrr"], "by": ["product"]}`:       "kind",
-		`{"measures": ["orders"], "from": "last week"}`:  "Fix:",
+		`{"measures": ["orders"], "from": "2026-02-30"}`: "Fix:",
 		`{"measures": ["orders"], "merchant": "HIDDEN"}`: "HIDDEN",
 		`{"measure": "orders"}`:                          "measure",
 	} {
