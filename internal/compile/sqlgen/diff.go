@@ -50,11 +50,10 @@ type DiffRow struct {
 	Sums    []string `bigquery:"sums" json:"-"`
 }
 
-// DiffTable compares the versions of a table, of which there may be only one. They may read the CTEs.
-func DiffTable(ctes []string, sides []DiffSide, sums []DiffSum) string {
+// DiffTable compares the versions of a table, of which there may be only one.
+func DiffTable(sides []DiffSide, sums []DiffSum) string {
 	return render("diff_table", struct {
-		CTEs  []string
 		Sides []DiffSide
 		Sums  []DiffSum
-	}{ctes, sides, sums})
+	}{sides, sums})
 }

@@ -92,14 +92,18 @@ func (in *Inliner) cte(ref schema.Ref) (string, error) {
 // CTEs are the definitions that the rewritten queries need, each as `name AS (...)`.
 func (in *Inliner) CTEs() []string { return in.ctes }
 
-// Standalone rewrites one SELECT, and puts the CTEs in front.
-func (in *Inliner) Standalone(sql string) (string, error) {
-	sql, err := in.Query(sql)
-	if err != nil || in.ctes == nil {
-		return sql, err
+// WithCTEs puts an Inliner's CTEs in front of a query that it has rewritten.
+func WithCTEs(ctes []string, sql string) string {
+	if ctes == nil {
+		return sql
 	}
 	if own, hasCTEs := strings.CutPrefix(sql, "WITH\n"); hasCTEs { // a subquery would lose its ORDER BY
-		return "WITH " + strings.Join(in.ctes, ",\n") + ",\n" + own, nil
+		return "WITH " + strings.Join(ctes, ",\n") + ",\n" + own
 	}
-	return "WITH " + strings.Join(in.ctes, ",\n") + "\nSELECT * FROM (\n" + sql + "\n)", nil
+	return "WITH " + strings.Join(ctes, ",\n") + "\nSELECT * FROM (\n" + sql + "\n)"
+}
+
+// WithTempTables is WithCTEs as a script, for definitions that are too complex for one query. It bills for each table.
+func WithTempTables(ctes []string, sql string) string {
+	return "CREATE TEMP TABLE " + strings.Join(ctes, ";\nCREATE TEMP TABLE ") + ";\n" + sql
 }

@@ -1,6 +1,7 @@
 package models
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/bqflat/bqflat/internal/e2e/release"
 	"github.com/bqflat/bqflat/internal/e2e/rig"
 	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/sandbox"
 	"github.com/bqflat/bqflat/internal/sandbox/sample"
 )
 
@@ -160,11 +162,24 @@ func TestDiffShowsWhatAnOverrideOfTheStorePackageMoves(t *testing.T) {
 	t.Parallel()
 	w := world{rig.New(t)}
 	w.Must(w.Warehouse(sample.Options{Merchant: "SHOP", Store: true}).FillStore(t.Context(), 60, time.Now().Add(-time.Hour)))
-	w.Config("merchant: SHOP\nuse: store\nvars: {time_zone: America/New_York}\n")
+	const store = "merchant: SHOP\nuse: store\n"
+	w.Config(store)
 	w.Apply()
 	w.wantLines(w.WantExit(0, "diff"), "No number would move.")
-	w.edit("bqflat.yaml", "America/New_York", "Pacific/Kiritimati")
+	w.Config(store + "tables:\n  order_coupons: {where: 'FALSE'}\n")
+	w.wantLines(w.WantExit(0, "diff"), "table coupon_sales: 0 added", "measure coupon_uses: moves in these months.")
+}
+
+func TestDiffUsesTemporaryTablesForWhatIsTooComplexForOneQuery(t *testing.T) {
+	w := shop(t)
+	w.edit("bqflat.yaml", "sql: summary.total.value", "sql: 2 * summary.total.value")
+	w.Box.SetHook(func(_ context.Context, s sandbox.Statement) error {
+		if strings.HasPrefix(s.SQL, "WITH bqflat_") {
+			return &sandbox.Error{Reason: "resourcesExceeded", Message: "Resources exceeded during query execution: " +
+				"Not enough resources for query planning - too many subqueries or query is too complex."}
+		}
+		return nil
+	})
 	text := w.WantExit(0, "diff")
-	w.wantLines(text, "table daily_sales:", "measure net_sales: moves in these months.")
-	t.Log(text)
+	w.wantLines(text, "table daily: 0 added, 0 removed, 3 changed.", "2024-05 20.00 40.00")
 }

@@ -200,8 +200,9 @@ func (d *differ) problem(err error) *outcome.Problem {
 	return diagnose.Problem(err, diagnose.Subject{Settings: d.config.Settings, Dataset: d.target.Dataset})
 }
 
-// run runs a query after a dry run. An error that only the real run meets may quote a row, so its text is left out.
-func (d *differ) run(ctx context.Context, sql string, query func() (billed int64, err error)) error {
+// run runs a query after its CTEs. An error that a dry run does not meet may quote a row, so its text is left out.
+func (d *differ) run(ctx context.Context, ctes []string, rest string, query func(sql string) (int64, error)) error {
+	sql := sqlgen.WithCTEs(ctes, rest)
 	if len(sql) > sqlgen.MaxSQLBytes {
 		return &outcome.Problem{
 			Kind:    outcome.QueryFailed,
@@ -209,20 +210,21 @@ func (d *differ) run(ctx context.Context, sql string, query func() (billed int64
 			Fix:     "A large seed does this. Compare on a branch instead: `bqflat apply --branch NAME`.",
 		}
 	}
+	billed, err := query(sql)
+	d.billed.Add(billed)
+	if err != nil && ctes != nil && strings.Contains(err.Error(), "query is too complex") {
+		billed, err = query(sqlgen.WithTempTables(ctes, rest))
+		d.billed.Add(billed)
+	}
+	if err == nil || (d.problem(err).Kind != outcome.QueryFailed && !strings.Contains(err.Error(), "bqflat[")) {
+		return err
+	}
 	if _, err := d.bq.DryRun(ctx, sql); err != nil {
 		return err
 	}
-	billed, err := query()
-	d.billed.Add(billed)
-	if err == nil {
-		return nil
+	return &outcome.Problem{
+		Kind:    outcome.QueryFailed,
+		Message: "A definition fails on today's rows. BigQuery's message may quote one, so it is not shown here.",
+		Fix:     "Read it in the BigQuery console's job history, and correct the definition.",
 	}
-	if p := d.problem(err); p.Kind == outcome.QueryFailed || strings.Contains(err.Error(), "bqflat[") {
-		return &outcome.Problem{
-			Kind:    outcome.QueryFailed,
-			Message: "A definition fails on today's rows. BigQuery's message may quote one, so it is not shown here.",
-			Fix:     "Read it in the BigQuery console's job history, and correct the definition.",
-		}
-	}
-	return err
 }

@@ -115,13 +115,15 @@ func (d *differ) ask(
 ) (answer metrics.Answer, err error) {
 	catalog, _ := metrics.NewCatalog(d.target, m.Metrics)
 	query, err := catalog.Compile(q, now)
+	in := d.inliner(m, "bqflat_")
 	if err == nil {
-		query.SQL, err = d.inliner(m, "bqflat_").Standalone(query.SQL)
+		query.SQL, err = in.Query(query.SQL)
 	}
 	if err != nil {
 		return answer, err
 	}
-	err = d.run(ctx, query.SQL, func() (_ int64, err error) {
+	err = d.run(ctx, in.CTEs(), query.SQL, func(sql string) (_ int64, err error) {
+		query.SQL = sql
 		answer, err = (&metrics.Engine{BQ: d.bq, Catalog: catalog, Now: now}).Run(ctx, query)
 		return answer.BytesBilled, err
 	})

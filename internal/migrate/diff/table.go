@@ -40,10 +40,11 @@ func (d *differ) compareTable(ctx context.Context, t *Table) {
 	before, _ := d.before.Nodes.Find(cmp.Or(t.RenamedFrom, t.Name))
 	after, _ := d.after.Nodes.Find(t.Name)
 	before, after = d.selected(before, d.config.RenamesOf(t.Name).Columns), d.selected(after, nil)
-	sql, sums, err := d.tableQuery(before, after)
+	ctes, sql, sums, err := d.tableQuery(before, after)
 	if err == nil {
-		err = d.run(ctx, sql, func() (int64, error) {
-			rows, result, err := warehouse.Query[sqlgen.DiffRow](ctx, d.bq, warehouse.Job{SQL: sql, Table: t.Name, Mode: "diff"})
+		err = d.run(ctx, ctes, sql, func(sql string) (int64, error) {
+			job := warehouse.Job{SQL: sql, Table: t.Name, Mode: "diff"}
+			rows, result, err := warehouse.Query[sqlgen.DiffRow](ctx, d.bq, job)
 			if err == nil {
 				t.DiffRow = rows[0]
 			}
@@ -97,14 +98,13 @@ func (d *differ) selected(n manifest.Node, renames []config.ColumnRename) manife
 }
 
 // tableQuery compares two versions of a table, and adds up the numeric columns that are neither key nor personal.
-func (d *differ) tableQuery(before, after manifest.Node) (sql string, sums []sqlgen.DiffSum, err error) {
+func (d *differ) tableQuery(before, after manifest.Node) (ctes []string, sql string, sums []sqlgen.DiffSum, err error) {
 	shared := after.Fields().Without(after.Fields().Without(before.Fields()))
 	isPrivate := func(f schema.Field) bool {
 		return slices.ContainsFunc(slices.Concat(before.Columns, after.Columns), func(c manifest.Column) bool {
 			return c.Personal && c.Name == f.Name
 		})
 	}
-	var ctes []string
 	var sides []sqlgen.DiffSide
 	for _, version := range []struct {
 		isNew bool
@@ -121,7 +121,7 @@ func (d *differ) tableQuery(before, after manifest.Node) (sql string, sums []sql
 			ValueFields: fieldsNamed(n, shared.Names()),
 		}
 		if side.SQL, err = version.in.Query(n.SQL); err != nil {
-			return "", nil, err
+			return nil, "", nil, err
 		}
 		ctes, sides = append(ctes, version.in.CTEs()...), append(sides, side)
 		for _, f := range n.Fields().Without(fieldsNamed(n, slices.Concat(after.Key, before.Key))) {
@@ -130,7 +130,7 @@ func (d *differ) tableQuery(before, after manifest.Node) (sql string, sums []sql
 			}
 		}
 	}
-	return sqlgen.DiffTable(ctes, sides, sums), sums, nil
+	return ctes, sqlgen.DiffTable(sides, sums), sums, nil
 }
 
 // keyOf is a key that both versions have. Without one, a row is known by its columns that are not numbers.
