@@ -88,6 +88,9 @@ func TestTheCopiedPackageFillsEveryReportFromTheSampleAndDescribesIt(t *testing.
 	s := shop{r, r.Warehouse(sample.Options{Merchant: "SHOP", Store: true})}
 	s.Must(s.warehouse.FillStore(t.Context(), 1000, time.Now()))
 	s.Apply()
+	if found := s.CLI("doctor").Stdout; strings.Contains(found, string(outcome.NotApplied)) {
+		t.Errorf("doctor finds something left to apply:\n%s", found)
+	}
 	s.wantSumsToAgree()
 	s.wantSame("SELECT 1000", "SELECT SUM(all_orders) FROM @reconciliation")
 

@@ -52,11 +52,7 @@ func Desired(
 			return r.desired, r.mistakes, err
 		}
 	}
-	err := r.derived(ctx)
-	if err == nil {
-		err = r.metrics(ctx)
-	}
-	return r.desired, r.mistakes, err
+	return r.finish(ctx)
 }
 
 // Source is the first half of Desired, for one source. It adds that to what is desired, if it can.
@@ -68,10 +64,16 @@ func Source(
 	return r.desired, r.mistakes, err
 }
 
-// Derived is the second half of Desired. It adds the models and steps to the sources that are desired.
+// Derived is the second half of Desired. It adds the models, steps and metrics to the sources that are desired.
 func Derived(ctx context.Context, bq *warehouse.Client, desired plan.Desired) (plan.Desired, config.Mistakes, error) {
-	r := newResolver(bq, desired)
+	return newResolver(bq, desired).finish(ctx)
+}
+
+func (r *resolver) finish(ctx context.Context) (plan.Desired, config.Mistakes, error) {
 	err := r.derived(ctx)
+	if err == nil {
+		err = r.metrics(ctx)
+	}
 	return r.desired, r.mistakes, err
 }
 
