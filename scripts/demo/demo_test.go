@@ -25,7 +25,8 @@ func TestTheStoryHoldsFromAnyFolderAndWithAnySettings(t *testing.T) {
 		"daily_sales unchanged", "daily_sales refreshed", "64.99", "25.90",
 		"status=failed alert=failure", "No refund exceeds its order", "Subject:",
 		"status=failed alert=none", "status=ok alert=recovery", "Subject:",
-		"$ bqflat query net_sales", "Total", "Open the dashboard: file://",
+		"$ bqflat query net_sales", "Total", "$ bqflat digest morning", "Top movers",
+		"Open the dashboard: file://",
 	} {
 		var found bool
 		_, rest, found = strings.Cut(rest, part)

@@ -28,6 +28,10 @@ func (d *demo) numbers(ctx context.Context) error {
 	if err := d.command(ctx, strings.Fields(question)...); err != nil {
 		return err
 	}
+	d.say("Each morning, the owner gets this by Slack and email:")
+	if err := d.command(ctx, "digest", "morning"); err != nil {
+		return err
+	}
 	file, err := os.CreateTemp("", "bqflat-overview-*.html")
 	if err != nil {
 		return err

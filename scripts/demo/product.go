@@ -31,7 +31,9 @@ func (d *demo) refresh(ctx context.Context, status outcome.TableStatus, alert ou
 	if err != nil {
 		return err
 	}
-	if dailySales(o) != status || o.Alert != alert {
+	// Whether the template's digest is due depends on the time of day.
+	isQuiet := alert == outcome.AlertNone && !o.Alert.IsAboutTables()
+	if dailySales(o) != status || (o.Alert != alert && !isQuiet) {
 		whole, _ := json.MarshalIndent(o, "", "  ")
 		return fmt.Errorf("expected daily_sales to be %s and the alert %s, but the outcome is\n%s",
 			status, alert, whole)
@@ -41,6 +43,7 @@ func (d *demo) refresh(ctx context.Context, status outcome.TableStatus, alert ou
 	if alert == outcome.AlertNone {
 		want = 0
 	}
+	want += len(o.Digests) + len(o.Watches)
 	if len(newChats) != want || len(newMails) != want {
 		return fmt.Errorf("expected %d of each, but got %d Slack messages and %d emails",
 			want, len(newChats), len(newMails))
@@ -55,6 +58,9 @@ func (d *demo) refresh(ctx context.Context, status outcome.TableStatus, alert ou
 		text += field("Slack", newChats[0].Text) + field("Email", "Subject: "+newMails[0].Subject)
 	case o.Status == outcome.Failed:
 		text += field("Slack", "(nothing)") + field("Email", "(nothing)")
+	}
+	for _, chat := range newChats[want-len(o.Digests)-len(o.Watches):] {
+		text += field("Slack", chat.Text)
 	}
 	d.show(text)
 	return nil

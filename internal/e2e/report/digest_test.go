@@ -85,6 +85,8 @@ func TestADigestWaitsForItsDataAndArrivesOnce(t *testing.T) {
 `)
 	s.Setenv("SMTP_URL", s.inbox.URL)
 	s.Apply()
+	s.WantText(s.WantExit(0, "digest", "Morning"), "Net sales: $170.00 (+41.7% vs $120.00)", "kettle: $50.00 (vs $0.00)")
+	s.WantText(s.WantExit(outcome.ExitUsage, "digest", "mornin"), `did you mean "morning"`)
 
 	// The refresh has been failing since before yesterday's sales.
 	s.SQL(`UPDATE ultracart_flat.load_state SET updated_at = TIMESTAMP_SUB(updated_at, INTERVAL 2 DAY),
@@ -93,6 +95,7 @@ func TestADigestWaitsForItsDataAndArrivesOnce(t *testing.T) {
 	if o := s.Run(); len(o.Digests) > 0 || len(o.Warnings) != 1 {
 		t.Fatalf("a failed refresh gave %+v", o)
 	}
+	s.WantText(s.WantExit(outcome.ExitFailed, "digest", "morning"), "does not cover", "sales is failing")
 
 	s.sell(1, 10)
 	var overlapping sync.WaitGroup
