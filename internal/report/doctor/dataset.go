@@ -207,8 +207,8 @@ func (e *exam) rowCounts(ctx context.Context, source string, existing plan.Exist
 	const fix = "Run `bqflat run --mode repair`, which rewrites those partitions, " +
 		"and look for something else that writes to the table."
 	tables := e.nodes.Where(func(n manifest.Node) bool {
-		rows := existing.State.Rows(n.Name)
-		return n.Source.Name == source && len(rows) == 1 && rows[0].IsValid(n.Definition) && !isChanging(n.Name, changes)
+		_, isLoaded := existing.State.Built(n)
+		return n.Source.Name == source && isLoaded && !isChanging(n.Name, changes)
 	}).Names()
 	// Only a procedure that is as bqflat wrote it is known to change nothing.
 	_, isUntouched := manifest.RoleOf(existing.Procedures[manifest.VerifyPrefix+source])
