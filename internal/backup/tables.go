@@ -11,7 +11,7 @@ import (
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
-	"github.com/bqflat/bqflat/internal/warehouse/linger"
+	"github.com/bqflat/bqflat/internal/warehouse/grace"
 )
 
 // liveState returns the state table that runs are using, if the restore is in place and there is one.
@@ -151,14 +151,14 @@ func (r *restore) rewind(live, o schema.Object) string {
 
 // replace runs a table's script. One that stopped after its copy must not leave the state vouching for the table.
 func (r *restore) replace(ctx context.Context, t tableRestore, before, after string) error {
-	const limit, grace = time.Minute, 5 * time.Second
+	const limit, period = time.Minute, 5 * time.Second
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	name := t.next.Ref.Name
 	err := r.store.run(ctx, name, slices.Concat([]string{before}, r.statements(t), []string{after})...)
 	if err != nil && before != "" {
-		ctx, release := linger.Within(ctx, limit, grace)
+		ctx, release := grace.Within(ctx, limit, period)
 		defer release()
 		_ = r.store.run(ctx, name, before) // the first error already asks for another restore
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/bqflat/bqflat/internal/notify/incident"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
-	"github.com/bqflat/bqflat/internal/warehouse/linger"
+	"github.com/bqflat/bqflat/internal/warehouse/grace"
 )
 
 // decision is what a run is to tell people.
@@ -36,7 +36,7 @@ type reading struct {
 func (r *Reporter) decide(ctx context.Context, run Run, clock incident.Clock) decision {
 	// Without a topic nobody is told, and after SIGTERM there is no time.
 	mayClaim := r.settings.Topic != "" && ctx.Err() == nil
-	ctx, release := linger.Within(ctx, stateLimit, stateGrace)
+	ctx, release := grace.Within(ctx, stateLimit, stateGrace)
 	defer release()
 
 	readings := r.readStates(ctx, run.Datasets)

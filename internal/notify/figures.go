@@ -11,7 +11,7 @@ import (
 	"github.com/bqflat/bqflat/internal/notify/incident"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
-	"github.com/bqflat/bqflat/internal/warehouse/linger"
+	"github.com/bqflat/bqflat/internal/warehouse/grace"
 )
 
 // maxDigests is the size of the digests' JSON in one message. Those beyond it wait for the next run.
@@ -20,7 +20,7 @@ const maxDigests = 8_000_000
 // claimFigures leaves each dataset with the digests and watches that this run alone is to publish.
 // Unlike an alert, a figure that cannot be claimed is not sent: it would be sent again by every run.
 func (r *Reporter) claimFigures(ctx context.Context, run Run, clock incident.Clock) {
-	ctx, release := linger.Within(ctx, stateLimit, stateGrace)
+	ctx, release := grace.Within(ctx, stateLimit, stateGrace)
 	defer release()
 	room := maxDigests
 	var wg sync.WaitGroup

@@ -19,7 +19,7 @@ import (
 	"github.com/bqflat/bqflat/internal/notify/publish"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
-	"github.com/bqflat/bqflat/internal/warehouse/linger"
+	"github.com/bqflat/bqflat/internal/warehouse/grace"
 )
 
 // The limits on what follows the jobs. With the time to cancel a job they add
@@ -132,7 +132,7 @@ func (r *Reporter) Report(ctx context.Context, run Run) outcome.Outcome {
 	}
 	r.logOutcome(ctx, o)
 
-	ctx, release := linger.Within(ctx, recordLimit, recordGrace)
+	ctx, release := grace.Within(ctx, recordLimit, recordGrace)
 	defer release()
 	var wg sync.WaitGroup
 	for i, d := range run.Datasets {
@@ -222,7 +222,7 @@ func (r *Reporter) withWarehouse(ctx context.Context, f func(*warehouse.Client) 
 }
 
 func (r *Reporter) publish(ctx context.Context, o outcome.Outcome) (published bool, err error) {
-	ctx, release := linger.Within(ctx, publishLimit, publishGrace)
+	ctx, release := grace.Within(ctx, publishLimit, publishGrace)
 	defer release()
 	topic, err := r.clients.Topic()
 	if topic == nil {

@@ -16,7 +16,7 @@ import (
 	"github.com/bqflat/bqflat/internal/run/execute"
 	"github.com/bqflat/bqflat/internal/run/request"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
-	"github.com/bqflat/bqflat/internal/warehouse/linger"
+	"github.com/bqflat/bqflat/internal/warehouse/grace"
 )
 
 // Runner serves any number of runs, also at once.
@@ -82,7 +82,7 @@ func (r *Runner) Run(ctx context.Context, req request.Request, origin request.Or
 			cause = execute.Deadline{Of: "the run, which has to end before the function's own timeout,", Limit: limit}
 		}
 	}
-	work, cancel := context.WithTimeoutCause(linger.AllowOvertime(ctx), cause.Limit, cause)
+	work, cancel := context.WithTimeoutCause(grace.AllowOvertime(ctx), cause.Limit, cause)
 	defer cancel()
 
 	run := r.newRun(req, origin)

@@ -118,7 +118,8 @@ func IsMissingDataset(err error) bool {
 // IsStale reports that a table changed after its ETag was read.
 func IsStale(err error) bool { return hasStatus(err, http.StatusPreconditionFailed) }
 
-func isDuplicate(err error) bool { return hasStatus(err, http.StatusConflict) }
+// IsDuplicate reports that what was to be made exists.
+func IsDuplicate(err error) bool { return hasStatus(err, http.StatusConflict) }
 
 func convert(err error) *Error {
 	if e, ok := errors.AsType[*bigquery.Error](err); ok {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	api "google.golang.org/api/bigquery/v2"
 
@@ -15,6 +16,8 @@ const withConditions = 3
 
 // Dataset is a dataset's own metadata.
 type Dataset struct {
+	schema.Dataset `json:"-"`
+
 	Description string            `json:"description,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`
 	// Access leaves out authorized views, routines and datasets.
@@ -33,6 +36,11 @@ func (c *Client) Dataset(ctx context.Context, ref schema.Ref) (Dataset, error) {
 	}
 	isAuthorizedObject := func(a *api.DatasetAccess) bool { return a.Role == "" }
 	return Dataset{
+		Dataset: schema.Dataset{
+			Location:            d.Location,
+			TableExpiration:     time.Duration(d.DefaultTableExpirationMs) * time.Millisecond,
+			PartitionExpiration: time.Duration(d.DefaultPartitionExpirationMs) * time.Millisecond,
+		},
 		Description: d.Description,
 		Labels:      d.Labels,
 		Access:      slices.DeleteFunc(d.Access, isAuthorizedObject),
@@ -56,7 +64,7 @@ func (c *Client) EnsureDataset(ctx context.Context, ref schema.Ref, d Dataset) e
 			DefaultEncryptionConfiguration: d.encryption,
 		}).AccessPolicyVersion(withConditions).Context(ctx).Do()
 	})
-	if isDuplicate(err) {
+	if IsDuplicate(err) {
 		return nil
 	}
 	return err

@@ -13,7 +13,7 @@ import (
 	"cloud.google.com/go/bigquery"
 	"github.com/googleapis/gax-go/v2"
 
-	"github.com/bqflat/bqflat/internal/warehouse/linger"
+	"github.com/bqflat/bqflat/internal/warehouse/grace"
 )
 
 // Job is SQL to run.
@@ -68,7 +68,7 @@ const (
 func (c *Client) Run(ctx context.Context, job Job) (Result, error) {
 	if _, limited := ctx.Deadline(); !limited {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(linger.AllowOvertime(ctx), c.settings.Timeout)
+		ctx, cancel = context.WithTimeout(grace.AllowOvertime(ctx), c.settings.Timeout)
 		defer cancel()
 	}
 	owner := strings.ToLower(rand.Text())
@@ -169,7 +169,7 @@ func (a *attempt) start(ctx context.Context) (err error) {
 	deadline, _ := ctx.Deadline()
 	q.JobTimeout = max(time.Until(deadline), 0) + time.Second // BigQuery stops the job even if this process is killed
 	a.job, err = call(ctx, q.Run)
-	if !isDuplicate(err) {
+	if !IsDuplicate(err) {
 		return err
 	}
 	// Either our own request was resent after its reply was lost, or another caller got here first.
@@ -234,7 +234,7 @@ func (a *attempt) follow(ctx context.Context) error {
 // stop cancels a job that can no longer be followed, and finds out how it
 // ended. A job that committed before the cancel reached it is a success.
 func (a *attempt) stop(ctx context.Context, cause error) error {
-	overtime, release := linger.Overtime(ctx, cancelLimit, cancelGrace)
+	overtime, release := grace.Overtime(ctx, cancelLimit, cancelGrace)
 	defer release()
 	ctx, cancel := context.WithTimeout(overtime, cancelGrace)
 	defer cancel()

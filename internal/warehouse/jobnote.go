@@ -18,7 +18,7 @@ func (c *Client) AddJobNote(ctx context.Context, id, line string) (added bool, e
 	q.Location = c.settings.Location
 	q.Labels = map[string]string{"app": "bqflat", "mode": "note"}
 	_, err = call(ctx, q.Run)
-	if isDuplicate(err) {
+	if IsDuplicate(err) {
 		return false, nil
 	}
 	return err == nil, err

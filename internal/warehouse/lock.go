@@ -62,7 +62,7 @@ func (c *Client) takeLock(ctx context.Context, ref schema.Ref, holder string) er
 			ExpirationTime: time.Now().Add(time.Hour),
 		}
 		err := do(ctx, func(ctx context.Context) error { return c.table(ref).Create(ctx, lock) })
-		if !isDuplicate(err) {
+		if !IsDuplicate(err) {
 			return err
 		}
 		md, err := c.metadata(ctx, ref)

@@ -15,23 +15,14 @@ func (c *Client) dataset(ref schema.Ref) *bigquery.Dataset {
 
 func (c *Client) table(ref schema.Ref) *bigquery.Table { return c.dataset(ref).Table(ref.Name) }
 
-// Location returns the location of the dataset that ref is in.
+// Location returns the location of the dataset that ref is in. It keeps trying for as long as ctx allows,
+// up to 90 seconds, and so also tells whether BigQuery can be reached.
 func (c *Client) Location(ctx context.Context, ref schema.Ref) (string, error) {
-	dataset, err := c.DatasetOptions(ctx, ref)
-	return dataset.Location, err
-}
-
-// DatasetOptions returns the location and the defaults of the dataset that ref is in.
-func (c *Client) DatasetOptions(ctx context.Context, ref schema.Ref) (schema.Dataset, error) {
 	md, err := call(ctx, c.dataset(ref).Metadata)
 	if err != nil {
-		return schema.Dataset{}, err
+		return "", err
 	}
-	return schema.Dataset{
-		Location:            md.Location,
-		TableExpiration:     md.DefaultTableExpiration,
-		PartitionExpiration: md.DefaultPartitionExpiration,
-	}, nil
+	return md.Location, nil
 }
 
 // Table describes a table or a view.
@@ -89,7 +80,7 @@ func (c *Client) CopyProcedure(ctx context.Context, from schema.Ref, to string) 
 	o.Ref.Name = to
 	o.Description = "A copy of " + from.Name + ", saved by bqflat before it replaced that."
 	err = c.saveRoutine(ctx, o, false)
-	if isDuplicate(err) {
+	if IsDuplicate(err) {
 		return nil
 	}
 	return err

@@ -197,9 +197,6 @@ func (c *Client) saveRoutine(ctx context.Context, o schema.Object, replace bool)
 	return err
 }
 
-// IsDuplicate reports that what was to be made exists.
-func IsDuplicate(err error) bool { return isDuplicate(err) }
-
 // IsMissingFiles reports a load that found no file.
 func IsMissingFiles(err error) bool {
 	e, ok := errors.AsType[*Error](err)

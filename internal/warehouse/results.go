@@ -7,7 +7,7 @@ import (
 
 	"cloud.google.com/go/bigquery"
 
-	"github.com/bqflat/bqflat/internal/warehouse/linger"
+	"github.com/bqflat/bqflat/internal/warehouse/grace"
 )
 
 // readGrace lets a job that committed at the last moment still be reported.
@@ -15,7 +15,7 @@ const readGrace = time.Second
 
 // Rows reads the result of a job that succeeded, into structs with bigquery tags.
 func Rows[T any](ctx context.Context, result Result) ([]T, error) {
-	ctx, release := linger.After(ctx, readGrace)
+	ctx, release := grace.After(ctx, readGrace)
 	defer release()
 	return call(ctx, func(ctx context.Context) ([]T, error) {
 		rows, err := result.job.Read(ctx)
@@ -49,7 +49,7 @@ type Statement struct {
 // Statements lists what a script ran, newest first. That needs bigquery.jobs.list, which the
 // runtime account may lack, so callers must do without it when it fails. With an error, it may list some.
 func (r Result) Statements(ctx context.Context) ([]Statement, error) {
-	ctx, release := linger.Within(ctx, 10*time.Second, readGrace)
+	ctx, release := grace.Within(ctx, 10*time.Second, readGrace)
 	defer release()
 	children, err := call(ctx, func(ctx context.Context) ([]*bigquery.Job, error) {
 		return collect(r.job.Children(ctx).Next)

@@ -29,7 +29,7 @@ func Create[T any](ctx context.Context, c *Client, ref schema.Ref, description, 
 	if partitionBy != "" {
 		md.TimePartitioning = &bigquery.TimePartitioning{Type: bigquery.DayPartitioningType, Field: partitionBy}
 	}
-	if err := do(ctx, func(ctx context.Context) error { return c.table(ref).Create(ctx, md) }); !isDuplicate(err) {
+	if err := do(ctx, func(ctx context.Context) error { return c.table(ref).Create(ctx, md) }); !IsDuplicate(err) {
 		return err
 	}
 	return nil

@@ -68,8 +68,8 @@ func Existing(
 // listDataset reads a dataset's options and the names of its tables, if it exists.
 func listDataset(ctx context.Context, bq *warehouse.Client, target config.Target) (plan.Existing, error) {
 	e := plan.Existing{Tables: map[string]schema.Table{}, Procedures: map[string]schema.Procedure{}}
-	var err error
-	e.Dataset, err = bq.DatasetOptions(ctx, target.Ref(""))
+	dataset, err := bq.Dataset(ctx, target.Ref(""))
+	e.Dataset = dataset.Dataset
 	if warehouse.IsNotFound(err) {
 		return e, nil
 	}
