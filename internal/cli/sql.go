@@ -53,6 +53,9 @@ func (a *app) sqlCommand() *cobra.Command {
 		}
 		return p.printEach(datasets, func(d migrate.Dataset) string {
 			var statements []string
+			if n, _ := d.Manifest.Nodes.Find(name); n.Kind == config.FlatTable {
+				statements = append(statements, n.SQL+";\n") // what a reviewer wants first
+			}
 			for _, change := range d.Changes {
 				statements = append(statements, change.SQL+"\n")
 			}

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
@@ -98,4 +99,12 @@ func (r *resolver) table(declared config.Table) (Table, bool) {
 	t.Checks = resolveChecks(declared.Checks, t.Ref.Name, t.Fields(), r.target.Vars, &r.mistakes)
 	t.resolveLayout(&r.mistakes)
 	return t, true
+}
+
+// Identity is the key and the partition column, which every table of the source has.
+func (s Source) Identity() schema.Fields {
+	if _, isInKey := s.Key.Find(s.Partition.Name); isInKey || s.Partition.Name == "" {
+		return s.Key
+	}
+	return append(slices.Clip(s.Key), s.Partition)
 }

@@ -1,41 +1,29 @@
 package config
 
-// Detector is how a source's changes are found. Its SQL is the file of the same
-// name in sqlgen's templates/detectors.
+// Detector is how a source's changes are found.
 type Detector struct {
 	// Name is part of each table's definition, so it may never change.
 	Name string
 	// ReadsLog finds changed partitions in a change log. Otherwise the source
 	// itself is read by its cursor, and changed keys are replaced.
 	ReadsLog bool
-	// LooksBack goes by the time of a change, and so takes a `lookback`.
-	LooksBack bool
 }
 
 // The detectors.
 var (
-	Digest    = Detector{Name: "digest", ReadsLog: true}
-	Watermark = Detector{Name: "watermark", ReadsLog: true, LooksBack: true}
-	Cursor    = Detector{Name: "cursor", LooksBack: true}
+	Digest = Detector{Name: "digest", ReadsLog: true}
+	Cursor = Detector{Name: "cursor"}
 )
 
-// Detectors lists them all.
-var Detectors = []Detector{Digest, Watermark, Cursor}
-
-// detector reads `detect`, which chooses among those that read a log. It reports
-// false for a name that is none of them.
-func (r *reader) detector(detect Text) (Detector, bool) {
-	var names []string
-	for _, d := range Detectors {
-		if d.ReadsLog {
-			names = append(names, d.Name)
-		}
+// checkDetect reads `detect` and `lookback` for a source with a log, which needs neither.
+func (r *reader) checkDetect(detect, lookback Text) {
+	if detect.Value == "watermark" {
+		r.mistakes.Add(detect.Pos, "`detect: watermark` is gone, because it cost as much as the default and missed "+
+			"late edits: remove the line and any `lookback`, then run `bqflat apply`")
+		return
 	}
-	chosen := r.choice("detect", detect, names...)
-	for _, d := range Detectors {
-		if d.Name == chosen {
-			return d, true
-		}
+	r.choice("detect", detect, Digest.Name)
+	if lookback.Value != "" {
+		r.mistakes.Add(lookback.Pos, "only a source with a `cursor` takes a `lookback`: remove it")
 	}
-	return Digest, detect.Value == ""
 }

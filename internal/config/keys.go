@@ -106,8 +106,8 @@ var sourceKeys = Keys{
 	{"key", scalars, "The columns that identify a row"},
 	{"partition", scalar, "A DATE or INT64 column of both the view and its log"},
 	{"cursor", scalar, "For a table without a log: the column that says when a row was updated"},
-	{"detect", oneOf(Digest.Name, Watermark.Name), "How changes are found in the log"},
-	{"lookback", scalar, "How far a watermark or a cursor looks back, such as 15m"},
+	{"detect", oneOf(Digest.Name), "How changes are found in the log"},
+	{"lookback", scalar, "How far a cursor looks back, such as 15m"},
 	{"deletes", oneOf("mirror", "keep"), "Whether a cursor source's tables keep the rows that it has lost"},
 }
 

@@ -27,21 +27,18 @@ func (r *reader) sources(n ast.Node) []Source {
 		}
 		detect := r.text(f["detect"])
 		lookback := r.text(f["lookback"])
-		detector, isKnown := r.detector(detect)
-		s.Detect = detector
+		s.Detect = Digest
 		if s.Cursor.Value != "" {
 			s.Detect = Cursor
 			if other := cmp.Or(detect, s.Log, s.Partition); other.Value != "" {
 				r.mistakes.Add(other.Pos, "source %s has a `cursor`, so `detect`, `log` and `partition` do not apply: "+
 					"remove them", s.Name.Value)
 			}
+		} else {
+			r.checkDetect(detect, lookback)
 		}
 		if lookback.Value != "" {
 			s.Lookback = r.duration("lookback", lookback, parseDuration)
-			if isKnown && !s.Detect.LooksBack {
-				r.mistakes.Add(lookback.Pos,
-					"the digest detector needs no `lookback`: remove it, or add `detect: watermark`")
-			}
 		}
 		s.KeepsDeleted = r.keepsDeleted(s, r.text(f["deletes"]))
 		r.checkSource(s)

@@ -72,6 +72,8 @@ type Source struct {
 	Where string `json:"where,omitempty"`
 	// KeepsDeleted marks a master table.
 	KeepsDeleted bool `json:"keeps_deleted,omitempty"`
+	// Routines load the table, behind the documented procedures. The first does the work.
+	Routines []string `json:"routines,omitempty"`
 }
 
 // Model is how a model is kept up to date.
@@ -157,7 +159,8 @@ func (n Node) HasOtherOwner() bool {
 func (n Node) Procedures() []string {
 	switch n.Kind {
 	case config.FlatTable:
-		return []string{SourcePrefix + n.Source.Name, VerifyPrefix + n.Source.Name, RefreshPrefix + n.Name}
+		return append(slices.Clip(n.Source.Routines),
+			SourcePrefix+n.Source.Name, VerifyPrefix+n.Source.Name, RefreshPrefix+n.Name)
 	case config.TableModel:
 		return []string{BuildPrefix + n.Name, RefreshPrefix + n.Name, ComparePrefix + n.Name}
 	case config.FunctionModel:

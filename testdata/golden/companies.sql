@@ -33,40 +33,35 @@ WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_source, 
   VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), owner, key_count, guard);
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_save_state`(listed ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING>>, tables ARRAY<STRUCT<table_name STRING, definition STRING, config STRING, row_count INT64, is_written BOOL, is_reloaded BOOL, inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>>>, digests ARRAY<STRUCT<table_name STRING, side STRING, part STRING, digest NUMERIC>>, source_state STRUCT<owner STRING, watermark DATETIME, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version d6e4b95522cb906d. [bqflat worker 3babf94f678d6672]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 71b6d38d8d938660. [bqflat worker 28801f5383b7da85]')
 BEGIN
   -- Records what a transaction wrote, and fails if a state row is no longer as the caller listed it.
   -- The lock row is always updated. BigQuery locks by table, so of two overlapping runs only one commits.
   MERGE `your-project.ultracart_flat.load_state` AS stored
   USING (
     SELECT
-      saved.*,
-      source_state AS origin,
+      saved.*, source_state AS origin,
       ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'log' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS log_digests,
       ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'view' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS view_digests
     FROM UNNEST(tables) AS saved
     UNION ALL
-    SELECT
-      CASE
-        WHEN NOT EXISTS(SELECT 1 FROM `your-project.ultracart_flat.load_state` WHERE table_name = '(bqflat lock)')
-          THEN ERROR('bqflat[not_applied] load_state has lost the row that keeps two runs apart.')
-        WHEN EXISTS(
-          SELECT * FROM UNNEST(listed)
-          EXCEPT DISTINCT
-          SELECT table_name, updated_at, bqflat_written_at, IF(bqflat_updated_at = updated_at, bqflat_definition, NULL)
-          FROM (SELECT table_name FROM UNNEST(listed)) LEFT JOIN `your-project.ultracart_flat.load_state` USING (table_name)
-        ) THEN ERROR('bqflat[state_changed] load_state is not as it was read, due to concurrent update.')
-        ELSE '(bqflat lock)'
-      END,
-      NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
+    SELECT CASE
+      WHEN NOT EXISTS(SELECT 1 FROM `your-project.ultracart_flat.load_state` WHERE table_name = '(bqflat lock)')
+        THEN ERROR('bqflat[not_applied] load_state has lost the row that keeps two runs apart.')
+      WHEN EXISTS(
+        SELECT * FROM UNNEST(listed) EXCEPT DISTINCT
+        SELECT table_name, updated_at, bqflat_written_at, IF(bqflat_updated_at = updated_at, bqflat_definition, NULL)
+        FROM (SELECT table_name FROM UNNEST(listed)) LEFT JOIN `your-project.ultracart_flat.load_state` USING (table_name)
+      ) THEN ERROR('bqflat[state_changed] load_state is not as it was read, due to concurrent update.')
+      ELSE '(bqflat lock)'
+    END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
   ) AS fresh
   ON stored.table_name = fresh.table_name
   WHEN MATCHED THEN UPDATE SET
     watermark = IFNULL(origin.watermark, stored.watermark), updated_at = CURRENT_TIMESTAMP(), bqflat_updated_at = CURRENT_TIMESTAMP(),
     bqflat_definition = fresh.definition, bqflat_config = fresh.config, bqflat_rows = fresh.row_count, bqflat_inputs = fresh.inputs,
     bqflat_digests = log_digests, bqflat_view_digests = view_digests, bqflat_source = origin.owner, bqflat_keys = origin.key_count,
-    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version),
-    bqflat_job = IF(is_written, @@script.job_id, bqflat_job),
+    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version), bqflat_job = @@script.job_id,
     bqflat_written_at = IF(is_written, CURRENT_TIMESTAMP(), bqflat_written_at),
     bqflat_reloaded_at = IF(is_reloaded, CURRENT_TIMESTAMP(), bqflat_reloaded_at)
   WHEN NOT MATCHED THEN INSERT (
@@ -78,6 +73,32 @@ BEGIN
     @@script.job_id, CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP()
   );
 END;
+
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_read_state`(table_names ARRAY<STRING>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 2c171482fc7e224c. [bqflat worker 65a564b9a56634f9]') AS
+WITH
+  -- The state that a refresh starts from. bqflat lists the same for free, and passes it in.
+  stored AS (
+    SELECT *, table_name IN UNNEST(table_names) AND bqflat_updated_at = updated_at AS has_digests FROM `your-project.ultracart_flat.load_state`
+    WHERE table_name IN UNNEST(table_names) OR bqflat_guard IS NOT NULL
+  ),
+  stored_digests AS (
+    SELECT 'log' AS side, d.*, (SELECT COUNTIF(has_digests) FROM stored) AS table_count
+    FROM stored CROSS JOIN UNNEST(bqflat_digests) AS d WHERE has_digests
+    UNION ALL
+    SELECT 'view', d.*, (SELECT COUNTIF(has_digests AND bqflat_keys IS NOT NULL) FROM stored)
+    FROM stored CROSS JOIN UNNEST(bqflat_view_digests) AS d WHERE has_digests
+  )
+SELECT
+  ARRAY(SELECT AS STRUCT
+    table_name, updated_at, bqflat_written_at AS written_at, IF(bqflat_updated_at = updated_at, bqflat_definition, NULL) AS definition,
+    bqflat_source AS owner, watermark, bqflat_rows AS row_count, bqflat_keys AS key_count, bqflat_view_version AS view_version, bqflat_guard AS guard
+  FROM stored) AS tables,
+  -- Digests travel as text, in entries 'side,partition,digest;'. Where the tables disagree, the partition gets none, and counts as changed.
+  (SELECT IFNULL(STRING_AGG(entry, ''), '') FROM (
+    SELECT side || ',' || part || ',' || IF(COUNT(*) = MAX(table_count) AND MIN(digest) = MAX(digest), CAST(MIN(digest) AS STRING), '') || ';' AS entry
+    FROM stored_digests GROUP BY side, part)) AS digests,
+  EXISTS(SELECT 1 FROM stored WHERE has_digests AND bqflat_keys IS NOT NULL) AS has_view_digests;
 
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`

@@ -25,48 +25,43 @@ CREATE TABLE IF NOT EXISTS `your-project.flat_demo.load_state` (
 MERGE `your-project.flat_demo.load_state` AS stored
 USING (
   SELECT table_name, MIN(watermark) AS oldest, MAX(bqflat_source) AS owner, MAX(bqflat_keys) AS key_count, ANY_VALUE(bqflat_guard) AS guard
-  FROM (SELECT * FROM UNNEST(['(bqflat lock)']) AS table_name) LEFT JOIN `your-project.flat_demo.load_state` USING (table_name)
+  FROM (SELECT * FROM UNNEST(['(bqflat lock)', 'orders']) AS table_name) LEFT JOIN `your-project.flat_demo.load_state` USING (table_name)
   GROUP BY table_name
 ) AS voided ON FALSE
-WHEN NOT MATCHED BY SOURCE AND stored.table_name IN UNNEST(['(bqflat lock)']) THEN DELETE
+WHEN NOT MATCHED BY SOURCE AND stored.table_name IN UNNEST(['(bqflat lock)', 'orders']) THEN DELETE
 WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_source, bqflat_keys, bqflat_guard)
   VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), owner, key_count, guard);
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_save_state`(listed ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING>>, tables ARRAY<STRUCT<table_name STRING, definition STRING, config STRING, row_count INT64, is_written BOOL, is_reloaded BOOL, inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>>>, digests ARRAY<STRUCT<table_name STRING, side STRING, part STRING, digest NUMERIC>>, source_state STRUCT<owner STRING, watermark DATETIME, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 951ae6b0ebe705bd. [bqflat worker eb06074b4fdff6fd]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version e67358126267a4aa. [bqflat worker be808f43c1930017]')
 BEGIN
   -- Records what a transaction wrote, and fails if a state row is no longer as the caller listed it.
   -- The lock row is always updated. BigQuery locks by table, so of two overlapping runs only one commits.
   MERGE `your-project.flat_demo.load_state` AS stored
   USING (
     SELECT
-      saved.*,
-      source_state AS origin,
+      saved.*, source_state AS origin,
       ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'log' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS log_digests,
       ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'view' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS view_digests
     FROM UNNEST(tables) AS saved
     UNION ALL
-    SELECT
-      CASE
-        WHEN NOT EXISTS(SELECT 1 FROM `your-project.flat_demo.load_state` WHERE table_name = '(bqflat lock)')
-          THEN ERROR('bqflat[not_applied] load_state has lost the row that keeps two runs apart.')
-        WHEN EXISTS(
-          SELECT * FROM UNNEST(listed)
-          EXCEPT DISTINCT
-          SELECT table_name, updated_at, bqflat_written_at, IF(bqflat_updated_at = updated_at, bqflat_definition, NULL)
-          FROM (SELECT table_name FROM UNNEST(listed)) LEFT JOIN `your-project.flat_demo.load_state` USING (table_name)
-        ) THEN ERROR('bqflat[state_changed] load_state is not as it was read, due to concurrent update.')
-        ELSE '(bqflat lock)'
-      END,
-      NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
+    SELECT CASE
+      WHEN NOT EXISTS(SELECT 1 FROM `your-project.flat_demo.load_state` WHERE table_name = '(bqflat lock)')
+        THEN ERROR('bqflat[not_applied] load_state has lost the row that keeps two runs apart.')
+      WHEN EXISTS(
+        SELECT * FROM UNNEST(listed) EXCEPT DISTINCT
+        SELECT table_name, updated_at, bqflat_written_at, IF(bqflat_updated_at = updated_at, bqflat_definition, NULL)
+        FROM (SELECT table_name FROM UNNEST(listed)) LEFT JOIN `your-project.flat_demo.load_state` USING (table_name)
+      ) THEN ERROR('bqflat[state_changed] load_state is not as it was read, due to concurrent update.')
+      ELSE '(bqflat lock)'
+    END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
   ) AS fresh
   ON stored.table_name = fresh.table_name
   WHEN MATCHED THEN UPDATE SET
     watermark = IFNULL(origin.watermark, stored.watermark), updated_at = CURRENT_TIMESTAMP(), bqflat_updated_at = CURRENT_TIMESTAMP(),
     bqflat_definition = fresh.definition, bqflat_config = fresh.config, bqflat_rows = fresh.row_count, bqflat_inputs = fresh.inputs,
     bqflat_digests = log_digests, bqflat_view_digests = view_digests, bqflat_source = origin.owner, bqflat_keys = origin.key_count,
-    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version),
-    bqflat_job = IF(is_written, @@script.job_id, bqflat_job),
+    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version), bqflat_job = @@script.job_id,
     bqflat_written_at = IF(is_written, CURRENT_TIMESTAMP(), bqflat_written_at),
     bqflat_reloaded_at = IF(is_reloaded, CURRENT_TIMESTAMP(), bqflat_reloaded_at)
   WHEN NOT MATCHED THEN INSERT (
@@ -79,16 +74,31 @@ BEGIN
   );
 END;
 
--- Leaves one row for each name, owed a full load. It keeps the watermark and what the row guard needs.
-MERGE `your-project.flat_demo.load_state` AS stored
-USING (
-  SELECT table_name, MIN(watermark) AS oldest, MAX(bqflat_source) AS owner, MAX(bqflat_keys) AS key_count, ANY_VALUE(bqflat_guard) AS guard
-  FROM (SELECT * FROM UNNEST(['orders']) AS table_name) LEFT JOIN `your-project.flat_demo.load_state` USING (table_name)
-  GROUP BY table_name
-) AS voided ON FALSE
-WHEN NOT MATCHED BY SOURCE AND stored.table_name IN UNNEST(['orders']) THEN DELETE
-WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_source, bqflat_keys, bqflat_guard)
-  VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), owner, key_count, guard);
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_read_state`(table_names ARRAY<STRING>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 5df61ff65267888d. [bqflat worker 397c630e00bf094e]') AS
+WITH
+  -- The state that a refresh starts from. bqflat lists the same for free, and passes it in.
+  stored AS (
+    SELECT *, table_name IN UNNEST(table_names) AND bqflat_updated_at = updated_at AS has_digests FROM `your-project.flat_demo.load_state`
+    WHERE table_name IN UNNEST(table_names) OR bqflat_guard IS NOT NULL
+  ),
+  stored_digests AS (
+    SELECT 'log' AS side, d.*, (SELECT COUNTIF(has_digests) FROM stored) AS table_count
+    FROM stored CROSS JOIN UNNEST(bqflat_digests) AS d WHERE has_digests
+    UNION ALL
+    SELECT 'view', d.*, (SELECT COUNTIF(has_digests AND bqflat_keys IS NOT NULL) FROM stored)
+    FROM stored CROSS JOIN UNNEST(bqflat_view_digests) AS d WHERE has_digests
+  )
+SELECT
+  ARRAY(SELECT AS STRUCT
+    table_name, updated_at, bqflat_written_at AS written_at, IF(bqflat_updated_at = updated_at, bqflat_definition, NULL) AS definition,
+    bqflat_source AS owner, watermark, bqflat_rows AS row_count, bqflat_keys AS key_count, bqflat_view_version AS view_version, bqflat_guard AS guard
+  FROM stored) AS tables,
+  -- Digests travel as text, in entries 'side,partition,digest;'. Where the tables disagree, the partition gets none, and counts as changed.
+  (SELECT IFNULL(STRING_AGG(entry, ''), '') FROM (
+    SELECT side || ',' || part || ',' || IF(COUNT(*) = MAX(table_count) AND MIN(digest) = MAX(digest), CAST(MIN(digest) AS STRING), '') || ';' AS entry
+    FROM stored_digests GROUP BY side, part)) AS digests,
+  EXISTS(SELECT 1 FROM stored WHERE has_digests AND bqflat_keys IS NOT NULL) AS has_view_digests;
 
 CREATE TABLE IF NOT EXISTS `your-project.flat_demo.orders` (
   merchant_id          STRING             OPTIONS (description = 'The store that took the order'),
@@ -99,547 +109,315 @@ CREATE TABLE IF NOT EXISTS `your-project.flat_demo.orders` (
 PARTITION BY partition_date
 OPTIONS (description = 'One row for each of uc_orders. Kept up to date by bqflat.');
 
-CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_refresh_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version ede94fc2984c8b01. [bqflat worker 91d2d179d425d9b2]')
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_rows_orders_514c070b`()
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 514c070b6faa67eb. [bqflat worker 7b32c919935062fd]') AS
+SELECT
+  uc_orders.merchant_id,
+  uc_orders.order_id,
+  uc_orders.partition_date,
+  uc_orders.summary.total.value AS summary_total_value
+FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders
+WHERE (uc_orders.summary.total.value >= 0);
+
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_keys_uc_orders_231b93ca`()
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 231b93ca36f777ca. [bqflat worker 0f46a8890197ddbf]') AS
+WITH
+  -- Each key of uc_orders in each partition: what the change log says of it, and how often the view shows it.
+  log_keys AS (
+    SELECT
+      *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
+      COUNT(*) OVER (PARTITION BY row_key, record_time) AS tied_rows,
+      COUNTIF(is_marker) OVER (PARTITION BY row_key, record_time) AS tied_markers
+    FROM (
+      SELECT IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id, TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key, RecordTime AS record_time, IsDelete IS TRUE AS is_marker
+      FROM `ultracart-dw-demo.ultracart_dw_streaming.uc_order_streaming` AS bqflat_log
+    )
+    WHERE TRUE
+    QUALIFY ROW_NUMBER() OVER (PARTITION BY row_key, partition_id ORDER BY record_time DESC, is_marker) = 1
+  ),
+  view_keys AS (
+    SELECT IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id, TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key, COUNT(*) AS view_rows
+    FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS bqflat_view
+    GROUP BY 1, 2
+  )
+SELECT
+  partition_id, row_key, FARM_FINGERPRINT(row_key) AS key_hash, record_time, tied_rows, view_rows,
+  record_time = newest_anywhere AND tied_markers = 0 AS is_live,
+  record_time = newest_anywhere AND tied_markers = 0 AND MAX(view_rows) OVER (PARTITION BY row_key) IS NULL AS is_left_out,
+  view_rows > 0 AND is_marker IS NOT FALSE AS is_unlogged,
+  -- This depends on no clock, so late rows, wrong clocks and cleared delete markers all show in it.
+  IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
+FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
+
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_digests_uc_orders_04336345`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 043363455d0b93d9. [bqflat worker 952224bd3097921e]') AS
+WITH
+  -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
+  partitions AS (
+    SELECT
+      partition_id, SUM(CAST(log_hash AS NUMERIC)) AS log_digest, SUM(CAST(key_hash AS NUMERIC) * view_rows) AS view_digest,
+      SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys, COUNTIF(record_time > since) AS edited_keys,
+      COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
+      SUM(IF(is_left_out, CAST(key_hash AS NUMERIC), NULL)) AS left_out_digest,
+      SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
+      ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
+      MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
+    FROM `your-project.flat_demo.bqflat_keys_uc_orders_231b93ca`()
+    GROUP BY partition_id
+  )
+SELECT
+  IFNULL(STRING_AGG('log,' || partition_id || ',' || CAST(log_digest AS STRING) || ';', ''), '')
+    || IFNULL(STRING_AGG('view,' || partition_id || ',' || CAST(view_digest AS STRING) || ';', ''), '') AS digests,
+  IFNULL(ARRAY_CONCAT_AGG(still_lost), []) AS still_lost,
+  STRUCT(
+    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(left_out_keys), 0),
+    IFNULL(SUM(unlogged_keys), 0), SUM(left_out_digest), SUM(unedited_left_out_digest), IFNULL(MAX(watermark), DATETIME '1970-01-01')
+  ) AS source_stats
+FROM partitions;
+
+CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, was_verified BOOL, compare_keys BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version cad10bb34db71824. [bqflat worker 725619b845dc4f5d]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
-
-  -- The tables, each with a hash of what it holds and a hash of the YAML that it came from.
-  DECLARE definitions ARRAY<STRUCT<table_name STRING, definition STRING, config STRING>> DEFAULT [
-    ('orders', '78085ccbfc54bd52', '5dc49dee61cc0e76')
-  ];
-  DECLARE changed_partitions ARRAY<STRING>;
-  DECLARE found STRUCT<
-    has_lock_row BOOL,
-    loaded_tables ARRAY<STRING>,
-    stored_rows ARRAY<STRUCT<table_name STRING, row_count INT64>>,
-    watermark DATETIME,
-    view_keys INT64,
-    log_keys INT64,
-    deleted_keys INT64,
-    previous_keys INT64
-  >;
-  -- A variable holds 1 MB, so each long list has its own.
-  DECLARE new_digests, new_view_digests ARRAY<STRUCT<part STRING, digest NUMERIC>>;
-  -- A column would win over a variable of the same name, hence the prefix.
+  -- The named tables, each with a hash of what it holds, a hash of its YAML, and its state row.
+  DECLARE tables DEFAULT ARRAY(
+    SELECT AS STRUCT
+      * EXCEPT (guard), IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
+      0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
+    FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
+      ('orders', '78085ccbfc54bd52', '5dc49dee61cc0e76', TRUE)]))
+    LEFT JOIN (SELECT * FROM UNNEST(state.tables)) USING (table_name)
+    WHERE table_name IN UNNEST(table_names)
+    QUALIFY ROW_NUMBER() OVER (PARTITION BY table_name ORDER BY is_loaded DESC, updated_at DESC) = 1
+  );
+  DECLARE listed DEFAULT ARRAY(SELECT AS STRUCT table_name, updated_at, written_at, definition FROM UNNEST(tables));
+  DECLARE changed_partitions, to_reload, to_write ARRAY<STRING>;
+  DECLARE bqflat_warnings ARRAY<STRUCT<table_name STRING, message STRING>> DEFAULT [];
+  DECLARE since DEFAULT (SELECT MIN(NULLIF(watermark, DATETIME '1970-01-01')) FROM UNNEST(tables));
+  -- The row guard goes by what the last accepted load found. A full reload accepts the view as it is.
+  DECLARE is_guarding DEFAULT full_reload IS NOT TRUE AND EXISTS(SELECT 1 FROM UNNEST(tables) WHERE is_guarded);
+  DECLARE accepted DEFAULT (
+    SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
+    WHERE is_guarding AND table_name IN UNNEST(['orders']) AND owner = 'ultracart-dw-demo.uc_orders' AND key_count IS NOT NULL
+    ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1
+  );
+  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
+    unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
+  DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
+  DECLARE lost_keys ARRAY<INT64> DEFAULT IFNULL(accepted.lost_keys, []);
+  DECLARE digests, problem, drift, changed_dates_sql STRING;
   DECLARE bqflat_changed ARRAY<DATE>;
   DECLARE bqflat_null_changed BOOL;
-  DECLARE bqflat_listed STRING;
-  DECLARE row_counts ARRAY<STRUCT<table_name STRING, row_count INT64>>;
-  DECLARE to_reload, to_write ARRAY<STRING>;
-  DECLARE deleted, inserted INT64;
-  DECLARE written ARRAY<STRUCT<table_name STRING, rows_deleted INT64, rows_inserted INT64>> DEFAULT [];
-  DECLARE bqflat_warnings ARRAY<STRUCT<table_name STRING, message STRING>> DEFAULT [];
 
+  -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_digests_uc_orders_04336345`(since, lost_keys));
+  SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
+    FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
+  SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.flat_demo.orders`) AS rows_before) FROM UNNEST(tables));
 
-  -- 1. Find the partitions that changed, in the log or in the view. This reads only keys.
-  SET (changed_partitions, new_digests, new_view_digests, found) = (
-    WITH
-      -- A state row is valid only if bqflat wrote it last, under the table's present definition.
-      loaded AS (
-        SELECT state.table_name, watermark, updated_at, bqflat_digests, bqflat_view_digests, bqflat_keys, bqflat_rows
-        FROM `your-project.flat_demo.load_state` AS state
-        CROSS JOIN UNNEST(definitions) AS defined
-        WHERE state.table_name = defined.table_name
-          AND state.table_name IN UNNEST(table_names)
-          AND bqflat_updated_at = updated_at
-          AND bqflat_definition = defined.definition
-        QUALIFY ROW_NUMBER() OVER (PARTITION BY state.table_name ORDER BY updated_at DESC) = 1
-      ),
-      versions AS (
-        SELECT
-          IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id,
-          TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key,
-          RecordTime AS record_time,
-          IsDelete IS TRUE AS is_marker
-        FROM `ultracart-dw-demo.ultracart_dw_streaming.uc_order_streaming` AS bqflat_log
-      ),
-      -- Each key's newest row in each partition.
-      newest_versions AS (
-        SELECT
-          *,
-          MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
-          COUNT(*) OVER (PARTITION BY row_key, record_time) AS tied_rows,
-          COUNTIF(is_marker) OVER (PARTITION BY row_key, record_time) AS tied_markers
-        FROM versions
-        WHERE TRUE
-        QUALIFY ROW_NUMBER() OVER (PARTITION BY row_key, partition_id ORDER BY record_time DESC, is_marker) = 1
-      ),
-      readings AS (
-        SELECT
-          'log' AS side,
-          partition_id,
-          -- A digest depends on no clock, so late rows, bad clocks and cleared markers all show in it. A key's
-          -- hash also changes when it gets a newer row in another partition, or a second row with the same time.
-          SUM(IF(is_marker, NULL, CAST(FARM_FINGERPRINT(TO_JSON_STRING(
-            STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers)
-          )) AS NUMERIC))) AS digest,
-          COUNTIF(record_time = newest_anywhere AND tied_markers = 0) AS key_count,
-          COUNTIF(record_time = newest_anywhere AND is_marker) AS marker_count,
-          MAX(record_time) AS latest,
-          MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-        FROM newest_versions
-        GROUP BY partition_id
-        UNION ALL
-        -- Rows are copied from the view, so its keys count too. If it lacks some for a while, they come back with it.
-        SELECT 'view', partition_id, SUM(CAST(FARM_FINGERPRINT(row_key) AS NUMERIC)), COUNT(*), 0, NULL, NULL
-        FROM (
-          SELECT IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id, TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key
-          FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS bqflat_view
-        )
-        GROUP BY partition_id
-      ),
-      -- Today's digests beside the stored ones. A digest is live if its partition has it today.
-      compared AS (
-        SELECT
-          side,
-          partition_id,
-          digest,
-          LOGICAL_OR(is_live) AS live,
-          COUNTIF(is_stored) AS stored_by,
-          SUM(key_count) AS key_count,
-          SUM(marker_count) AS marker_count,
-          MAX(latest) AS latest,
-          MAX(watermark) AS watermark
-        FROM (
-          SELECT *, digest IS NOT NULL AS is_live, FALSE AS is_stored FROM readings
-          UNION ALL
-          SELECT 'log', part, digest, 0, 0, NULL, NULL, FALSE, TRUE FROM loaded CROSS JOIN UNNEST(bqflat_digests)
-          UNION ALL
-          SELECT 'view', part, digest, 0, 0, NULL, NULL, FALSE, TRUE FROM loaded CROSS JOIN UNNEST(bqflat_view_digests)
-        )
-        GROUP BY side, partition_id, digest
-      ),
-      -- A partition has changed unless every loaded table has stored its live digest, and no other.
-      -- A table that an earlier release loaded has yet to store the view's.
-      judged AS (
-        SELECT *, IF(side = 'view', stored_by != IF(live, tables_with_keys, 0), stored_by != IF(live, table_count, 0)) AS changed
-        FROM compared
-        CROSS JOIN (
-          SELECT COUNT(*) AS table_count, COUNT(bqflat_keys) AS tables_with_keys
-          FROM loaded
-        )
-      )
-    SELECT AS STRUCT
-      ARRAY_AGG(DISTINCT IF(changed, partition_id, NULL) IGNORE NULLS) AS changed_partitions,
-      ARRAY_AGG(IF(live AND side = 'log', STRUCT(partition_id AS part, digest), NULL) IGNORE NULLS) AS new_digests,
-      ARRAY_AGG(IF(live AND side = 'view', STRUCT(partition_id AS part, digest), NULL) IGNORE NULLS) AS new_view_digests,
-      STRUCT(
-        EXISTS(SELECT 1 FROM `your-project.flat_demo.load_state` WHERE table_name = '(bqflat lock)') AS has_lock_row,
-        ARRAY(SELECT table_name FROM loaded) AS loaded_tables,
-        ARRAY(SELECT AS STRUCT table_name, bqflat_rows AS row_count FROM loaded WHERE bqflat_rows IS NOT NULL) AS stored_rows,
-        IFNULL(MAX(watermark), DATETIME '1970-01-01') AS watermark,
-        IFNULL(SUM(IF(side = 'view', key_count, 0)), 0) AS view_keys,
-        IFNULL(SUM(IF(side = 'log', key_count, 0)), 0) AS log_keys,
-        IFNULL(SUM(marker_count), 0) AS deleted_keys,
-        (
-          SELECT MAX(bqflat_keys) FROM `your-project.flat_demo.load_state`
-          WHERE table_name IN UNNEST(table_names)
-            AND table_name IN UNNEST(['orders'])
-            AND bqflat_source = 'ultracart-dw-demo.uc_orders'
-        ) AS previous_keys
-      ) AS found
-    FROM judged
-  );
-  IF NOT found.has_lock_row THEN
-    RAISE USING MESSAGE = 'bqflat[not_applied] load_state has lost the row that keeps two runs apart.';
-  END IF;
-
-  -- A view that has lost most of its keys is more likely broken than right.
-  IF full_reload IS NOT TRUE AND ('orders' IN UNNEST(table_names)) THEN
-    IF found.view_keys = 0 AND found.log_keys > 0 AND IFNULL(found.previous_keys, 1) > 0 THEN
-      RAISE USING MESSAGE = FORMAT('bqflat[row_guard] %s has no rows, while its change log has %d live keys.',
-        'ultracart-dw-demo.ultracart_dw.uc_orders', found.log_keys);
-    END IF;
-    IF found.view_keys * 2 < found.previous_keys AND (
-      found.view_keys * 2 < found.log_keys
-      OR found.previous_keys - found.view_keys >= 1000
-      OR found.previous_keys - found.view_keys - found.deleted_keys >= 100
-    ) THEN
-      RAISE USING MESSAGE = FORMAT('bqflat[row_guard] %s has lost most of its keys: it has %d of %d.',
-        'ultracart-dw-demo.ultracart_dw.uc_orders', found.view_keys, found.previous_keys);
-    END IF;
-  END IF;
-
-  -- 2. Choose the tables to write. One is loaded in full if it has no valid state row,
-  --    or if someone else has added or deleted rows. Counting them is free.
-  SET (row_counts, to_reload) = (
-    SELECT AS STRUCT
-      ARRAY_AGG(counted),
-      ARRAY_AGG(IF(
-        full_reload
-        OR 'all' IN UNNEST(redo)
-        OR counted.table_name NOT IN UNNEST(found.loaded_tables)
-        OR counted.row_count != stored.row_count,
-        counted.table_name, NULL
-      ) IGNORE NULLS)
-    FROM UNNEST(ARRAY<STRUCT<table_name STRING, row_count INT64>>[
-      ('orders', (SELECT COUNT(*) FROM `your-project.flat_demo.orders`))
-    ]) AS counted
-    LEFT JOIN (SELECT * FROM UNNEST(found.stored_rows)) AS stored ON stored.table_name = counted.table_name
-    WHERE counted.table_name IN UNNEST(table_names)
-  );
-  SET to_reload = IFNULL(to_reload, ARRAY<STRING>[]);
-  IF ARRAY_LENGTH(to_reload) > 0 THEN
-    -- A full load is dear, so it takes the lock first. A rival run is then cancelled in its place.
-    UPDATE `your-project.flat_demo.load_state` SET updated_at = CURRENT_TIMESTAMP() WHERE table_name = '(bqflat lock)';
-  END IF;
-  SET changed_partitions = ARRAY_CONCAT(IFNULL(changed_partitions, ARRAY<STRING>[]), IFNULL(redo, ARRAY<STRING>[]));
-  IF ARRAY_LENGTH(changed_partitions) > 0 THEN
-    -- The changed partitions again, as values that BigQuery can prune by.
-    SET bqflat_null_changed = 'NULL' IN UNNEST(changed_partitions);
-    SET (bqflat_changed, bqflat_listed) = (
-      SELECT AS STRUCT ARRAY_AGG(day), '(' || STRING_AGG(FORMAT("'%t'", day), ', ') || ')'
+  -- 2. The row guard. Where rows may be about to leave for no reason, compare each key's rows with the new ones.
+  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view)
+    OR (accepted.filters IS NOT FALSE AND source_stats.unedited_left_out_digest IS DISTINCT FROM accepted.left_out_digest));
+  IF compare_keys THEN
+    CREATE TEMP TABLE bqflat_differences (table_name STRING, partition_id STRING, row_key STRING, old_rows INT64, new_rows INT64);
+    IF 'orders' IN UNNEST(table_names) THEN
+      INSERT INTO bqflat_differences
+      SELECT 'orders', IFNULL(CAST(partition_date AS STRING), 'NULL'), TO_JSON_STRING(STRUCT(merchant_id, order_id)), COUNTIF(bqflat_is_old), COUNTIF(NOT bqflat_is_old)
       FROM (
-        SELECT DISTINCT CAST(partition_id AS DATE) AS day
-        FROM UNNEST(changed_partitions) AS partition_id
-        WHERE partition_id NOT IN ('NULL', 'all')
-      )
+        SELECT TRUE AS bqflat_is_old, merchant_id, order_id, partition_date FROM `your-project.flat_demo.orders` AS bqflat_flat
+        UNION ALL SELECT FALSE, merchant_id, order_id, partition_date FROM `your-project.flat_demo.bqflat_rows_orders_514c070b`() AS bqflat_new
+      ) AS bqflat_row
+      GROUP BY 2, 3 HAVING COUNTIF(bqflat_is_old) != COUNTIF(NOT bqflat_is_old);
+    END IF;
+    SET (lost_keys, problem) = (
+      WITH
+        unedited AS (
+          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand,
+            partition_id IN UNNEST(changed_partitions) AS may_be_late_edit
+          FROM bqflat_differences JOIN `your-project.flat_demo.bqflat_keys_uc_orders_231b93ca`() USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          WHERE is_live AND record_time <= since AND tied_rows = 1
+        ),
+        losses AS (
+          SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys
+          FROM unedited WHERE is_loaded AND NOT is_left_out GROUP BY table_name
+          HAVING SUM(IF(may_be_late_edit, 0, old_rows - new_rows)) > MAX(added_by_hand)
+            OR (emptied_keys > 1 AND (emptied_keys >= GREATEST(10, source_stats.view_keys / 100) OR emptied_keys * 2 > source_stats.view_keys))
+        )
+      SELECT AS STRUCT
+        ARRAY(SELECT key_hash FROM unedited WHERE is_left_out UNION DISTINCT SELECT * FROM UNNEST(lost_keys) LIMIT 100000),
+        (SELECT MIN(FORMAT('%s would lose %d rows under keys that have not changed.', table_name, lost_rows)) FROM losses)
     );
+    DROP TABLE bqflat_differences;
   END IF;
-  SET to_write = IF(ARRAY_LENGTH(changed_partitions) > 0, table_names, to_reload);
-
-  -- 3. Replace the rows of orders.
-  IF 'orders' IN UNNEST(to_write) THEN
-    IF 'orders' IN UNNEST(to_reload) THEN
-      SET deleted = (SELECT COUNT(*) FROM `your-project.flat_demo.orders`);
-      TRUNCATE TABLE `your-project.flat_demo.orders`;
-
-      INSERT INTO `your-project.flat_demo.orders` (
-        merchant_id, order_id, partition_date, summary_total_value
-      )
-      SELECT
-        uc_orders.merchant_id,
-        uc_orders.order_id,
-        uc_orders.partition_date,
-        uc_orders.summary.total.value AS summary_total_value
-      FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders
-      WHERE (uc_orders.summary.total.value >= 0);
-      SET inserted = @@row_count;
-    ELSE
-      -- BigQuery drops whole partitions for free when they are listed as literals.
-      SET deleted = 0;
-      IF bqflat_listed IS NOT NULL THEN
-        EXECUTE IMMEDIATE 'DELETE FROM `your-project.flat_demo.orders` AS bqflat_flat WHERE partition_date IN ' || bqflat_listed;
-        SET deleted = @@row_count;
-      END IF;
-      IF bqflat_null_changed THEN
-        DELETE FROM `your-project.flat_demo.orders` AS bqflat_flat WHERE partition_date IS NULL;
-        SET deleted = deleted + @@row_count;
-      END IF;
-
-      INSERT INTO `your-project.flat_demo.orders` (
-        merchant_id, order_id, partition_date, summary_total_value
-      )
-      SELECT
-        uc_orders.merchant_id,
-        uc_orders.order_id,
-        uc_orders.partition_date,
-        uc_orders.summary.total.value AS summary_total_value
-      FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders
-      WHERE (uc_orders.partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND uc_orders.partition_date IS NULL))
-        AND (uc_orders.summary.total.value >= 0);
-      SET inserted = @@row_count;
-    END IF;
-
-    -- The keys may all be there, and the rows under them be gone.
-    IF full_reload IS NOT TRUE AND 'orders' IN UNNEST(found.loaded_tables) AND found.previous_keys IS NULL
-      AND deleted >= 1000 AND inserted * 2 < deleted THEN
-      RAISE USING MESSAGE = FORMAT('bqflat[row_guard] %s would lose %d rows and get %d back.', 'orders', deleted, inserted);
-    END IF;
-    SET written = ARRAY_CONCAT(written, [STRUCT('orders' AS table_name, deleted AS rows_deleted, inserted AS rows_inserted)]);
+  -- The view should agree with its log. One that is known to filter is judged only by the keys that it had and lost.
+  SET guard = (
+    IFNULL(accepted.filters, source_stats.left_out_keys > ARRAY_LENGTH(lost_keys)),
+    accepted.shows_unlogged IS NOT FALSE AND source_stats.unlogged_keys > 0,
+    IF(source_stats.view_rows = source_stats.view_keys, 0,
+      IFNULL(accepted.repeat_rate, GREATEST(LEAST(source_stats.view_rows, IFNULL(accepted.key_count, source_stats.view_rows)) / source_stats.view_keys - 1, 0))),
+    source_stats.left_out_digest, IF(accepted.filters IS FALSE, [], lost_keys)
+  );
+  SET (drift, problem) = (
+    SELECT AS STRUCT IF(missing + extra > 0, message, ''), CASE
+      WHEN source_stats.view_rows = 0 AND source_stats.log_keys > 0 AND accepted.filters IS NOT TRUE AND IFNULL(accepted.key_count, 1) > 0
+        THEN FORMAT('%s has no rows, while its change log has %d live keys.', 'ultracart-dw-demo.ultracart_dw.uc_orders', source_stats.log_keys)
+      WHEN source_stats.view_keys * 2 < previous_keys AND previous_keys - source_stats.view_keys >= 10
+        THEN FORMAT('%s has lost most of its keys: it has %d of %d.', 'ultracart-dw-demo.ultracart_dw.uc_orders', source_stats.view_keys, previous_keys)
+      WHEN ((missing + extra) >= GREATEST(10, expected_keys / 100) OR (missing + extra) * 2 > expected_keys) OR ARRAY_LENGTH(guard.lost_keys) >= 1000 THEN message
+      ELSE problem
+    END
+    FROM (
+      SELECT *, FORMAT('%s should have %d keys, by its change log. It lacks %d of them, and has %d rows too many.', 'ultracart-dw-demo.ultracart_dw.uc_orders', expected_keys, missing, extra) AS message
+      FROM (SELECT
+        IF(guard.filters, source_stats.view_keys + ARRAY_LENGTH(lost_keys), source_stats.log_keys) AS expected_keys,
+        IF(guard.filters, ARRAY_LENGTH(lost_keys), source_stats.left_out_keys) AS missing,
+        IF(guard.shows_unlogged, 0, source_stats.unlogged_keys) + GREATEST(source_stats.view_rows - CAST(source_stats.view_keys * (1 + 2 * guard.repeat_rate) AS INT64), 0) AS extra,
+        CAST(accepted.key_count / (1 + IFNULL(accepted.repeat_rate, 0)) AS INT64) AS previous_keys)
+    )
+  );
+  IF is_guarding AND problem IS NOT NULL THEN
+    RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
   END IF;
 
-  -- 5. Write the state. BigQuery locks by table, and the lock row makes sure that a row
-  --    is always updated, so of two runs that overlap only one can commit.
-  IF ARRAY_LENGTH(to_write) > 0 OR ARRAY_LENGTH(found.stored_rows) < ARRAY_LENGTH(found.loaded_tables) THEN
-    MERGE `your-project.flat_demo.load_state` AS state
-    USING (
-      SELECT
-        defined.table_name,
-        defined.definition,
-        'ultracart-dw-demo.uc_orders' AS source,
-        new_digests AS digests,
-        new_view_digests AS view_digests,
-        found.view_keys AS key_count,
-        counted.row_count - IFNULL(changes.rows_deleted, 0) + IFNULL(changes.rows_inserted, 0) AS row_count,
-        IF(defined.table_name IN UNNEST(to_write), CURRENT_TIMESTAMP(), NULL) AS written_at,
-        IF(defined.table_name IN UNNEST(to_reload) OR ARRAY_LENGTH(redo) > 0, CURRENT_TIMESTAMP(), NULL) AS reloaded_at
-      FROM UNNEST(definitions) AS defined
-      JOIN (SELECT * FROM UNNEST(row_counts)) AS counted ON counted.table_name = defined.table_name
-      LEFT JOIN (SELECT * FROM UNNEST(written)) AS changes ON changes.table_name = defined.table_name
-      WHERE defined.table_name IN UNNEST(table_names)
-      UNION ALL
-      SELECT '(bqflat lock)', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
-    ) AS fresh
-    ON state.table_name = fresh.table_name
-    WHEN MATCHED THEN
-      UPDATE SET
-        watermark = found.watermark,
-        updated_at = CURRENT_TIMESTAMP(),
-        bqflat_updated_at = CURRENT_TIMESTAMP(),
-        bqflat_definition = fresh.definition,
-        bqflat_source = fresh.source,
-        bqflat_digests = fresh.digests,
-        bqflat_view_digests = fresh.view_digests,
-        bqflat_keys = fresh.key_count,
-        bqflat_rows = fresh.row_count,
-        bqflat_written_at = IFNULL(fresh.written_at, state.bqflat_written_at),
-        bqflat_reloaded_at = IFNULL(fresh.reloaded_at, state.bqflat_reloaded_at)
-    WHEN NOT MATCHED THEN
-      INSERT (
-        table_name, watermark, updated_at, bqflat_updated_at, bqflat_definition, bqflat_source,
-        bqflat_digests, bqflat_view_digests, bqflat_keys, bqflat_rows, bqflat_written_at, bqflat_reloaded_at
-      )
-      VALUES (
-        fresh.table_name, found.watermark, CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP(), fresh.definition, fresh.source,
-        fresh.digests, fresh.view_digests, fresh.key_count, fresh.row_count, fresh.written_at, fresh.reloaded_at
+  -- 3. Choose what to write. A table is reloaded if its definition or the view's SQL is new, or someone else has written it.
+  SET to_reload = ARRAY(
+    SELECT table_name FROM UNNEST(tables)
+    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count
+  );
+  SET (to_write, bqflat_changed, bqflat_null_changed, changed_dates_sql) = (
+    SELECT AS STRUCT IF(COUNT(*) > 0, table_names, to_reload), ARRAY_AGG(DISTINCT value IGNORE NULLS), COUNTIF(part = 'NULL') > 0,
+      '(' || STRING_AGG(DISTINCT "'" || CAST(value AS STRING) || "'", ', ') || ')'
+    FROM (SELECT part, CAST(NULLIF(NULLIF(part, 'NULL'), 'all') AS DATE) AS value FROM UNNEST(ARRAY_CONCAT(changed_partitions, IFNULL(redo, []))) AS part)
+  );
+  IF ARRAY_LENGTH(to_reload) > 0 THEN
+    -- Lock before a full load, so that BigQuery aborts a concurrent run and not this expensive one.
+    CALL `your-project.flat_demo.bqflat_save_state`(listed, [], [], NULL);
+  END IF;
+
+  -- 4. Replace the rows of orders.
+  IF 'orders' IN UNNEST(to_reload) THEN
+    TRUNCATE TABLE `your-project.flat_demo.orders`;
+    INSERT INTO `your-project.flat_demo.orders` (
+      merchant_id, order_id, partition_date, summary_total_value)
+    SELECT * FROM `your-project.flat_demo.bqflat_rows_orders_514c070b`() AS bqflat_row;
+    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'orders', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
+  ELSEIF 'orders' IN UNNEST(to_write) THEN
+    IF changed_dates_sql IS NOT NULL THEN -- BigQuery drops whole partitions for free when they are listed as literals
+      EXECUTE IMMEDIATE 'DELETE FROM `your-project.flat_demo.orders` AS bqflat_flat WHERE partition_date IN ' || changed_dates_sql;
+    END IF;
+    IF bqflat_null_changed THEN
+      DELETE FROM `your-project.flat_demo.orders` AS bqflat_flat WHERE partition_date IS NULL;
+    END IF;
+    INSERT INTO `your-project.flat_demo.orders` (
+      merchant_id, order_id, partition_date, summary_total_value)
+    SELECT * FROM `your-project.flat_demo.bqflat_rows_orders_514c070b`() AS bqflat_row
+    WHERE (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL));
+    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'orders', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
+  END IF;
+
+  IF ARRAY_LENGTH(to_write) > 0 THEN
+    SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.flat_demo.orders`) AS rows_after) FROM UNNEST(tables));
+  END IF;
+  -- Orders may still exist while their arrays are empty. If more rows left than the edits explain, start again and compare keys.
+  IF is_guarding AND NOT compare_keys AND EXISTS(
+    SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
+    WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND (
+      IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))
+      OR (rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5)))
+  ) THEN
+    ROLLBACK TRANSACTION;
+    CALL `your-project.flat_demo.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, was_verified, TRUE);
+  ELSE
+
+    -- 5. Record the state, commit, and report what was done.
+    IF ARRAY_LENGTH(to_write) > 0 OR was_verified OR EXISTS(
+      SELECT 1 FROM UNNEST(tables) WHERE row_count IS NULL OR (view_version IS NULL AND current_view_version IS NOT NULL)
+    ) THEN
+      CALL `your-project.flat_demo.bqflat_save_state`(listed,
+        ARRAY(SELECT AS STRUCT
+          table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before), table_name IN UNNEST(to_write),
+          table_name IN UNNEST(to_reload) OR ARRAY_LENGTH(redo) > 0, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[]
+        FROM UNNEST(tables)),
+        ARRAY(SELECT AS STRUCT CAST(NULL AS STRING), field[OFFSET(0)], field[OFFSET(1)], CAST(field[OFFSET(2)] AS NUMERIC)
+          FROM (SELECT SPLIT(entry) AS field FROM UNNEST(REGEXP_EXTRACT_ALL(digests, '[^;]+')) AS entry)),
+        ('ultracart-dw-demo.uc_orders', source_stats.watermark, source_stats.view_rows, current_view_version, guard)
       );
+    END IF;
+    COMMIT TRANSACTION;
+    SELECT
+      table_name, table_name IN UNNEST(to_write) AS refreshed, table_name IN UNNEST(to_reload) AS reloaded,
+      IF(table_name IN UNNEST(to_write), rows_before + rows_inserted - rows_after, 0) AS rows_deleted, rows_inserted,
+      IF(is_loaded, IFNULL(row_count - rows_before, 0), 0) AS rows_missing,
+      source_stats.watermark AS watermark, config, IF(is_guarded, drift, '') AS drift, bqflat_warnings AS warnings
+    FROM UNNEST(tables);
   END IF;
-  COMMIT TRANSACTION;
+END;
 
-  -- Report what was done.
-  SELECT
-    defined.table_name,
-    defined.table_name IN UNNEST(to_write) AS refreshed,
-    defined.table_name IN UNNEST(to_reload) AS reloaded,
-    IFNULL(changes.rows_deleted, 0) AS rows_deleted,
-    IFNULL(changes.rows_inserted, 0) AS rows_inserted,
-    IF(defined.table_name IN UNNEST(to_reload), IFNULL(stored.row_count - changes.rows_deleted, 0), 0) AS rows_missing,
-    found.watermark AS watermark,
-    defined.config,
-    bqflat_warnings AS warnings
-  FROM UNNEST(definitions) AS defined
-  LEFT JOIN (SELECT * FROM UNNEST(written)) AS changes ON changes.table_name = defined.table_name
-  LEFT JOIN (SELECT * FROM UNNEST(found.stored_rows)) AS stored ON stored.table_name = defined.table_name
-  WHERE defined.table_name IN UNNEST(table_names);
+CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_refresh_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version a8c4b4d5a69a7d1d. [bqflat worker 31563816dd45126a]')
+BEGIN
+  CALL `your-project.flat_demo.bqflat_load_uc_orders`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_read_state`(table_names)), NULL, FALSE, FALSE);
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 1d120a3f06229647. [bqflat worker 11af08a2a9882158]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version d6330bf37db221d2. [bqflat worker af64de9a5058d1f1]')
 BEGIN
-  -- Compares each partition of the named tables with uc_orders, by row count and by a
-  -- fingerprint of the values. It changes nothing. The transaction is for one snapshot.
-  -- The tables, each with a hash of what it holds and a hash of the YAML that it came from.
-  DECLARE definitions ARRAY<STRUCT<table_name STRING, definition STRING, config STRING>> DEFAULT [
-    ('orders', '78085ccbfc54bd52', '5dc49dee61cc0e76')
-  ];
-  DECLARE changed_partitions ARRAY<STRING>;
-  DECLARE found STRUCT<
-    has_lock_row BOOL,
-    loaded_tables ARRAY<STRING>,
-    stored_rows ARRAY<STRUCT<table_name STRING, row_count INT64>>,
-    watermark DATETIME,
-    view_keys INT64,
-    log_keys INT64,
-    deleted_keys INT64,
-    previous_keys INT64
-  >;
-  -- A variable holds 1 MB, so each long list has its own.
-  DECLARE new_digests, new_view_digests ARRAY<STRUCT<part STRING, digest NUMERIC>>;
-  -- A column would win over a variable of the same name, hence the prefix.
-  DECLARE bqflat_changed ARRAY<DATE>;
-  DECLARE bqflat_null_changed BOOL;
-  DECLARE bqflat_listed STRING;
+  -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
   DECLARE bqflat_with_null BOOL DEFAULT since_date IS NULL;
-
+  DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
+  DECLARE pending ARRAY<STRING>;
+  DECLARE digests STRING;
   CREATE OR REPLACE TEMP TABLE bqflat_totals (table_name STRING, in_source BOOL, partition_id STRING, row_count INT64, fingerprint NUMERIC);
-  BEGIN TRANSACTION;
 
-  IF 'orders' IN UNNEST(table_names) THEN
-    IF counts_only THEN
-      INSERT INTO bqflat_totals (table_name, in_source, partition_id, row_count, fingerprint)
-      SELECT 'orders', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), NUMERIC '0'
-      FROM (
-        SELECT
-          uc_orders.partition_date
-        FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders
-        WHERE (uc_orders.partition_date >= bqflat_from OR (bqflat_with_null AND uc_orders.partition_date IS NULL))
-          AND (uc_orders.summary.total.value >= 0)
-      ) AS bqflat_row
-      GROUP BY 3
+  BEGIN TRANSACTION; -- for one snapshot
+  SET state = (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_read_state`(table_names));
+  IF 'orders' IN UNNEST(table_names) AND counts_only THEN
+    INSERT INTO bqflat_totals
+    SELECT 'orders', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.flat_demo.bqflat_rows_orders_514c070b`() AS bqflat_row WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL) GROUP BY 3
+    UNION ALL
+    SELECT 'orders', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.flat_demo.orders` AS bqflat_flat WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL) GROUP BY 3;
+  ELSEIF 'orders' IN UNNEST(table_names) THEN
+    INSERT INTO bqflat_totals
+    SELECT 'orders', bqflat_in_source, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
+      merchant_id, order_id, partition_date, summary_total_value
+    ))) AS NUMERIC))
+    FROM (
+      SELECT TRUE AS bqflat_in_source, * FROM `your-project.flat_demo.bqflat_rows_orders_514c070b`() AS bqflat_row WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL)
       UNION ALL
-      SELECT 'orders', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), NUMERIC '0'
-      FROM (
-        SELECT
-          partition_date
-        FROM `your-project.flat_demo.orders` AS bqflat_flat
-        WHERE (partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL))
-      ) AS bqflat_row
-      GROUP BY 3;
-    ELSE
-      INSERT INTO bqflat_totals (table_name, in_source, partition_id, row_count, fingerprint)
-      SELECT 'orders', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(bqflat_row)) AS NUMERIC))
-      FROM (
-        SELECT
-          uc_orders.merchant_id,
-          uc_orders.order_id,
-          uc_orders.partition_date,
-          uc_orders.summary.total.value AS summary_total_value
-        FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders
-        WHERE (uc_orders.partition_date >= bqflat_from OR (bqflat_with_null AND uc_orders.partition_date IS NULL))
-          AND (uc_orders.summary.total.value >= 0)
-      ) AS bqflat_row
-      GROUP BY 3
-      UNION ALL
-      SELECT 'orders', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(bqflat_row)) AS NUMERIC))
-      FROM (
-        SELECT
-          merchant_id, order_id, partition_date, summary_total_value
-        FROM `your-project.flat_demo.orders` AS bqflat_flat
-        WHERE (partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL))
-      ) AS bqflat_row
-      GROUP BY 3;
-    END IF;
+      SELECT FALSE, merchant_id, order_id, partition_date, summary_total_value
+      FROM `your-project.flat_demo.orders` AS bqflat_flat WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL)
+    ) AS bqflat_row
+    GROUP BY 2, 3;
   END IF;
-
-  -- The log is read last, so that any change which the comparison saw counts as waiting.
-  SET (changed_partitions, new_digests, new_view_digests, found) = (
-    WITH
-      -- A state row is valid only if bqflat wrote it last, under the table's present definition.
-      loaded AS (
-        SELECT state.table_name, watermark, updated_at, bqflat_digests, bqflat_view_digests, bqflat_keys, bqflat_rows
-        FROM `your-project.flat_demo.load_state` AS state
-        CROSS JOIN UNNEST(definitions) AS defined
-        WHERE state.table_name = defined.table_name
-          AND state.table_name IN UNNEST(table_names)
-          AND bqflat_updated_at = updated_at
-          AND bqflat_definition = defined.definition
-        QUALIFY ROW_NUMBER() OVER (PARTITION BY state.table_name ORDER BY updated_at DESC) = 1
-      ),
-      versions AS (
-        SELECT
-          IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id,
-          TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key,
-          RecordTime AS record_time,
-          IsDelete IS TRUE AS is_marker
-        FROM `ultracart-dw-demo.ultracart_dw_streaming.uc_order_streaming` AS bqflat_log
-      ),
-      -- Each key's newest row in each partition.
-      newest_versions AS (
-        SELECT
-          *,
-          MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
-          COUNT(*) OVER (PARTITION BY row_key, record_time) AS tied_rows,
-          COUNTIF(is_marker) OVER (PARTITION BY row_key, record_time) AS tied_markers
-        FROM versions
-        WHERE TRUE
-        QUALIFY ROW_NUMBER() OVER (PARTITION BY row_key, partition_id ORDER BY record_time DESC, is_marker) = 1
-      ),
-      readings AS (
-        SELECT
-          'log' AS side,
-          partition_id,
-          -- A digest depends on no clock, so late rows, bad clocks and cleared markers all show in it. A key's
-          -- hash also changes when it gets a newer row in another partition, or a second row with the same time.
-          SUM(IF(is_marker, NULL, CAST(FARM_FINGERPRINT(TO_JSON_STRING(
-            STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers)
-          )) AS NUMERIC))) AS digest,
-          COUNTIF(record_time = newest_anywhere AND tied_markers = 0) AS key_count,
-          COUNTIF(record_time = newest_anywhere AND is_marker) AS marker_count,
-          MAX(record_time) AS latest,
-          MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-        FROM newest_versions
-        GROUP BY partition_id
-        UNION ALL
-        -- Rows are copied from the view, so its keys count too. If it lacks some for a while, they come back with it.
-        SELECT 'view', partition_id, SUM(CAST(FARM_FINGERPRINT(row_key) AS NUMERIC)), COUNT(*), 0, NULL, NULL
-        FROM (
-          SELECT IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id, TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key
-          FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS bqflat_view
-        )
-        GROUP BY partition_id
-      ),
-      -- Today's digests beside the stored ones. A digest is live if its partition has it today.
-      compared AS (
-        SELECT
-          side,
-          partition_id,
-          digest,
-          LOGICAL_OR(is_live) AS live,
-          COUNTIF(is_stored) AS stored_by,
-          SUM(key_count) AS key_count,
-          SUM(marker_count) AS marker_count,
-          MAX(latest) AS latest,
-          MAX(watermark) AS watermark
-        FROM (
-          SELECT *, digest IS NOT NULL AS is_live, FALSE AS is_stored FROM readings
-          UNION ALL
-          SELECT 'log', part, digest, 0, 0, NULL, NULL, FALSE, TRUE FROM loaded CROSS JOIN UNNEST(bqflat_digests)
-          UNION ALL
-          SELECT 'view', part, digest, 0, 0, NULL, NULL, FALSE, TRUE FROM loaded CROSS JOIN UNNEST(bqflat_view_digests)
-        )
-        GROUP BY side, partition_id, digest
-      ),
-      -- A partition has changed unless every loaded table has stored its live digest, and no other.
-      -- A table that an earlier release loaded has yet to store the view's.
-      judged AS (
-        SELECT *, IF(side = 'view', stored_by != IF(live, tables_with_keys, 0), stored_by != IF(live, table_count, 0)) AS changed
-        FROM compared
-        CROSS JOIN (
-          SELECT COUNT(*) AS table_count, COUNT(bqflat_keys) AS tables_with_keys
-          FROM loaded
-        )
-      )
-    SELECT AS STRUCT
-      ARRAY_AGG(DISTINCT IF(changed, partition_id, NULL) IGNORE NULLS) AS changed_partitions,
-      ARRAY_AGG(IF(live AND side = 'log', STRUCT(partition_id AS part, digest), NULL) IGNORE NULLS) AS new_digests,
-      ARRAY_AGG(IF(live AND side = 'view', STRUCT(partition_id AS part, digest), NULL) IGNORE NULLS) AS new_view_digests,
-      STRUCT(
-        EXISTS(SELECT 1 FROM `your-project.flat_demo.load_state` WHERE table_name = '(bqflat lock)') AS has_lock_row,
-        ARRAY(SELECT table_name FROM loaded) AS loaded_tables,
-        ARRAY(SELECT AS STRUCT table_name, bqflat_rows AS row_count FROM loaded WHERE bqflat_rows IS NOT NULL) AS stored_rows,
-        IFNULL(MAX(watermark), DATETIME '1970-01-01') AS watermark,
-        IFNULL(SUM(IF(side = 'view', key_count, 0)), 0) AS view_keys,
-        IFNULL(SUM(IF(side = 'log', key_count, 0)), 0) AS log_keys,
-        IFNULL(SUM(marker_count), 0) AS deleted_keys,
-        (
-          SELECT MAX(bqflat_keys) FROM `your-project.flat_demo.load_state`
-          WHERE table_name IN UNNEST(table_names)
-            AND table_name IN UNNEST(['orders'])
-            AND bqflat_source = 'ultracart-dw-demo.uc_orders'
-        ) AS previous_keys
-      ) AS found
-    FROM judged
-  );
+  -- The log is read last, so that any change which the comparison saw counts as pending.
+  SET digests = (SELECT digests FROM `your-project.flat_demo.bqflat_digests_uc_orders_04336345`(NULL, []));
+  SET pending = ARRAY(SELECT part FROM (SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
+    FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1
+  ) WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
   COMMIT TRANSACTION;
-  SET changed_partitions = ARRAY(
-    SELECT partition_id FROM UNNEST(changed_partitions) AS partition_id WHERE IFNULL(SAFE_CAST(partition_id AS DATE) >= bqflat_from, bqflat_with_null)
-  );
 
-  WITH
-    compared AS (
-      SELECT
-        table_name,
-        partition_id,
-        SUM(IF(in_source, row_count, 0)) AS source_rows,
-        SUM(IF(in_source, 0, row_count)) AS flat_rows,
-        SUM(IF(in_source, fingerprint, 0)) != SUM(IF(in_source, 0, fingerprint)) AS values_differ
-      FROM bqflat_totals
-      GROUP BY table_name, partition_id
-    ),
-    judged AS (
-      SELECT *, (source_rows != flat_rows OR values_differ) AND NOT waiting AS differs
-      FROM (
-        SELECT *, partition_id IN UNNEST(changed_partitions) AS waiting
-        FROM compared
-      )
-    )
+  WITH compared AS (
+    SELECT
+      table_name, partition_id, SUM(IF(in_source, row_count, 0)) AS source_rows, SUM(IF(in_source, 0, row_count)) AS flat_rows,
+      (SUM(IF(in_source, row_count, -row_count)) != 0 OR SUM(IF(in_source, fingerprint, -fingerprint)) != 0)
+        AND partition_id NOT IN UNNEST(pending) AS differs
+    FROM bqflat_totals
+    GROUP BY table_name, partition_id
+  )
   SELECT
-    defined.table_name,
-    defined.table_name IN UNNEST(found.loaded_tables) AS loaded,
-    defined.config,
-    COUNT(judged.partition_id) AS partitions,
-    COUNTIF(judged.differs) AS differing,
-    ARRAY_AGG(IF(judged.differs, STRUCT(judged.partition_id AS part, judged.source_rows, judged.flat_rows), NULL) IGNORE NULLS ORDER BY judged.partition_id DESC LIMIT 2000) AS differences,
-    IFNULL(ARRAY_LENGTH(changed_partitions), 0) AS pending,
-    ARRAY(SELECT pending_partition FROM UNNEST(changed_partitions) AS pending_partition ORDER BY pending_partition DESC LIMIT 50) AS pending_partitions
-  FROM (SELECT * FROM UNNEST(definitions) WHERE table_name IN UNNEST(table_names)) AS defined
-  LEFT JOIN judged ON judged.table_name = defined.table_name
-  GROUP BY defined.table_name, defined.config;
+    table_name, config, LOGICAL_OR(definition IS NOT NULL) AS loaded, COUNT(partition_id) AS partitions, COUNTIF(differs) AS differing,
+    ARRAY_AGG(IF(differs, STRUCT(partition_id AS part, source_rows, flat_rows), NULL) IGNORE NULLS ORDER BY partition_id DESC LIMIT 2000) AS differences,
+    ARRAY_LENGTH(pending) AS pending, ARRAY(SELECT part FROM UNNEST(pending) AS part ORDER BY part DESC LIMIT 50) AS pending_partitions
+  FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
+    ('orders', '78085ccbfc54bd52', '5dc49dee61cc0e76', TRUE)]) WHERE table_name IN UNNEST(table_names))
+  LEFT JOIN (SELECT DISTINCT table_name, definition, definition AS current_definition FROM UNNEST(state.tables)) USING (table_name, current_definition)
+  LEFT JOIN compared USING (table_name)
+  GROUP BY table_name, config;
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.refresh_orders`(full_reload BOOL)
@@ -652,7 +430,7 @@ END;
 CREATE OR REPLACE TABLE `your-project.flat_demo.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
 AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"summary_total_value","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"5dc49dee61cc0e76","definition":"78085ccbfc54bd52","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS summary_total_value\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nWHERE (uc_orders.summary.total.value \\u003e= 0)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"summary.total.value \\u003e= 0"}}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"summary_total_value","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"5dc49dee61cc0e76","definition":"78085ccbfc54bd52","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS summary_total_value\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nWHERE (uc_orders.summary.total.value \\u003e= 0)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"summary.total.value \\u003e= 0","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_514c070b","bqflat_keys_uc_orders_231b93ca","bqflat_digests_uc_orders_04336345"]}}]}' AS json;
 CREATE SCHEMA IF NOT EXISTS `your-project.flat_bolt`
 OPTIONS (location = 'US');
 
@@ -680,48 +458,43 @@ CREATE TABLE IF NOT EXISTS `your-project.flat_bolt.load_state` (
 MERGE `your-project.flat_bolt.load_state` AS stored
 USING (
   SELECT table_name, MIN(watermark) AS oldest, MAX(bqflat_source) AS owner, MAX(bqflat_keys) AS key_count, ANY_VALUE(bqflat_guard) AS guard
-  FROM (SELECT * FROM UNNEST(['(bqflat lock)']) AS table_name) LEFT JOIN `your-project.flat_bolt.load_state` USING (table_name)
+  FROM (SELECT * FROM UNNEST(['(bqflat lock)', 'orders']) AS table_name) LEFT JOIN `your-project.flat_bolt.load_state` USING (table_name)
   GROUP BY table_name
 ) AS voided ON FALSE
-WHEN NOT MATCHED BY SOURCE AND stored.table_name IN UNNEST(['(bqflat lock)']) THEN DELETE
+WHEN NOT MATCHED BY SOURCE AND stored.table_name IN UNNEST(['(bqflat lock)', 'orders']) THEN DELETE
 WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_source, bqflat_keys, bqflat_guard)
   VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), owner, key_count, guard);
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_save_state`(listed ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING>>, tables ARRAY<STRUCT<table_name STRING, definition STRING, config STRING, row_count INT64, is_written BOOL, is_reloaded BOOL, inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>>>, digests ARRAY<STRUCT<table_name STRING, side STRING, part STRING, digest NUMERIC>>, source_state STRUCT<owner STRING, watermark DATETIME, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 8f847d5b3d2b8baf. [bqflat worker b978203d0ae7a4a5]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version a9d5d91e6dbb5a03. [bqflat worker f81331d56f5dfb2c]')
 BEGIN
   -- Records what a transaction wrote, and fails if a state row is no longer as the caller listed it.
   -- The lock row is always updated. BigQuery locks by table, so of two overlapping runs only one commits.
   MERGE `your-project.flat_bolt.load_state` AS stored
   USING (
     SELECT
-      saved.*,
-      source_state AS origin,
+      saved.*, source_state AS origin,
       ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'log' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS log_digests,
       ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'view' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS view_digests
     FROM UNNEST(tables) AS saved
     UNION ALL
-    SELECT
-      CASE
-        WHEN NOT EXISTS(SELECT 1 FROM `your-project.flat_bolt.load_state` WHERE table_name = '(bqflat lock)')
-          THEN ERROR('bqflat[not_applied] load_state has lost the row that keeps two runs apart.')
-        WHEN EXISTS(
-          SELECT * FROM UNNEST(listed)
-          EXCEPT DISTINCT
-          SELECT table_name, updated_at, bqflat_written_at, IF(bqflat_updated_at = updated_at, bqflat_definition, NULL)
-          FROM (SELECT table_name FROM UNNEST(listed)) LEFT JOIN `your-project.flat_bolt.load_state` USING (table_name)
-        ) THEN ERROR('bqflat[state_changed] load_state is not as it was read, due to concurrent update.')
-        ELSE '(bqflat lock)'
-      END,
-      NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
+    SELECT CASE
+      WHEN NOT EXISTS(SELECT 1 FROM `your-project.flat_bolt.load_state` WHERE table_name = '(bqflat lock)')
+        THEN ERROR('bqflat[not_applied] load_state has lost the row that keeps two runs apart.')
+      WHEN EXISTS(
+        SELECT * FROM UNNEST(listed) EXCEPT DISTINCT
+        SELECT table_name, updated_at, bqflat_written_at, IF(bqflat_updated_at = updated_at, bqflat_definition, NULL)
+        FROM (SELECT table_name FROM UNNEST(listed)) LEFT JOIN `your-project.flat_bolt.load_state` USING (table_name)
+      ) THEN ERROR('bqflat[state_changed] load_state is not as it was read, due to concurrent update.')
+      ELSE '(bqflat lock)'
+    END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
   ) AS fresh
   ON stored.table_name = fresh.table_name
   WHEN MATCHED THEN UPDATE SET
     watermark = IFNULL(origin.watermark, stored.watermark), updated_at = CURRENT_TIMESTAMP(), bqflat_updated_at = CURRENT_TIMESTAMP(),
     bqflat_definition = fresh.definition, bqflat_config = fresh.config, bqflat_rows = fresh.row_count, bqflat_inputs = fresh.inputs,
     bqflat_digests = log_digests, bqflat_view_digests = view_digests, bqflat_source = origin.owner, bqflat_keys = origin.key_count,
-    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version),
-    bqflat_job = IF(is_written, @@script.job_id, bqflat_job),
+    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version), bqflat_job = @@script.job_id,
     bqflat_written_at = IF(is_written, CURRENT_TIMESTAMP(), bqflat_written_at),
     bqflat_reloaded_at = IF(is_reloaded, CURRENT_TIMESTAMP(), bqflat_reloaded_at)
   WHEN NOT MATCHED THEN INSERT (
@@ -734,16 +507,31 @@ BEGIN
   );
 END;
 
--- Leaves one row for each name, owed a full load. It keeps the watermark and what the row guard needs.
-MERGE `your-project.flat_bolt.load_state` AS stored
-USING (
-  SELECT table_name, MIN(watermark) AS oldest, MAX(bqflat_source) AS owner, MAX(bqflat_keys) AS key_count, ANY_VALUE(bqflat_guard) AS guard
-  FROM (SELECT * FROM UNNEST(['orders']) AS table_name) LEFT JOIN `your-project.flat_bolt.load_state` USING (table_name)
-  GROUP BY table_name
-) AS voided ON FALSE
-WHEN NOT MATCHED BY SOURCE AND stored.table_name IN UNNEST(['orders']) THEN DELETE
-WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_source, bqflat_keys, bqflat_guard)
-  VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), owner, key_count, guard);
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_read_state`(table_names ARRAY<STRING>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 7166d623878062dc. [bqflat worker 5561319ec5fd8359]') AS
+WITH
+  -- The state that a refresh starts from. bqflat lists the same for free, and passes it in.
+  stored AS (
+    SELECT *, table_name IN UNNEST(table_names) AND bqflat_updated_at = updated_at AS has_digests FROM `your-project.flat_bolt.load_state`
+    WHERE table_name IN UNNEST(table_names) OR bqflat_guard IS NOT NULL
+  ),
+  stored_digests AS (
+    SELECT 'log' AS side, d.*, (SELECT COUNTIF(has_digests) FROM stored) AS table_count
+    FROM stored CROSS JOIN UNNEST(bqflat_digests) AS d WHERE has_digests
+    UNION ALL
+    SELECT 'view', d.*, (SELECT COUNTIF(has_digests AND bqflat_keys IS NOT NULL) FROM stored)
+    FROM stored CROSS JOIN UNNEST(bqflat_view_digests) AS d WHERE has_digests
+  )
+SELECT
+  ARRAY(SELECT AS STRUCT
+    table_name, updated_at, bqflat_written_at AS written_at, IF(bqflat_updated_at = updated_at, bqflat_definition, NULL) AS definition,
+    bqflat_source AS owner, watermark, bqflat_rows AS row_count, bqflat_keys AS key_count, bqflat_view_version AS view_version, bqflat_guard AS guard
+  FROM stored) AS tables,
+  -- Digests travel as text, in entries 'side,partition,digest;'. Where the tables disagree, the partition gets none, and counts as changed.
+  (SELECT IFNULL(STRING_AGG(entry, ''), '') FROM (
+    SELECT side || ',' || part || ',' || IF(COUNT(*) = MAX(table_count) AND MIN(digest) = MAX(digest), CAST(MIN(digest) AS STRING), '') || ';' AS entry
+    FROM stored_digests GROUP BY side, part)) AS digests,
+  EXISTS(SELECT 1 FROM stored WHERE has_digests AND bqflat_keys IS NOT NULL) AS has_view_digests;
 
 CREATE TABLE IF NOT EXISTS `your-project.flat_bolt.orders` (
   merchant_id          STRING             OPTIONS (description = 'The store that took the order'),
@@ -754,547 +542,315 @@ CREATE TABLE IF NOT EXISTS `your-project.flat_bolt.orders` (
 PARTITION BY partition_date
 OPTIONS (description = 'One row for each of uc_orders. Kept up to date by bqflat.');
 
-CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_refresh_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version ed5242c6ef6f7885. [bqflat worker cb82ca27d87b81a5]')
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_rows_orders_92887b2b`()
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 92887b2bc27659e7. [bqflat worker ef0b7d2166d6f888]') AS
+SELECT
+  uc_orders.merchant_id,
+  uc_orders.order_id,
+  uc_orders.partition_date,
+  uc_orders.summary.total.value AS summary_total_value
+FROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS uc_orders
+WHERE (uc_orders.summary.total.value >= 10);
+
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_keys_uc_orders_fb9b36ac`()
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version fb9b36ac7536ae74. [bqflat worker c08cf4c607dbb41d]') AS
+WITH
+  -- Each key of uc_orders in each partition: what the change log says of it, and how often the view shows it.
+  log_keys AS (
+    SELECT
+      *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
+      COUNT(*) OVER (PARTITION BY row_key, record_time) AS tied_rows,
+      COUNTIF(is_marker) OVER (PARTITION BY row_key, record_time) AS tied_markers
+    FROM (
+      SELECT IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id, TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key, RecordTime AS record_time, IsDelete IS TRUE AS is_marker
+      FROM `ultracart-dw-bolt.ultracart_dw_linked_streaming.uc_order_streaming` AS bqflat_log
+    )
+    WHERE TRUE
+    QUALIFY ROW_NUMBER() OVER (PARTITION BY row_key, partition_id ORDER BY record_time DESC, is_marker) = 1
+  ),
+  view_keys AS (
+    SELECT IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id, TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key, COUNT(*) AS view_rows
+    FROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS bqflat_view
+    GROUP BY 1, 2
+  )
+SELECT
+  partition_id, row_key, FARM_FINGERPRINT(row_key) AS key_hash, record_time, tied_rows, view_rows,
+  record_time = newest_anywhere AND tied_markers = 0 AS is_live,
+  record_time = newest_anywhere AND tied_markers = 0 AND MAX(view_rows) OVER (PARTITION BY row_key) IS NULL AS is_left_out,
+  view_rows > 0 AND is_marker IS NOT FALSE AS is_unlogged,
+  -- This depends on no clock, so late rows, wrong clocks and cleared delete markers all show in it.
+  IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
+FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
+
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_digests_uc_orders_17eb98e5`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 17eb98e59cdec844. [bqflat worker 503583defc2a8c3c]') AS
+WITH
+  -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
+  partitions AS (
+    SELECT
+      partition_id, SUM(CAST(log_hash AS NUMERIC)) AS log_digest, SUM(CAST(key_hash AS NUMERIC) * view_rows) AS view_digest,
+      SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys, COUNTIF(record_time > since) AS edited_keys,
+      COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
+      SUM(IF(is_left_out, CAST(key_hash AS NUMERIC), NULL)) AS left_out_digest,
+      SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
+      ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
+      MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
+    FROM `your-project.flat_bolt.bqflat_keys_uc_orders_fb9b36ac`()
+    GROUP BY partition_id
+  )
+SELECT
+  IFNULL(STRING_AGG('log,' || partition_id || ',' || CAST(log_digest AS STRING) || ';', ''), '')
+    || IFNULL(STRING_AGG('view,' || partition_id || ',' || CAST(view_digest AS STRING) || ';', ''), '') AS digests,
+  IFNULL(ARRAY_CONCAT_AGG(still_lost), []) AS still_lost,
+  STRUCT(
+    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(left_out_keys), 0),
+    IFNULL(SUM(unlogged_keys), 0), SUM(left_out_digest), SUM(unedited_left_out_digest), IFNULL(MAX(watermark), DATETIME '1970-01-01')
+  ) AS source_stats
+FROM partitions;
+
+CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, was_verified BOOL, compare_keys BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version cea6d7bec252ebd9. [bqflat worker 18dc4d9123ec4a4a]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
-
-  -- The tables, each with a hash of what it holds and a hash of the YAML that it came from.
-  DECLARE definitions ARRAY<STRUCT<table_name STRING, definition STRING, config STRING>> DEFAULT [
-    ('orders', '7dd84c8bf1ddb9e0', '9e6d70349afd6a73')
-  ];
-  DECLARE changed_partitions ARRAY<STRING>;
-  DECLARE found STRUCT<
-    has_lock_row BOOL,
-    loaded_tables ARRAY<STRING>,
-    stored_rows ARRAY<STRUCT<table_name STRING, row_count INT64>>,
-    watermark DATETIME,
-    view_keys INT64,
-    log_keys INT64,
-    deleted_keys INT64,
-    previous_keys INT64
-  >;
-  -- A variable holds 1 MB, so each long list has its own.
-  DECLARE new_digests, new_view_digests ARRAY<STRUCT<part STRING, digest NUMERIC>>;
-  -- A column would win over a variable of the same name, hence the prefix.
+  -- The named tables, each with a hash of what it holds, a hash of its YAML, and its state row.
+  DECLARE tables DEFAULT ARRAY(
+    SELECT AS STRUCT
+      * EXCEPT (guard), IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
+      0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
+    FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
+      ('orders', '7dd84c8bf1ddb9e0', '9e6d70349afd6a73', TRUE)]))
+    LEFT JOIN (SELECT * FROM UNNEST(state.tables)) USING (table_name)
+    WHERE table_name IN UNNEST(table_names)
+    QUALIFY ROW_NUMBER() OVER (PARTITION BY table_name ORDER BY is_loaded DESC, updated_at DESC) = 1
+  );
+  DECLARE listed DEFAULT ARRAY(SELECT AS STRUCT table_name, updated_at, written_at, definition FROM UNNEST(tables));
+  DECLARE changed_partitions, to_reload, to_write ARRAY<STRING>;
+  DECLARE bqflat_warnings ARRAY<STRUCT<table_name STRING, message STRING>> DEFAULT [];
+  DECLARE since DEFAULT (SELECT MIN(NULLIF(watermark, DATETIME '1970-01-01')) FROM UNNEST(tables));
+  -- The row guard goes by what the last accepted load found. A full reload accepts the view as it is.
+  DECLARE is_guarding DEFAULT full_reload IS NOT TRUE AND EXISTS(SELECT 1 FROM UNNEST(tables) WHERE is_guarded);
+  DECLARE accepted DEFAULT (
+    SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
+    WHERE is_guarding AND table_name IN UNNEST(['orders']) AND owner = 'ultracart-dw-bolt.uc_orders' AND key_count IS NOT NULL
+    ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1
+  );
+  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
+    unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
+  DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
+  DECLARE lost_keys ARRAY<INT64> DEFAULT IFNULL(accepted.lost_keys, []);
+  DECLARE digests, problem, drift, changed_dates_sql STRING;
   DECLARE bqflat_changed ARRAY<DATE>;
   DECLARE bqflat_null_changed BOOL;
-  DECLARE bqflat_listed STRING;
-  DECLARE row_counts ARRAY<STRUCT<table_name STRING, row_count INT64>>;
-  DECLARE to_reload, to_write ARRAY<STRING>;
-  DECLARE deleted, inserted INT64;
-  DECLARE written ARRAY<STRUCT<table_name STRING, rows_deleted INT64, rows_inserted INT64>> DEFAULT [];
-  DECLARE bqflat_warnings ARRAY<STRUCT<table_name STRING, message STRING>> DEFAULT [];
 
+  -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_digests_uc_orders_17eb98e5`(since, lost_keys));
+  SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
+    FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
+  SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.flat_bolt.orders`) AS rows_before) FROM UNNEST(tables));
 
-  -- 1. Find the partitions that changed, in the log or in the view. This reads only keys.
-  SET (changed_partitions, new_digests, new_view_digests, found) = (
-    WITH
-      -- A state row is valid only if bqflat wrote it last, under the table's present definition.
-      loaded AS (
-        SELECT state.table_name, watermark, updated_at, bqflat_digests, bqflat_view_digests, bqflat_keys, bqflat_rows
-        FROM `your-project.flat_bolt.load_state` AS state
-        CROSS JOIN UNNEST(definitions) AS defined
-        WHERE state.table_name = defined.table_name
-          AND state.table_name IN UNNEST(table_names)
-          AND bqflat_updated_at = updated_at
-          AND bqflat_definition = defined.definition
-        QUALIFY ROW_NUMBER() OVER (PARTITION BY state.table_name ORDER BY updated_at DESC) = 1
-      ),
-      versions AS (
-        SELECT
-          IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id,
-          TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key,
-          RecordTime AS record_time,
-          IsDelete IS TRUE AS is_marker
-        FROM `ultracart-dw-bolt.ultracart_dw_linked_streaming.uc_order_streaming` AS bqflat_log
-      ),
-      -- Each key's newest row in each partition.
-      newest_versions AS (
-        SELECT
-          *,
-          MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
-          COUNT(*) OVER (PARTITION BY row_key, record_time) AS tied_rows,
-          COUNTIF(is_marker) OVER (PARTITION BY row_key, record_time) AS tied_markers
-        FROM versions
-        WHERE TRUE
-        QUALIFY ROW_NUMBER() OVER (PARTITION BY row_key, partition_id ORDER BY record_time DESC, is_marker) = 1
-      ),
-      readings AS (
-        SELECT
-          'log' AS side,
-          partition_id,
-          -- A digest depends on no clock, so late rows, bad clocks and cleared markers all show in it. A key's
-          -- hash also changes when it gets a newer row in another partition, or a second row with the same time.
-          SUM(IF(is_marker, NULL, CAST(FARM_FINGERPRINT(TO_JSON_STRING(
-            STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers)
-          )) AS NUMERIC))) AS digest,
-          COUNTIF(record_time = newest_anywhere AND tied_markers = 0) AS key_count,
-          COUNTIF(record_time = newest_anywhere AND is_marker) AS marker_count,
-          MAX(record_time) AS latest,
-          MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-        FROM newest_versions
-        GROUP BY partition_id
-        UNION ALL
-        -- Rows are copied from the view, so its keys count too. If it lacks some for a while, they come back with it.
-        SELECT 'view', partition_id, SUM(CAST(FARM_FINGERPRINT(row_key) AS NUMERIC)), COUNT(*), 0, NULL, NULL
-        FROM (
-          SELECT IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id, TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key
-          FROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS bqflat_view
-        )
-        GROUP BY partition_id
-      ),
-      -- Today's digests beside the stored ones. A digest is live if its partition has it today.
-      compared AS (
-        SELECT
-          side,
-          partition_id,
-          digest,
-          LOGICAL_OR(is_live) AS live,
-          COUNTIF(is_stored) AS stored_by,
-          SUM(key_count) AS key_count,
-          SUM(marker_count) AS marker_count,
-          MAX(latest) AS latest,
-          MAX(watermark) AS watermark
-        FROM (
-          SELECT *, digest IS NOT NULL AS is_live, FALSE AS is_stored FROM readings
-          UNION ALL
-          SELECT 'log', part, digest, 0, 0, NULL, NULL, FALSE, TRUE FROM loaded CROSS JOIN UNNEST(bqflat_digests)
-          UNION ALL
-          SELECT 'view', part, digest, 0, 0, NULL, NULL, FALSE, TRUE FROM loaded CROSS JOIN UNNEST(bqflat_view_digests)
-        )
-        GROUP BY side, partition_id, digest
-      ),
-      -- A partition has changed unless every loaded table has stored its live digest, and no other.
-      -- A table that an earlier release loaded has yet to store the view's.
-      judged AS (
-        SELECT *, IF(side = 'view', stored_by != IF(live, tables_with_keys, 0), stored_by != IF(live, table_count, 0)) AS changed
-        FROM compared
-        CROSS JOIN (
-          SELECT COUNT(*) AS table_count, COUNT(bqflat_keys) AS tables_with_keys
-          FROM loaded
-        )
-      )
-    SELECT AS STRUCT
-      ARRAY_AGG(DISTINCT IF(changed, partition_id, NULL) IGNORE NULLS) AS changed_partitions,
-      ARRAY_AGG(IF(live AND side = 'log', STRUCT(partition_id AS part, digest), NULL) IGNORE NULLS) AS new_digests,
-      ARRAY_AGG(IF(live AND side = 'view', STRUCT(partition_id AS part, digest), NULL) IGNORE NULLS) AS new_view_digests,
-      STRUCT(
-        EXISTS(SELECT 1 FROM `your-project.flat_bolt.load_state` WHERE table_name = '(bqflat lock)') AS has_lock_row,
-        ARRAY(SELECT table_name FROM loaded) AS loaded_tables,
-        ARRAY(SELECT AS STRUCT table_name, bqflat_rows AS row_count FROM loaded WHERE bqflat_rows IS NOT NULL) AS stored_rows,
-        IFNULL(MAX(watermark), DATETIME '1970-01-01') AS watermark,
-        IFNULL(SUM(IF(side = 'view', key_count, 0)), 0) AS view_keys,
-        IFNULL(SUM(IF(side = 'log', key_count, 0)), 0) AS log_keys,
-        IFNULL(SUM(marker_count), 0) AS deleted_keys,
-        (
-          SELECT MAX(bqflat_keys) FROM `your-project.flat_bolt.load_state`
-          WHERE table_name IN UNNEST(table_names)
-            AND table_name IN UNNEST(['orders'])
-            AND bqflat_source = 'ultracart-dw-bolt.uc_orders'
-        ) AS previous_keys
-      ) AS found
-    FROM judged
-  );
-  IF NOT found.has_lock_row THEN
-    RAISE USING MESSAGE = 'bqflat[not_applied] load_state has lost the row that keeps two runs apart.';
-  END IF;
-
-  -- A view that has lost most of its keys is more likely broken than right.
-  IF full_reload IS NOT TRUE AND ('orders' IN UNNEST(table_names)) THEN
-    IF found.view_keys = 0 AND found.log_keys > 0 AND IFNULL(found.previous_keys, 1) > 0 THEN
-      RAISE USING MESSAGE = FORMAT('bqflat[row_guard] %s has no rows, while its change log has %d live keys.',
-        'ultracart-dw-bolt.ultracart_dw_linked.uc_orders', found.log_keys);
-    END IF;
-    IF found.view_keys * 2 < found.previous_keys AND (
-      found.view_keys * 2 < found.log_keys
-      OR found.previous_keys - found.view_keys >= 1000
-      OR found.previous_keys - found.view_keys - found.deleted_keys >= 100
-    ) THEN
-      RAISE USING MESSAGE = FORMAT('bqflat[row_guard] %s has lost most of its keys: it has %d of %d.',
-        'ultracart-dw-bolt.ultracart_dw_linked.uc_orders', found.view_keys, found.previous_keys);
-    END IF;
-  END IF;
-
-  -- 2. Choose the tables to write. One is loaded in full if it has no valid state row,
-  --    or if someone else has added or deleted rows. Counting them is free.
-  SET (row_counts, to_reload) = (
-    SELECT AS STRUCT
-      ARRAY_AGG(counted),
-      ARRAY_AGG(IF(
-        full_reload
-        OR 'all' IN UNNEST(redo)
-        OR counted.table_name NOT IN UNNEST(found.loaded_tables)
-        OR counted.row_count != stored.row_count,
-        counted.table_name, NULL
-      ) IGNORE NULLS)
-    FROM UNNEST(ARRAY<STRUCT<table_name STRING, row_count INT64>>[
-      ('orders', (SELECT COUNT(*) FROM `your-project.flat_bolt.orders`))
-    ]) AS counted
-    LEFT JOIN (SELECT * FROM UNNEST(found.stored_rows)) AS stored ON stored.table_name = counted.table_name
-    WHERE counted.table_name IN UNNEST(table_names)
-  );
-  SET to_reload = IFNULL(to_reload, ARRAY<STRING>[]);
-  IF ARRAY_LENGTH(to_reload) > 0 THEN
-    -- A full load is dear, so it takes the lock first. A rival run is then cancelled in its place.
-    UPDATE `your-project.flat_bolt.load_state` SET updated_at = CURRENT_TIMESTAMP() WHERE table_name = '(bqflat lock)';
-  END IF;
-  SET changed_partitions = ARRAY_CONCAT(IFNULL(changed_partitions, ARRAY<STRING>[]), IFNULL(redo, ARRAY<STRING>[]));
-  IF ARRAY_LENGTH(changed_partitions) > 0 THEN
-    -- The changed partitions again, as values that BigQuery can prune by.
-    SET bqflat_null_changed = 'NULL' IN UNNEST(changed_partitions);
-    SET (bqflat_changed, bqflat_listed) = (
-      SELECT AS STRUCT ARRAY_AGG(day), '(' || STRING_AGG(FORMAT("'%t'", day), ', ') || ')'
+  -- 2. The row guard. Where rows may be about to leave for no reason, compare each key's rows with the new ones.
+  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view)
+    OR (accepted.filters IS NOT FALSE AND source_stats.unedited_left_out_digest IS DISTINCT FROM accepted.left_out_digest));
+  IF compare_keys THEN
+    CREATE TEMP TABLE bqflat_differences (table_name STRING, partition_id STRING, row_key STRING, old_rows INT64, new_rows INT64);
+    IF 'orders' IN UNNEST(table_names) THEN
+      INSERT INTO bqflat_differences
+      SELECT 'orders', IFNULL(CAST(partition_date AS STRING), 'NULL'), TO_JSON_STRING(STRUCT(merchant_id, order_id)), COUNTIF(bqflat_is_old), COUNTIF(NOT bqflat_is_old)
       FROM (
-        SELECT DISTINCT CAST(partition_id AS DATE) AS day
-        FROM UNNEST(changed_partitions) AS partition_id
-        WHERE partition_id NOT IN ('NULL', 'all')
-      )
+        SELECT TRUE AS bqflat_is_old, merchant_id, order_id, partition_date FROM `your-project.flat_bolt.orders` AS bqflat_flat
+        UNION ALL SELECT FALSE, merchant_id, order_id, partition_date FROM `your-project.flat_bolt.bqflat_rows_orders_92887b2b`() AS bqflat_new
+      ) AS bqflat_row
+      GROUP BY 2, 3 HAVING COUNTIF(bqflat_is_old) != COUNTIF(NOT bqflat_is_old);
+    END IF;
+    SET (lost_keys, problem) = (
+      WITH
+        unedited AS (
+          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand,
+            partition_id IN UNNEST(changed_partitions) AS may_be_late_edit
+          FROM bqflat_differences JOIN `your-project.flat_bolt.bqflat_keys_uc_orders_fb9b36ac`() USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          WHERE is_live AND record_time <= since AND tied_rows = 1
+        ),
+        losses AS (
+          SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys
+          FROM unedited WHERE is_loaded AND NOT is_left_out GROUP BY table_name
+          HAVING SUM(IF(may_be_late_edit, 0, old_rows - new_rows)) > MAX(added_by_hand)
+            OR (emptied_keys > 1 AND (emptied_keys >= GREATEST(10, source_stats.view_keys / 100) OR emptied_keys * 2 > source_stats.view_keys))
+        )
+      SELECT AS STRUCT
+        ARRAY(SELECT key_hash FROM unedited WHERE is_left_out UNION DISTINCT SELECT * FROM UNNEST(lost_keys) LIMIT 100000),
+        (SELECT MIN(FORMAT('%s would lose %d rows under keys that have not changed.', table_name, lost_rows)) FROM losses)
     );
+    DROP TABLE bqflat_differences;
   END IF;
-  SET to_write = IF(ARRAY_LENGTH(changed_partitions) > 0, table_names, to_reload);
-
-  -- 3. Replace the rows of orders.
-  IF 'orders' IN UNNEST(to_write) THEN
-    IF 'orders' IN UNNEST(to_reload) THEN
-      SET deleted = (SELECT COUNT(*) FROM `your-project.flat_bolt.orders`);
-      TRUNCATE TABLE `your-project.flat_bolt.orders`;
-
-      INSERT INTO `your-project.flat_bolt.orders` (
-        merchant_id, order_id, partition_date, summary_total_value
-      )
-      SELECT
-        uc_orders.merchant_id,
-        uc_orders.order_id,
-        uc_orders.partition_date,
-        uc_orders.summary.total.value AS summary_total_value
-      FROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS uc_orders
-      WHERE (uc_orders.summary.total.value >= 10);
-      SET inserted = @@row_count;
-    ELSE
-      -- BigQuery drops whole partitions for free when they are listed as literals.
-      SET deleted = 0;
-      IF bqflat_listed IS NOT NULL THEN
-        EXECUTE IMMEDIATE 'DELETE FROM `your-project.flat_bolt.orders` AS bqflat_flat WHERE partition_date IN ' || bqflat_listed;
-        SET deleted = @@row_count;
-      END IF;
-      IF bqflat_null_changed THEN
-        DELETE FROM `your-project.flat_bolt.orders` AS bqflat_flat WHERE partition_date IS NULL;
-        SET deleted = deleted + @@row_count;
-      END IF;
-
-      INSERT INTO `your-project.flat_bolt.orders` (
-        merchant_id, order_id, partition_date, summary_total_value
-      )
-      SELECT
-        uc_orders.merchant_id,
-        uc_orders.order_id,
-        uc_orders.partition_date,
-        uc_orders.summary.total.value AS summary_total_value
-      FROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS uc_orders
-      WHERE (uc_orders.partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND uc_orders.partition_date IS NULL))
-        AND (uc_orders.summary.total.value >= 10);
-      SET inserted = @@row_count;
-    END IF;
-
-    -- The keys may all be there, and the rows under them be gone.
-    IF full_reload IS NOT TRUE AND 'orders' IN UNNEST(found.loaded_tables) AND found.previous_keys IS NULL
-      AND deleted >= 1000 AND inserted * 2 < deleted THEN
-      RAISE USING MESSAGE = FORMAT('bqflat[row_guard] %s would lose %d rows and get %d back.', 'orders', deleted, inserted);
-    END IF;
-    SET written = ARRAY_CONCAT(written, [STRUCT('orders' AS table_name, deleted AS rows_deleted, inserted AS rows_inserted)]);
+  -- The view should agree with its log. One that is known to filter is judged only by the keys that it had and lost.
+  SET guard = (
+    IFNULL(accepted.filters, source_stats.left_out_keys > ARRAY_LENGTH(lost_keys)),
+    accepted.shows_unlogged IS NOT FALSE AND source_stats.unlogged_keys > 0,
+    IF(source_stats.view_rows = source_stats.view_keys, 0,
+      IFNULL(accepted.repeat_rate, GREATEST(LEAST(source_stats.view_rows, IFNULL(accepted.key_count, source_stats.view_rows)) / source_stats.view_keys - 1, 0))),
+    source_stats.left_out_digest, IF(accepted.filters IS FALSE, [], lost_keys)
+  );
+  SET (drift, problem) = (
+    SELECT AS STRUCT IF(missing + extra > 0, message, ''), CASE
+      WHEN source_stats.view_rows = 0 AND source_stats.log_keys > 0 AND accepted.filters IS NOT TRUE AND IFNULL(accepted.key_count, 1) > 0
+        THEN FORMAT('%s has no rows, while its change log has %d live keys.', 'ultracart-dw-bolt.ultracart_dw_linked.uc_orders', source_stats.log_keys)
+      WHEN source_stats.view_keys * 2 < previous_keys AND previous_keys - source_stats.view_keys >= 10
+        THEN FORMAT('%s has lost most of its keys: it has %d of %d.', 'ultracart-dw-bolt.ultracart_dw_linked.uc_orders', source_stats.view_keys, previous_keys)
+      WHEN ((missing + extra) >= GREATEST(10, expected_keys / 100) OR (missing + extra) * 2 > expected_keys) OR ARRAY_LENGTH(guard.lost_keys) >= 1000 THEN message
+      ELSE problem
+    END
+    FROM (
+      SELECT *, FORMAT('%s should have %d keys, by its change log. It lacks %d of them, and has %d rows too many.', 'ultracart-dw-bolt.ultracart_dw_linked.uc_orders', expected_keys, missing, extra) AS message
+      FROM (SELECT
+        IF(guard.filters, source_stats.view_keys + ARRAY_LENGTH(lost_keys), source_stats.log_keys) AS expected_keys,
+        IF(guard.filters, ARRAY_LENGTH(lost_keys), source_stats.left_out_keys) AS missing,
+        IF(guard.shows_unlogged, 0, source_stats.unlogged_keys) + GREATEST(source_stats.view_rows - CAST(source_stats.view_keys * (1 + 2 * guard.repeat_rate) AS INT64), 0) AS extra,
+        CAST(accepted.key_count / (1 + IFNULL(accepted.repeat_rate, 0)) AS INT64) AS previous_keys)
+    )
+  );
+  IF is_guarding AND problem IS NOT NULL THEN
+    RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
   END IF;
 
-  -- 5. Write the state. BigQuery locks by table, and the lock row makes sure that a row
-  --    is always updated, so of two runs that overlap only one can commit.
-  IF ARRAY_LENGTH(to_write) > 0 OR ARRAY_LENGTH(found.stored_rows) < ARRAY_LENGTH(found.loaded_tables) THEN
-    MERGE `your-project.flat_bolt.load_state` AS state
-    USING (
-      SELECT
-        defined.table_name,
-        defined.definition,
-        'ultracart-dw-bolt.uc_orders' AS source,
-        new_digests AS digests,
-        new_view_digests AS view_digests,
-        found.view_keys AS key_count,
-        counted.row_count - IFNULL(changes.rows_deleted, 0) + IFNULL(changes.rows_inserted, 0) AS row_count,
-        IF(defined.table_name IN UNNEST(to_write), CURRENT_TIMESTAMP(), NULL) AS written_at,
-        IF(defined.table_name IN UNNEST(to_reload) OR ARRAY_LENGTH(redo) > 0, CURRENT_TIMESTAMP(), NULL) AS reloaded_at
-      FROM UNNEST(definitions) AS defined
-      JOIN (SELECT * FROM UNNEST(row_counts)) AS counted ON counted.table_name = defined.table_name
-      LEFT JOIN (SELECT * FROM UNNEST(written)) AS changes ON changes.table_name = defined.table_name
-      WHERE defined.table_name IN UNNEST(table_names)
-      UNION ALL
-      SELECT '(bqflat lock)', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
-    ) AS fresh
-    ON state.table_name = fresh.table_name
-    WHEN MATCHED THEN
-      UPDATE SET
-        watermark = found.watermark,
-        updated_at = CURRENT_TIMESTAMP(),
-        bqflat_updated_at = CURRENT_TIMESTAMP(),
-        bqflat_definition = fresh.definition,
-        bqflat_source = fresh.source,
-        bqflat_digests = fresh.digests,
-        bqflat_view_digests = fresh.view_digests,
-        bqflat_keys = fresh.key_count,
-        bqflat_rows = fresh.row_count,
-        bqflat_written_at = IFNULL(fresh.written_at, state.bqflat_written_at),
-        bqflat_reloaded_at = IFNULL(fresh.reloaded_at, state.bqflat_reloaded_at)
-    WHEN NOT MATCHED THEN
-      INSERT (
-        table_name, watermark, updated_at, bqflat_updated_at, bqflat_definition, bqflat_source,
-        bqflat_digests, bqflat_view_digests, bqflat_keys, bqflat_rows, bqflat_written_at, bqflat_reloaded_at
-      )
-      VALUES (
-        fresh.table_name, found.watermark, CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP(), fresh.definition, fresh.source,
-        fresh.digests, fresh.view_digests, fresh.key_count, fresh.row_count, fresh.written_at, fresh.reloaded_at
+  -- 3. Choose what to write. A table is reloaded if its definition or the view's SQL is new, or someone else has written it.
+  SET to_reload = ARRAY(
+    SELECT table_name FROM UNNEST(tables)
+    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count
+  );
+  SET (to_write, bqflat_changed, bqflat_null_changed, changed_dates_sql) = (
+    SELECT AS STRUCT IF(COUNT(*) > 0, table_names, to_reload), ARRAY_AGG(DISTINCT value IGNORE NULLS), COUNTIF(part = 'NULL') > 0,
+      '(' || STRING_AGG(DISTINCT "'" || CAST(value AS STRING) || "'", ', ') || ')'
+    FROM (SELECT part, CAST(NULLIF(NULLIF(part, 'NULL'), 'all') AS DATE) AS value FROM UNNEST(ARRAY_CONCAT(changed_partitions, IFNULL(redo, []))) AS part)
+  );
+  IF ARRAY_LENGTH(to_reload) > 0 THEN
+    -- Lock before a full load, so that BigQuery aborts a concurrent run and not this expensive one.
+    CALL `your-project.flat_bolt.bqflat_save_state`(listed, [], [], NULL);
+  END IF;
+
+  -- 4. Replace the rows of orders.
+  IF 'orders' IN UNNEST(to_reload) THEN
+    TRUNCATE TABLE `your-project.flat_bolt.orders`;
+    INSERT INTO `your-project.flat_bolt.orders` (
+      merchant_id, order_id, partition_date, summary_total_value)
+    SELECT * FROM `your-project.flat_bolt.bqflat_rows_orders_92887b2b`() AS bqflat_row;
+    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'orders', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
+  ELSEIF 'orders' IN UNNEST(to_write) THEN
+    IF changed_dates_sql IS NOT NULL THEN -- BigQuery drops whole partitions for free when they are listed as literals
+      EXECUTE IMMEDIATE 'DELETE FROM `your-project.flat_bolt.orders` AS bqflat_flat WHERE partition_date IN ' || changed_dates_sql;
+    END IF;
+    IF bqflat_null_changed THEN
+      DELETE FROM `your-project.flat_bolt.orders` AS bqflat_flat WHERE partition_date IS NULL;
+    END IF;
+    INSERT INTO `your-project.flat_bolt.orders` (
+      merchant_id, order_id, partition_date, summary_total_value)
+    SELECT * FROM `your-project.flat_bolt.bqflat_rows_orders_92887b2b`() AS bqflat_row
+    WHERE (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL));
+    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'orders', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
+  END IF;
+
+  IF ARRAY_LENGTH(to_write) > 0 THEN
+    SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.flat_bolt.orders`) AS rows_after) FROM UNNEST(tables));
+  END IF;
+  -- Orders may still exist while their arrays are empty. If more rows left than the edits explain, start again and compare keys.
+  IF is_guarding AND NOT compare_keys AND EXISTS(
+    SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
+    WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND (
+      IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))
+      OR (rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5)))
+  ) THEN
+    ROLLBACK TRANSACTION;
+    CALL `your-project.flat_bolt.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, was_verified, TRUE);
+  ELSE
+
+    -- 5. Record the state, commit, and report what was done.
+    IF ARRAY_LENGTH(to_write) > 0 OR was_verified OR EXISTS(
+      SELECT 1 FROM UNNEST(tables) WHERE row_count IS NULL OR (view_version IS NULL AND current_view_version IS NOT NULL)
+    ) THEN
+      CALL `your-project.flat_bolt.bqflat_save_state`(listed,
+        ARRAY(SELECT AS STRUCT
+          table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before), table_name IN UNNEST(to_write),
+          table_name IN UNNEST(to_reload) OR ARRAY_LENGTH(redo) > 0, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[]
+        FROM UNNEST(tables)),
+        ARRAY(SELECT AS STRUCT CAST(NULL AS STRING), field[OFFSET(0)], field[OFFSET(1)], CAST(field[OFFSET(2)] AS NUMERIC)
+          FROM (SELECT SPLIT(entry) AS field FROM UNNEST(REGEXP_EXTRACT_ALL(digests, '[^;]+')) AS entry)),
+        ('ultracart-dw-bolt.uc_orders', source_stats.watermark, source_stats.view_rows, current_view_version, guard)
       );
+    END IF;
+    COMMIT TRANSACTION;
+    SELECT
+      table_name, table_name IN UNNEST(to_write) AS refreshed, table_name IN UNNEST(to_reload) AS reloaded,
+      IF(table_name IN UNNEST(to_write), rows_before + rows_inserted - rows_after, 0) AS rows_deleted, rows_inserted,
+      IF(is_loaded, IFNULL(row_count - rows_before, 0), 0) AS rows_missing,
+      source_stats.watermark AS watermark, config, IF(is_guarded, drift, '') AS drift, bqflat_warnings AS warnings
+    FROM UNNEST(tables);
   END IF;
-  COMMIT TRANSACTION;
+END;
 
-  -- Report what was done.
-  SELECT
-    defined.table_name,
-    defined.table_name IN UNNEST(to_write) AS refreshed,
-    defined.table_name IN UNNEST(to_reload) AS reloaded,
-    IFNULL(changes.rows_deleted, 0) AS rows_deleted,
-    IFNULL(changes.rows_inserted, 0) AS rows_inserted,
-    IF(defined.table_name IN UNNEST(to_reload), IFNULL(stored.row_count - changes.rows_deleted, 0), 0) AS rows_missing,
-    found.watermark AS watermark,
-    defined.config,
-    bqflat_warnings AS warnings
-  FROM UNNEST(definitions) AS defined
-  LEFT JOIN (SELECT * FROM UNNEST(written)) AS changes ON changes.table_name = defined.table_name
-  LEFT JOIN (SELECT * FROM UNNEST(found.stored_rows)) AS stored ON stored.table_name = defined.table_name
-  WHERE defined.table_name IN UNNEST(table_names);
+CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_refresh_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 7f019887858f7f8f. [bqflat worker 12c34ce1c107abce]')
+BEGIN
+  CALL `your-project.flat_bolt.bqflat_load_uc_orders`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_read_state`(table_names)), NULL, FALSE, FALSE);
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 1fdbf20b69f99621. [bqflat worker 8dc23f29b55bae07]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 51406447d605505a. [bqflat worker 5607edc65d41b762]')
 BEGIN
-  -- Compares each partition of the named tables with uc_orders, by row count and by a
-  -- fingerprint of the values. It changes nothing. The transaction is for one snapshot.
-  -- The tables, each with a hash of what it holds and a hash of the YAML that it came from.
-  DECLARE definitions ARRAY<STRUCT<table_name STRING, definition STRING, config STRING>> DEFAULT [
-    ('orders', '7dd84c8bf1ddb9e0', '9e6d70349afd6a73')
-  ];
-  DECLARE changed_partitions ARRAY<STRING>;
-  DECLARE found STRUCT<
-    has_lock_row BOOL,
-    loaded_tables ARRAY<STRING>,
-    stored_rows ARRAY<STRUCT<table_name STRING, row_count INT64>>,
-    watermark DATETIME,
-    view_keys INT64,
-    log_keys INT64,
-    deleted_keys INT64,
-    previous_keys INT64
-  >;
-  -- A variable holds 1 MB, so each long list has its own.
-  DECLARE new_digests, new_view_digests ARRAY<STRUCT<part STRING, digest NUMERIC>>;
-  -- A column would win over a variable of the same name, hence the prefix.
-  DECLARE bqflat_changed ARRAY<DATE>;
-  DECLARE bqflat_null_changed BOOL;
-  DECLARE bqflat_listed STRING;
+  -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
   DECLARE bqflat_with_null BOOL DEFAULT since_date IS NULL;
-
+  DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
+  DECLARE pending ARRAY<STRING>;
+  DECLARE digests STRING;
   CREATE OR REPLACE TEMP TABLE bqflat_totals (table_name STRING, in_source BOOL, partition_id STRING, row_count INT64, fingerprint NUMERIC);
-  BEGIN TRANSACTION;
 
-  IF 'orders' IN UNNEST(table_names) THEN
-    IF counts_only THEN
-      INSERT INTO bqflat_totals (table_name, in_source, partition_id, row_count, fingerprint)
-      SELECT 'orders', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), NUMERIC '0'
-      FROM (
-        SELECT
-          uc_orders.partition_date
-        FROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS uc_orders
-        WHERE (uc_orders.partition_date >= bqflat_from OR (bqflat_with_null AND uc_orders.partition_date IS NULL))
-          AND (uc_orders.summary.total.value >= 10)
-      ) AS bqflat_row
-      GROUP BY 3
+  BEGIN TRANSACTION; -- for one snapshot
+  SET state = (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_read_state`(table_names));
+  IF 'orders' IN UNNEST(table_names) AND counts_only THEN
+    INSERT INTO bqflat_totals
+    SELECT 'orders', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.flat_bolt.bqflat_rows_orders_92887b2b`() AS bqflat_row WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL) GROUP BY 3
+    UNION ALL
+    SELECT 'orders', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.flat_bolt.orders` AS bqflat_flat WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL) GROUP BY 3;
+  ELSEIF 'orders' IN UNNEST(table_names) THEN
+    INSERT INTO bqflat_totals
+    SELECT 'orders', bqflat_in_source, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
+      merchant_id, order_id, partition_date, summary_total_value
+    ))) AS NUMERIC))
+    FROM (
+      SELECT TRUE AS bqflat_in_source, * FROM `your-project.flat_bolt.bqflat_rows_orders_92887b2b`() AS bqflat_row WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL)
       UNION ALL
-      SELECT 'orders', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), NUMERIC '0'
-      FROM (
-        SELECT
-          partition_date
-        FROM `your-project.flat_bolt.orders` AS bqflat_flat
-        WHERE (partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL))
-      ) AS bqflat_row
-      GROUP BY 3;
-    ELSE
-      INSERT INTO bqflat_totals (table_name, in_source, partition_id, row_count, fingerprint)
-      SELECT 'orders', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(bqflat_row)) AS NUMERIC))
-      FROM (
-        SELECT
-          uc_orders.merchant_id,
-          uc_orders.order_id,
-          uc_orders.partition_date,
-          uc_orders.summary.total.value AS summary_total_value
-        FROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS uc_orders
-        WHERE (uc_orders.partition_date >= bqflat_from OR (bqflat_with_null AND uc_orders.partition_date IS NULL))
-          AND (uc_orders.summary.total.value >= 10)
-      ) AS bqflat_row
-      GROUP BY 3
-      UNION ALL
-      SELECT 'orders', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(bqflat_row)) AS NUMERIC))
-      FROM (
-        SELECT
-          merchant_id, order_id, partition_date, summary_total_value
-        FROM `your-project.flat_bolt.orders` AS bqflat_flat
-        WHERE (partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL))
-      ) AS bqflat_row
-      GROUP BY 3;
-    END IF;
+      SELECT FALSE, merchant_id, order_id, partition_date, summary_total_value
+      FROM `your-project.flat_bolt.orders` AS bqflat_flat WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL)
+    ) AS bqflat_row
+    GROUP BY 2, 3;
   END IF;
-
-  -- The log is read last, so that any change which the comparison saw counts as waiting.
-  SET (changed_partitions, new_digests, new_view_digests, found) = (
-    WITH
-      -- A state row is valid only if bqflat wrote it last, under the table's present definition.
-      loaded AS (
-        SELECT state.table_name, watermark, updated_at, bqflat_digests, bqflat_view_digests, bqflat_keys, bqflat_rows
-        FROM `your-project.flat_bolt.load_state` AS state
-        CROSS JOIN UNNEST(definitions) AS defined
-        WHERE state.table_name = defined.table_name
-          AND state.table_name IN UNNEST(table_names)
-          AND bqflat_updated_at = updated_at
-          AND bqflat_definition = defined.definition
-        QUALIFY ROW_NUMBER() OVER (PARTITION BY state.table_name ORDER BY updated_at DESC) = 1
-      ),
-      versions AS (
-        SELECT
-          IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id,
-          TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key,
-          RecordTime AS record_time,
-          IsDelete IS TRUE AS is_marker
-        FROM `ultracart-dw-bolt.ultracart_dw_linked_streaming.uc_order_streaming` AS bqflat_log
-      ),
-      -- Each key's newest row in each partition.
-      newest_versions AS (
-        SELECT
-          *,
-          MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
-          COUNT(*) OVER (PARTITION BY row_key, record_time) AS tied_rows,
-          COUNTIF(is_marker) OVER (PARTITION BY row_key, record_time) AS tied_markers
-        FROM versions
-        WHERE TRUE
-        QUALIFY ROW_NUMBER() OVER (PARTITION BY row_key, partition_id ORDER BY record_time DESC, is_marker) = 1
-      ),
-      readings AS (
-        SELECT
-          'log' AS side,
-          partition_id,
-          -- A digest depends on no clock, so late rows, bad clocks and cleared markers all show in it. A key's
-          -- hash also changes when it gets a newer row in another partition, or a second row with the same time.
-          SUM(IF(is_marker, NULL, CAST(FARM_FINGERPRINT(TO_JSON_STRING(
-            STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers)
-          )) AS NUMERIC))) AS digest,
-          COUNTIF(record_time = newest_anywhere AND tied_markers = 0) AS key_count,
-          COUNTIF(record_time = newest_anywhere AND is_marker) AS marker_count,
-          MAX(record_time) AS latest,
-          MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-        FROM newest_versions
-        GROUP BY partition_id
-        UNION ALL
-        -- Rows are copied from the view, so its keys count too. If it lacks some for a while, they come back with it.
-        SELECT 'view', partition_id, SUM(CAST(FARM_FINGERPRINT(row_key) AS NUMERIC)), COUNT(*), 0, NULL, NULL
-        FROM (
-          SELECT IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id, TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key
-          FROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS bqflat_view
-        )
-        GROUP BY partition_id
-      ),
-      -- Today's digests beside the stored ones. A digest is live if its partition has it today.
-      compared AS (
-        SELECT
-          side,
-          partition_id,
-          digest,
-          LOGICAL_OR(is_live) AS live,
-          COUNTIF(is_stored) AS stored_by,
-          SUM(key_count) AS key_count,
-          SUM(marker_count) AS marker_count,
-          MAX(latest) AS latest,
-          MAX(watermark) AS watermark
-        FROM (
-          SELECT *, digest IS NOT NULL AS is_live, FALSE AS is_stored FROM readings
-          UNION ALL
-          SELECT 'log', part, digest, 0, 0, NULL, NULL, FALSE, TRUE FROM loaded CROSS JOIN UNNEST(bqflat_digests)
-          UNION ALL
-          SELECT 'view', part, digest, 0, 0, NULL, NULL, FALSE, TRUE FROM loaded CROSS JOIN UNNEST(bqflat_view_digests)
-        )
-        GROUP BY side, partition_id, digest
-      ),
-      -- A partition has changed unless every loaded table has stored its live digest, and no other.
-      -- A table that an earlier release loaded has yet to store the view's.
-      judged AS (
-        SELECT *, IF(side = 'view', stored_by != IF(live, tables_with_keys, 0), stored_by != IF(live, table_count, 0)) AS changed
-        FROM compared
-        CROSS JOIN (
-          SELECT COUNT(*) AS table_count, COUNT(bqflat_keys) AS tables_with_keys
-          FROM loaded
-        )
-      )
-    SELECT AS STRUCT
-      ARRAY_AGG(DISTINCT IF(changed, partition_id, NULL) IGNORE NULLS) AS changed_partitions,
-      ARRAY_AGG(IF(live AND side = 'log', STRUCT(partition_id AS part, digest), NULL) IGNORE NULLS) AS new_digests,
-      ARRAY_AGG(IF(live AND side = 'view', STRUCT(partition_id AS part, digest), NULL) IGNORE NULLS) AS new_view_digests,
-      STRUCT(
-        EXISTS(SELECT 1 FROM `your-project.flat_bolt.load_state` WHERE table_name = '(bqflat lock)') AS has_lock_row,
-        ARRAY(SELECT table_name FROM loaded) AS loaded_tables,
-        ARRAY(SELECT AS STRUCT table_name, bqflat_rows AS row_count FROM loaded WHERE bqflat_rows IS NOT NULL) AS stored_rows,
-        IFNULL(MAX(watermark), DATETIME '1970-01-01') AS watermark,
-        IFNULL(SUM(IF(side = 'view', key_count, 0)), 0) AS view_keys,
-        IFNULL(SUM(IF(side = 'log', key_count, 0)), 0) AS log_keys,
-        IFNULL(SUM(marker_count), 0) AS deleted_keys,
-        (
-          SELECT MAX(bqflat_keys) FROM `your-project.flat_bolt.load_state`
-          WHERE table_name IN UNNEST(table_names)
-            AND table_name IN UNNEST(['orders'])
-            AND bqflat_source = 'ultracart-dw-bolt.uc_orders'
-        ) AS previous_keys
-      ) AS found
-    FROM judged
-  );
+  -- The log is read last, so that any change which the comparison saw counts as pending.
+  SET digests = (SELECT digests FROM `your-project.flat_bolt.bqflat_digests_uc_orders_17eb98e5`(NULL, []));
+  SET pending = ARRAY(SELECT part FROM (SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
+    FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1
+  ) WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
   COMMIT TRANSACTION;
-  SET changed_partitions = ARRAY(
-    SELECT partition_id FROM UNNEST(changed_partitions) AS partition_id WHERE IFNULL(SAFE_CAST(partition_id AS DATE) >= bqflat_from, bqflat_with_null)
-  );
 
-  WITH
-    compared AS (
-      SELECT
-        table_name,
-        partition_id,
-        SUM(IF(in_source, row_count, 0)) AS source_rows,
-        SUM(IF(in_source, 0, row_count)) AS flat_rows,
-        SUM(IF(in_source, fingerprint, 0)) != SUM(IF(in_source, 0, fingerprint)) AS values_differ
-      FROM bqflat_totals
-      GROUP BY table_name, partition_id
-    ),
-    judged AS (
-      SELECT *, (source_rows != flat_rows OR values_differ) AND NOT waiting AS differs
-      FROM (
-        SELECT *, partition_id IN UNNEST(changed_partitions) AS waiting
-        FROM compared
-      )
-    )
+  WITH compared AS (
+    SELECT
+      table_name, partition_id, SUM(IF(in_source, row_count, 0)) AS source_rows, SUM(IF(in_source, 0, row_count)) AS flat_rows,
+      (SUM(IF(in_source, row_count, -row_count)) != 0 OR SUM(IF(in_source, fingerprint, -fingerprint)) != 0)
+        AND partition_id NOT IN UNNEST(pending) AS differs
+    FROM bqflat_totals
+    GROUP BY table_name, partition_id
+  )
   SELECT
-    defined.table_name,
-    defined.table_name IN UNNEST(found.loaded_tables) AS loaded,
-    defined.config,
-    COUNT(judged.partition_id) AS partitions,
-    COUNTIF(judged.differs) AS differing,
-    ARRAY_AGG(IF(judged.differs, STRUCT(judged.partition_id AS part, judged.source_rows, judged.flat_rows), NULL) IGNORE NULLS ORDER BY judged.partition_id DESC LIMIT 2000) AS differences,
-    IFNULL(ARRAY_LENGTH(changed_partitions), 0) AS pending,
-    ARRAY(SELECT pending_partition FROM UNNEST(changed_partitions) AS pending_partition ORDER BY pending_partition DESC LIMIT 50) AS pending_partitions
-  FROM (SELECT * FROM UNNEST(definitions) WHERE table_name IN UNNEST(table_names)) AS defined
-  LEFT JOIN judged ON judged.table_name = defined.table_name
-  GROUP BY defined.table_name, defined.config;
+    table_name, config, LOGICAL_OR(definition IS NOT NULL) AS loaded, COUNT(partition_id) AS partitions, COUNTIF(differs) AS differing,
+    ARRAY_AGG(IF(differs, STRUCT(partition_id AS part, source_rows, flat_rows), NULL) IGNORE NULLS ORDER BY partition_id DESC LIMIT 2000) AS differences,
+    ARRAY_LENGTH(pending) AS pending, ARRAY(SELECT part FROM UNNEST(pending) AS part ORDER BY part DESC LIMIT 50) AS pending_partitions
+  FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
+    ('orders', '7dd84c8bf1ddb9e0', '9e6d70349afd6a73', TRUE)]) WHERE table_name IN UNNEST(table_names))
+  LEFT JOIN (SELECT DISTINCT table_name, definition, definition AS current_definition FROM UNNEST(state.tables)) USING (table_name, current_definition)
+  LEFT JOIN compared USING (table_name)
+  GROUP BY table_name, config;
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.refresh_orders`(full_reload BOOL)
@@ -1307,4 +863,4 @@ END;
 CREATE OR REPLACE TABLE `your-project.flat_bolt.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
 AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-bolt.uc_orders","reads":[{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"summary_total_value","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"9e6d70349afd6a73","definition":"7dd84c8bf1ddb9e0","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS summary_total_value\\nFROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS uc_orders\\nWHERE (uc_orders.summary.total.value \\u003e= 10)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked","name":"uc_orders"},"log":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"summary.total.value \\u003e= 10"}}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-bolt.uc_orders","reads":[{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"summary_total_value","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"9e6d70349afd6a73","definition":"7dd84c8bf1ddb9e0","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS summary_total_value\\nFROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS uc_orders\\nWHERE (uc_orders.summary.total.value \\u003e= 10)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked","name":"uc_orders"},"log":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"summary.total.value \\u003e= 10","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_92887b2b","bqflat_keys_uc_orders_fb9b36ac","bqflat_digests_uc_orders_17eb98e5"]}}]}' AS json;

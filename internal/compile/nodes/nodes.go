@@ -127,6 +127,7 @@ func Table(
 	n.Definition = sqlgen.Definition(s, t)
 	n.SQL = sqlgen.Select(s, t)
 	n.Source.From = t.From
+	n.Source.Routines = sqlgen.TableRoutines(s, t)
 	n.Checks = withQueries(n.Checks, t.Ref, t.Checks, func(c compile.Check) map[schema.Ref]string {
 		return sourceSelects(s, c)
 	})

@@ -171,12 +171,3 @@ func FindOffending(table schema.Ref, c compile.Check, selects map[schema.Ref]str
 	sql, _ = bqsql.ParseQuery(bqsql.Apply(sql, edits))
 	return sql
 }
-
-// Checks are the table's, for these of its rows.
-func (s selection) Checks() []check {
-	checks := checksOn(s.Table.Ref, s.Table.Checks)
-	if s.FlatFilter != "" {
-		return checks.Where(renderFor(s.Table.Source.Detect, s.FlatFilter, s.FlatRow()))
-	}
-	return checks
-}

@@ -55,7 +55,7 @@ func CombinedView(c compile.Combined) schema.Table {
 
 // CreateCombined makes or replaces a view that CombinedView has described.
 func CreateCombined(ref schema.Ref, view schema.Table) string {
-	return render("create combined", struct {
+	return render("create_combined", struct {
 		Ref                schema.Ref
 		Fields             schema.Fields
 		Description, Query string

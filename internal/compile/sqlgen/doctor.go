@@ -27,9 +27,8 @@ func TryStatements(arguments []schema.Argument, statements []string) string {
 
 // SelectPartition is Select for one partition, whose value is SQL.
 func SelectPartition(s compile.Source, t compile.Table, value string) string {
-	rows := tableOf(s, t).Matching("one partition")
-	rows.Value = value
-	return renderFor(s.Detect, "rows", rows)
+	return "SELECT * FROM " + subquery(Select(s, t), 0) + " AS bqflat_row\n" +
+		"WHERE " + bqsql.Name(s.Partition.Name) + " IN UNNEST([" + value + "])"
 }
 
 // ProfileRow is the one row of Profile.
@@ -58,8 +57,8 @@ func Unique(s compile.Source) []string {
 	switch {
 	case !s.Detect.ReadsLog:
 		return append(columns, bqsql.Name(s.Cursor.Name))
-	case s.Partition.Type == schema.Int64 && !slices.Contains(columns, row.Partition()):
-		return append(columns, row.Partition())
+	case s.Partition.Type == schema.Int64 && !slices.Contains(columns, row.column(s.Partition)):
+		return append(columns, row.column(s.Partition))
 	}
 	return columns
 }
@@ -74,7 +73,7 @@ func Profile(s compile.Source) string {
 
 // CountDays counts the partitions of a table that is partitioned by day, from the SELECT that gives its rows.
 func CountDays(t compile.Table, sql string) string {
-	return render("count days", struct{ Column, SQL string }{t.Partitioning.Column, sql})
+	return render("count_days", struct{ Column, SQL string }{t.Partitioning.Column, sql})
 }
 
 // ResetWatermark is the statement, for a person to run, that moves a table's watermark to the present.

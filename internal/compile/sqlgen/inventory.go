@@ -24,7 +24,7 @@ type ReadRow struct {
 
 // LastReads finds when the jobs of a project last read each table, and last had each of some words in their text.
 func LastReads(project, location string, since time.Time, words []string) string {
-	return render("last reads", struct {
+	return render("last_reads", struct {
 		Project, Region, Since string
 		Words                  []string
 	}{project, "region-" + strings.ToLower(location), timestamp(since), words})

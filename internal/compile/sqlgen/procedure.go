@@ -42,25 +42,12 @@ func procedure(ref schema.Ref, role manifest.Role, arguments []schema.Argument, 
 	}
 }
 
-// SourceProcedures are the procedure that refreshes a source's tables, the one
-// that verifies them, and refresh_<table> for each.
-func SourceProcedures(s compile.Source) []schema.Procedure {
-	view := sourceOf(s)
-	worker := view.State().Sibling(manifest.SourcePrefix + s.Name)
-	procedures := []schema.Procedure{
-		procedure(worker, manifest.WorkerRole, sourceArguments, view.render("refresh")),
-		procedure(worker.Sibling(manifest.VerifyPrefix+s.Name), manifest.WorkerRole, verifyArguments,
-			view.render("verify")),
-	}
-	for _, t := range s.Tables {
-		body := render("refresh table", struct {
-			Procedure schema.Ref
-			Table     string
-		}{worker, t.Ref.Name})
-		ref := worker.Sibling(manifest.RefreshPrefix + t.Ref.Name)
-		procedures = append(procedures, procedure(ref, manifest.TableRole, refreshArguments, body))
-	}
-	return procedures
+// function is a table function whose name ends in a hash of its body. So a procedure always finds
+// the SELECT that it was written for, even while an apply installs another.
+func function(ref schema.Ref, arguments []schema.Argument, body string) schema.Procedure {
+	f := procedure(ref.Sibling(ref.Name+"_"+config.Hash(body)[:8]), manifest.WorkerRole, arguments, body)
+	f.Kind = schema.TableFunctionKind
+	return f
 }
 
 // Retired takes the place of a procedure whose table, step or source has left the config.
@@ -72,8 +59,8 @@ func Retired(old schema.Procedure) schema.Procedure {
 // refuse a step or a check that reads a table which an earlier step makes.
 func CreateProcedure(p schema.Procedure) string { return render("create procedure", p) }
 
-// DropProcedure removes a procedure.
-func DropProcedure(ref schema.Ref) string { return render("drop procedure", ref) }
+// DropProcedure removes a procedure, or a table function.
+func DropProcedure(p schema.Procedure) string { return render("drop procedure", p) }
 
 // Call is a procedure and the literals to run it with.
 type Call struct {
@@ -84,12 +71,6 @@ type Call struct {
 // CallRefresh runs refresh_<name>, whoever wrote it.
 func CallRefresh(target config.Target, name string, full bool) Call {
 	return Call{target.Ref(manifest.RefreshPrefix + name), []string{bqsql.Value(full)}}
-}
-
-// CallSource refreshes tables of one source, and rewrites the redo partitions too.
-func CallSource(target config.Target, source string, tables []string, full bool, redo []string) Call {
-	values := []string{bqsql.Value(tables), bqsql.Value(full), bqsql.Value(redo)}
-	return Call{target.Ref(manifest.SourcePrefix + source), values}
 }
 
 // CallVerify compares tables of one source with it.

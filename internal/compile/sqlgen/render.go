@@ -12,59 +12,44 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/config"
 )
 
 //go:embed templates
 var files embed.FS
 
-// templateSets has all the templates once for each detector, whose own file may
-// redefine the blocks of the rest. A set is parsed when it is first used.
-var templateSets = map[config.Detector]func() *template.Template{}
-
-func init() {
-	for _, d := range config.Detectors {
-		templateSets[d] = sync.OnceValue(func() *template.Template { return parse(d) })
-	}
-}
-
-func parse(d config.Detector) *template.Template {
-	set := template.New("").Funcs(template.FuncMap{
+// templates are parsed when they are first used.
+var templates = sync.OnceValue(func() *template.Template {
+	set := template.New("")
+	return template.Must(set.Funcs(template.FuncMap{
 		"name":        bqsql.Name,
-		"names":       func(names []string) string { return strings.Join(quoteAll(names), ", ") },
+		"names":       joinNames,
 		"ref":         quoteRef,
 		"text":        bqsql.Value[string],
 		"texts":       bqsql.Value[[]string],
 		"type":        TypeOf,
 		"join":        strings.Join,
-		"wrap":        wrap,
+		"wrap":        func(names []string, indent int) string { return wrap(quoteAll(names), indent) },
+		"wrapSQL":     wrap,
 		"definitions": definitions,
 		"needsAlias":  needsAlias,
-		"include":     func(name string, data any, by int) string { return indent(renderFor(d, name, data), by) },
-	})
-	return template.Must(set.ParseFS(files, "templates/*.sql.tmpl", "templates/detectors/"+d.Name+".sql.tmpl"))
-}
+		"include":     func(name string, data any, by int) string { return indent(execute(set, name, data), by) },
+	}).ParseFS(files, "templates/*.sql.tmpl"))
+})
 
-// renderFor executes a template of a detector's set. The templates are fixed and
-// their data is typed, so a failure is a bug, and the golden files would show it.
-func renderFor[T any](d config.Detector, name string, data T) string {
-	set := templateSets[d]()
-	file := set.Lookup(name + ".sql.tmpl")
-	var b strings.Builder
-	if file == nil || set.Lookup(name) != nil {
-		if err := set.ExecuteTemplate(&b, name, data); err != nil {
-			panic(err)
-		}
-		return b.String()
+// render executes the file templates/<name>.sql.tmpl, or a short statement that is defined under that name.
+func render[T any](name string, data T) string { return execute(templates(), name, data) }
+
+// execute panics on a failure. The templates are fixed and their data is typed, so that is a bug.
+func execute[T any](set *template.Template, name string, data T) string {
+	if set.Lookup(name) == nil {
+		name += ".sql.tmpl"
 	}
-	if err := file.Execute(&b, data); err != nil {
+	var b strings.Builder
+	if err := set.ExecuteTemplate(&b, name, data); err != nil {
 		panic(err)
 	}
 	return strings.TrimSpace(b.String())
 }
-
-// render executes a template that is the same for every detector.
-func render[T any](name string, data T) string { return renderFor(config.Digest, name, data) }
 
 // indent indents all but the first line. That cannot change a user's text:
 // expressions and literals reach the templates on one line.
@@ -88,12 +73,17 @@ func quoteAll(names []string) []string {
 	return quoted
 }
 
-// wrap lists names over as many lines as they need.
-func wrap(names []string, indent int) string {
-	const width = 104
+func joinNames(names []string) string { return strings.Join(quoteAll(names), ", ") }
+
+// subquery puts a SELECT in parentheses, on lines of its own.
+func subquery(sql string, indentBy int) string { return indent(indent("(\n"+sql, 2)+"\n)", indentBy) }
+
+// wrap lists items over as many lines as they need.
+func wrap(items []string, indent int) string {
+	const width = 124
 	var b strings.Builder
 	column := indent
-	for i, name := range quoteAll(names) {
+	for i, name := range items {
 		switch {
 		case i == 0:
 		case column+len(name) > width:

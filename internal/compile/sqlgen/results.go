@@ -14,6 +14,8 @@ type RefreshRow struct {
 	Missing   int64          `bigquery:"rows_missing"`
 	Watermark civil.DateTime `bigquery:"watermark"`
 	Config    string         `bigquery:"config"`
+	// Drift says how the source's view disagrees with its change log, or is "".
+	Drift string `bigquery:"drift"`
 	// Warnings are those of every table in the run.
 	Warnings []struct {
 		Table   string `bigquery:"table_name"`

@@ -1,7 +1,7 @@
 package sqlgen
 
 import (
-	"slices"
+	"fmt"
 	"strings"
 	"time"
 
@@ -19,8 +19,6 @@ const (
 	MaxPartitions = 5000
 	// Buckets is stored in load_state through the digests: it may never change.
 	Buckets = 1024
-	// MaxDifferences is how many partitions of a table verify returns.
-	MaxDifferences = 2000
 	// All is the partition that stands for the whole table.
 	All = "all"
 )
@@ -28,118 +26,201 @@ const (
 // source is a compile.Source as the templates see it.
 type source struct {
 	compile.Source
-	// IsStaged sends the rows to the tables' staging tables.
+	dataset
+	// IsStaged sends the rows to the tables' staging tables. The source's functions are not installed by then.
 	IsStaged bool
 	Staging  Staging
 }
 
-func sourceOf(s compile.Source) source { return source{Source: s} }
-
-func (s source) render(name string) string { return renderFor(s.Detect, name, s) }
-
-func (s source) FlatTables() []table {
-	var tables []table
-	for _, t := range s.Tables {
-		tables = append(tables, table{Table: t, Source: s})
+func sourceOf(s compile.Source) source {
+	view := source{Source: s}
+	if len(s.Tables) > 0 {
+		view.dataset = datasetOf(s.Tables[0].Ref)
 	}
-	return tables
+	return view
 }
 
-func (s source) State() schema.Ref   { return s.Tables[0].Ref.Sibling(manifest.StateTable) }
-func (s source) LockRow() string     { return manifest.LockRow }
-func (s source) MaxPartitions() int  { return MaxPartitions }
-func (s source) Buckets() int        { return Buckets }
-func (s source) MaxDifferences() int { return MaxDifferences }
-func (s source) MaxListed() int      { return outcome.MaxListed }
-
-func (s source) Owner() string         { return manifest.Owner(s.View) }
+func (s source) MaxPartitions() int    { return MaxPartitions }
+func (s source) Buckets() int          { return Buckets }
+func (s source) MaxListed() int        { return outcome.MaxListed }
 func (s source) StagingSuffix() string { return manifest.StagingSuffix }
+func (s source) Owner() string         { return manifest.Owner(s.View) }
+func (s source) Load() schema.Ref      { return s.State.Sibling(manifest.LoadPrefix + s.Name) }
 
-// Guarded lists the tables that the guard protects.
-func (s source) Guarded() []string {
-	var names []string
-	for _, t := range s.Tables {
-		if !t.Unguarded {
-			names = append(names, t.Ref.Name)
-		}
-	}
-	return names
+// MaxDifferences is how many partitions of a table verify returns.
+func (s source) MaxDifferences() int { return 2000 }
+
+// Few is the least number of keys or rows that the row guard refuses to lose, unless they are most of them.
+func (s source) Few() int { return 10 }
+
+// MaxLostKeys is how many of the keys that a filtering view has lost load_state can remember.
+func (s source) MaxLostKeys() int { return 1000 }
+
+// TooMany is the row guard's test of a count of keys, out of a total.
+func (s source) TooMany(count, total string) string {
+	return fmt.Sprintf("(%[1]s >= GREATEST(%[3]d, %[2]s / 100) OR %[1]s * 2 > %[2]s)", count, total, s.Few())
 }
 
 // Folds reports whether the partitions may be too many to have a digest each.
 func (s source) Folds() bool  { return s.Partition.Type == schema.Int64 }
 func (s source) ByDate() bool { return s.Partition.Type == schema.Date }
 
-func (s source) HasChecks() bool {
-	return slices.ContainsFunc(s.Tables, func(t compile.Table) bool { return len(t.Checks) > 0 })
+// Bucket names the bucket of partition_id.
+func (s source) Bucket() string {
+	return fmt.Sprintf("FORMAT('bucket %%d', MOD(SAFE_CAST(partition_id AS INT64), %d))", Buckets)
 }
 
-// LookbackMinutes is 0 unless the look-back is a whole number of them.
-func (s source) LookbackMinutes() int64 {
-	if s.Lookback%time.Minute != 0 {
-		return 0
+func (s source) FlatTables() []table { return s.tablesWhere(func(table) bool { return true }) }
+func (s source) Compared() []table   { return s.tablesWhere(table.IsCompared) }
+
+// Guarded names the tables that the row guard protects, and Unfiltered those of them without a `where`.
+func (s source) Guarded() []string {
+	return namesOf(s.tablesWhere(func(t table) bool { return !t.Unguarded }))
+}
+
+func (s source) Unfiltered() []string {
+	return namesOf(s.tablesWhere(func(t table) bool { return !t.Unguarded && t.Where == "" }))
+}
+
+func (s source) tablesWhere(keep func(table) bool) (tables []table) {
+	for _, t := range s.Tables {
+		if view := (table{Table: t, Source: s}); keep(view) {
+			tables = append(tables, view)
+		}
 	}
-	return int64(s.Lookback / time.Minute)
+	return tables
 }
 
-func (s source) LookbackSeconds() int64 { return int64((s.Lookback + time.Second - 1) / time.Second) }
+func namesOf(tables []table) (names []string) {
+	for _, t := range tables {
+		names = append(names, t.Ref.Name)
+	}
+	return names
+}
 
-// Stamp is the column that says when a row was written.
-func (s source) Stamp() schema.Field {
+// Definitions is an array of the tables, with their hashes.
+func (s source) Definitions() string {
+	var rows []string
+	for _, t := range s.FlatTables() {
+		rows = append(rows, fmt.Sprintf("(%s, %s, %s, %s)", bqsql.Value(t.Ref.Name),
+			bqsql.Value(Definition(s.Source, t.Table)), bqsql.Value(t.Fingerprint), bqsql.Value(!t.Unguarded)))
+	}
+	return "ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[\n    " +
+		strings.Join(rows, ",\n    ") + "]"
+}
+
+// Count stores each table's number of rows in a field of the variable `tables`.
+func (s source) Count(field string, indentBy int) string {
+	return indent(render("count_rows", struct {
+		Tables []table
+		Field  string
+	}{s.FlatTables(), field}), indentBy)
+}
+
+// Stamp is when a row was written, as a DATETIME in UTC.
+func (s source) Stamp() string {
 	if s.Detect.ReadsLog {
-		return schema.Field{Name: ultracart.RecordTime, Type: s.StampType}
+		return inUTC(schema.Field{Name: ultracart.RecordTime, Type: s.StampType})
 	}
-	return s.Cursor
+	return inUTC(s.Cursor)
 }
 
-// Time is a DATETIME in UTC, by its SQL, for a template that also needs the source.
-func (s source) Time(sql string) datetime { return datetime{Source: s, SQL: sql} }
-
-type datetime struct {
-	Source source
-	SQL    string
+// inUTC is a column of times as a DATETIME in UTC. Only a DATE is cast, since a cast would use the project's zone.
+func inUTC(f schema.Field) string {
+	switch f.Type {
+	case schema.Timestamp:
+		return "DATETIME(" + bqsql.Name(f.Name) + ", 'UTC')"
+	case schema.Date:
+		return "CAST(" + bqsql.Name(f.Name) + " AS DATETIME)"
+	}
+	return bqsql.Name(f.Name)
 }
 
-// Row is a row of the view or the log, and FlatRow one of a flat table. Their columns need no alias.
-func (s source) Row() row     { return row{Source: s} }
-func (s source) FlatRow() row { return row{Source: s, IsFlat: true} }
+// AsCursor gives a DATETIME in UTC the cursor's type, so that BigQuery can prune by it.
+func (s source) AsCursor(datetime string) string {
+	switch s.Cursor.Type {
+	case schema.Timestamp:
+		return "TIMESTAMP(" + datetime + ", 'UTC')"
+	case schema.Date:
+		return "DATE(" + datetime + ")"
+	}
+	return datetime
+}
+
+// LookBack is a DATETIME less the look-back. There is no room for that in the year 1, which some use for "never".
+func (s source) LookBack(datetime string) string {
+	interval := fmt.Sprintf("INTERVAL %d MINUTE", s.Lookback/time.Minute)
+	if s.Lookback%time.Minute != 0 {
+		interval = fmt.Sprintf("INTERVAL %d SECOND", (s.Lookback+time.Second-1)/time.Second)
+	}
+	return fmt.Sprintf("DATETIME_SUB(GREATEST(%s, DATETIME_ADD(DATETIME '0001-01-01', %[2]s)), %[2]s)", datetime, interval)
+}
+
+// IsNewest picks a key's row by the cursor. Ties are ordered by content, so that every reading picks the same row.
+func (s source) IsNewest() string {
+	return fmt.Sprintf("ROW_NUMBER() OVER (PARTITION BY %s ORDER BY %s DESC, TO_JSON_STRING(STRUCT(%s))) = 1",
+		strings.Join(s.Row().Key(), ", "), bqsql.Name(s.Cursor.Name), joinNames(s.Reads))
+}
+
+// NewestRows is the source with one row for each key, for a FROM clause.
+func (s source) NewestRows() string {
+	if s.Detect.ReadsLog {
+		return quoteRef(s.View)
+	}
+	return "(\n  SELECT " + joinNames(s.Reads) + "\n  FROM " + quoteRef(s.View) + " AS bqflat_view\n" +
+		"  WHERE TRUE\n  QUALIFY " + s.IsNewest() + "\n)"
+}
+
+// InBatch is true of a flat row whose key is in a cursor source's batch.
+func (s source) InBatch() string { return s.hasKeyIn("bqflat_batch") }
+
+func (s source) hasKeyIn(relation string) string {
+	return s.FlatRow().KeyText() + " IN (SELECT " + s.Row().KeyText() + " FROM " + relation + ")"
+}
+
+// Row is a row of the view or the log, and FlatRow one of a flat table.
+func (s source) Row() row     { return row{source: s.Source} }
+func (s source) FlatRow() row { return row{source: s.Source, isFlat: true} }
 
 // row is a source row or a flat row. Both have the key and the partition, though not always under the same names.
 type row struct {
-	Source source
-	IsFlat bool
-	Alias  string
-	// Value is the SQL of a partition to compare with.
-	Value string
+	source compile.Source
+	isFlat bool
 }
 
-// Column spells a field of the key, or the partition.
-func (r row) Column(f schema.Field) string {
-	path := r.Source.Path(f)
-	if r.IsFlat {
-		path = []string{f.Name}
+func (r row) column(f schema.Field) string {
+	if r.isFlat {
+		return bqsql.Name(f.Name)
 	}
-	if r.Alias != "" {
-		path = append([]string{r.Alias}, path...)
-	}
-	return strings.Join(quoteAll(path), ".")
-}
-
-// Named is Column for a STRUCT, whose fields have the flat table's names in either row.
-func (r row) Named(f schema.Field) string {
-	path := r.Source.Path(f)
-	if r.IsFlat || path[len(path)-1] == f.Name {
-		return r.Column(f)
-	}
-	return r.Column(f) + " AS " + bqsql.Name(f.Name)
+	return strings.Join(quoteAll(r.source.Path(f)), ".")
 }
 
 // Key spells the fields of the key.
 func (r row) Key() (columns []string) {
-	for _, f := range r.Source.Key {
-		columns = append(columns, r.Column(f))
+	for _, f := range r.source.Key {
+		columns = append(columns, r.column(f))
 	}
 	return columns
 }
 
-func (r row) Partition() string { return r.Column(r.Source.Partition) }
+// KeyText is the key as text, which makes NULLs equal. Its fields have the flat table's names in either row.
+func (r row) KeyText() string {
+	columns := r.Key()
+	for i, f := range r.source.Key {
+		if path := r.source.Path(f); !r.isFlat && path[len(path)-1] != f.Name {
+			columns[i] += " AS " + bqsql.Name(f.Name)
+		}
+	}
+	return "TO_JSON_STRING(STRUCT(" + strings.Join(columns, ", ") + "))"
+}
+
+// PartitionID is the partition as text.
+func (r row) PartitionID() string {
+	if r.source.Partition.Name == "" {
+		return bqsql.Value(All)
+	}
+	return "IFNULL(CAST(" + r.column(r.source.Partition) + " AS STRING), 'NULL')"
+}
+
+// Identity lists the columns that every table of the source has.
+func (r row) Identity() string { return joinNames(r.source.Identity().Names()) }

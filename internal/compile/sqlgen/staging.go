@@ -12,7 +12,7 @@ import (
 // Staging says that a source's tables are loaded into their staging tables.
 type Staging struct {
 	// Live names those that already have rows of their own, and Keyed those of
-	// them that also have the columns of the source's key.
+	// them that also have the columns of the source's key and partition.
 	Live, Keyed []string
 	// AllowLoss turns the guard off.
 	AllowLoss bool
@@ -30,11 +30,11 @@ func LoadStaging(s compile.Source, staging Staging) string {
 		s.Tables[i].Checks = nil
 		names = append(names, s.Tables[i].Ref.Name)
 	}
-	view := source{Source: s, IsStaged: true, Staging: staging}
-	return render("inline", inline{
-		Procedure: schema.Procedure{Arguments: sourceArguments, SQL: view.render("refresh")},
-		Values:    []string{bqsql.Value(names), bqsql.Value(staging.AllowLoss), bqsql.Value([]string{All})},
-	})
+	view := sourceOf(s)
+	view.IsStaged, view.Staging = true, staging
+	load := Load{Tables: names, Full: staging.AllowLoss, Redo: []string{All}}
+	sql, _ := load.call(view.Load(), view.ReadState(bqsql.Value(names))).Inline(view.loadProcedure()) // they match
+	return sql
 }
 
 // Fill replaces a table's rows with those of its staging table, in one transaction.

@@ -10,7 +10,7 @@ import (
 
 // RecentRuns reads a history table from the start of a day in UTC, newest first.
 func RecentRuns(table schema.Ref, since civil.Date, limit int) string {
-	return render("recent runs", struct {
+	return render("recent_runs", struct {
 		Table schema.Ref
 		Since string
 		Limit int
@@ -31,9 +31,9 @@ func WaitingChanges(table schema.Ref, stamp schema.Field, watermarks []civil.Dat
 	for _, w := range watermarks {
 		texts = append(texts, w.In(time.UTC).Round(time.Microsecond).Format("2006-01-02 15:04:05.999999"))
 	}
-	return render("waiting changes", struct {
+	return render("waiting_changes", struct {
 		Table      schema.Ref
-		Stamp      schema.Field
+		Stamp      string
 		Watermarks []string
-	}{table, stamp, texts})
+	}{table, inUTC(stamp), texts})
 }

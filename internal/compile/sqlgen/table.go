@@ -2,9 +2,11 @@ package sqlgen
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/config"
@@ -19,14 +21,17 @@ type table struct {
 
 func tableOf(s compile.Source, t compile.Table) table { return table{Table: t, Source: sourceOf(s)} }
 
-func (t table) render(name string) string { return renderFor(t.Source.Detect, name, t) }
-
 func (t table) Staging() schema.Ref { return manifest.Staging(t.Ref) }
-func (t table) Definition() string  { return Definition(t.Source.Source, t.Table) }
 func (t table) State() schema.Ref   { return t.Ref.Sibling(manifest.StateTable) }
 
 func (t table) FullDescription() string {
 	return cmp.Or(t.Description, manifest.DefaultDescription(t.From))
+}
+
+// PartitionColumn is the column that the flat table is partitioned by, if any.
+func (t table) PartitionColumn() schema.Field {
+	f, _ := t.Fields().Find(t.Partitioning.Column)
+	return f
 }
 
 // Into is the table that the rows are written to.
@@ -37,97 +42,149 @@ func (t table) Into() schema.Ref {
 	return t.Ref
 }
 
-// HoldsKeys reports whether the table itself can be asked for its source's keys.
-func (t table) HoldsKeys() bool {
-	return !t.Source.IsStaged || slices.Contains(t.Source.Staging.Keyed, t.Ref.Name)
+// IsCompared reports whether the row guard may ask the table itself for its source's keys.
+func (t table) IsCompared() bool {
+	return !t.Unguarded && (!t.Source.IsStaged || slices.Contains(t.Source.Staging.Keyed, t.Ref.Name))
 }
 
-// PartitionColumn is the column that the flat table is partitioned by, if any.
-func (t table) PartitionColumn() schema.Field {
-	f, _ := t.Fields().Find(t.Partitioning.Column)
-	return f
+func (t table) selectFrom(relation string) string {
+	return render("table_rows", struct {
+		table
+		From string
+	}{t, relation})
 }
 
-// selection is some of a table's rows. Its strings name templates.
-type selection struct {
-	Table   table
-	Columns []compile.Column
-	// Relation is what the rows are read from.
-	Relation string
-	// SourceFilter picks the rows there, and FlatFilter the same rows in the flat
-	// table. Each is "" for all. The table's own `where` filters only what is
-	// read, so a row that stops passing it is deleted.
-	SourceFilter, FlatFilter string
-	// Value is SQL that a filter may compare with.
-	Value string
-	// CountsOnly leaves the values out of a comparison.
-	CountsOnly bool
+// function returns the table's rows. A cursor source has none, because it is loaded from a temporary table.
+func (t table) function() schema.Procedure {
+	return function(t.Ref.Sibling(manifest.RowsPrefix+t.Ref.Name), nil, t.selectFrom(t.Source.NewestRows()))
 }
 
-func (t table) All() selection {
-	return selection{Table: t, Columns: t.Columns, Relation: "source rows"}
+// Rows is all of the table's rows as the source has them, for a FROM clause.
+func (t table) Rows(indentBy int) string {
+	switch s := t.Source; {
+	case s.Detect.ReadsLog:
+		return s.read(t.function(), "", indentBy)
+	case s.IsView:
+		return subquery(t.selectFrom("bqflat_copy"), indentBy)
+	default:
+		return subquery(t.selectFrom(s.NewestRows()), indentBy)
+	}
 }
 
-func (t table) Matching(filter string) selection { return t.All().Matching(filter) }
-
-func (s selection) Matching(filter string) selection {
-	s.SourceFilter = filter
-	s.FlatFilter = filter
-	return s
+// Set assigns to a field of the table's element in the variable `tables`.
+func (t table) Set(field, value string) string {
+	return fmt.Sprintf("SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = %s, %s, %[3]s) AS %[3]s) "+
+		"FROM UNNEST(tables));", bqsql.Value(t.Ref.Name), value, field)
 }
 
-func (s selection) Replacing(filter string) selection {
-	s.FlatFilter = filter
-	return s
+// Insert adds the rows that pass a filter, or all for "". A cursor source's rows are those of its batch.
+func (t table) Insert(filter string, indentBy int) string {
+	rows := t.selectFrom("bqflat_batch")
+	if t.Source.Detect.ReadsLog {
+		rows = "SELECT * FROM " + t.Rows(0) + " AS bqflat_row"
+	}
+	if filter != "" {
+		rows += "\nWHERE " + filter
+	}
+	return indent(render("insert_rows", struct {
+		table
+		SQL string
+	}{t, t.CheckPlan().Checked(rows)}), indentBy)
 }
 
-func (s selection) From(relation string) selection {
-	s.Relation = relation
-	return s
+// DeleteListed is a DELETE that lacks only its list of partitions. bqsql.Paths knows this
+// form, so that a restore can move it to another dataset.
+func (t table) DeleteListed() string {
+	return "DELETE FROM " + quoteRef(t.Into()) + " AS bqflat_flat WHERE " + bqsql.Name(t.Source.Partition.Name) + " IN "
 }
 
-// IsWholePartitions reports whether the rows are exactly some partitions of the flat table.
-func (s selection) IsWholePartitions() bool {
-	return s.FlatFilter == "changed partition" && s.Table.Source.HasPartitionsOf(s.Table.Table)
+// scope is a part of a table that a load replaces. Each has statements of its own,
+// because BigQuery is documented to prune only by a plain filter on the partition column.
+type scope struct {
+	// Branch opens its branch of an IF statement, and Filter picks its rows, or is "" for all.
+	Branch, Filter    string
+	IsWholePartitions bool
 }
 
-// Counted keeps only the one column that counting rows by partition needs.
-func (s selection) Counted() selection {
-	isPartition := func(c compile.Column) bool { return c.Name == s.Table.Source.Partition.Name }
-	i := max(slices.IndexFunc(s.Columns, isPartition), 0)
-	s.Columns = s.Columns[i : i+1]
-	s.CountsOnly = true
-	return s
+// Scopes lists the parts of the table that a load may replace, from the whole table down.
+func (t table) Scopes() []scope {
+	s := t.Source
+	isIn := func(list string) string { return bqsql.Value(t.Ref.Name) + " IN UNNEST(" + list + ")" }
+	partition := bqsql.Name(s.Partition.Name)
+	changed := func(value string) string {
+		return "(" + value + " IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND " + partition + " IS NULL))"
+	}
+	scopes := []scope{{Branch: "IF " + isIn("to_reload")}}
+	if s.IsStaged {
+		return scopes
+	}
+	if s.Folds() {
+		scopes = append(scopes, scope{
+			Branch: "ELSEIF by_bucket AND " + isIn("to_write"),
+			Filter: changed(fmt.Sprintf("MOD(%s, %d)", partition, Buckets)),
+		})
+	}
+	switch rest := "ELSEIF " + isIn("to_write"); {
+	case !s.Detect.ReadsLog:
+		return append(scopes, scope{Branch: rest, Filter: s.InBatch()})
+	case s.Partition.Name != "":
+		return append(scopes, scope{rest, changed(partition), s.HasPartitionsOf(t.Table)})
+	}
+	return scopes
 }
 
-func (s selection) SourceRow() row {
-	return row{Source: s.Table.Source, Alias: s.Table.Source.Name, Value: s.Value}
+// CheckPlan says when each of the table's checks runs.
+func (t table) CheckPlan() checkPlan {
+	var replacedBy []string
+	switch s := t.Source; {
+	case !s.Detect.ReadsLog:
+		replacedBy = s.Key.Names()
+	case s.Partition.Name != "":
+		replacedBy = []string{s.Partition.Name}
+	}
+	var siblings []schema.Ref
+	for _, sibling := range t.Source.Tables {
+		siblings = append(siblings, sibling.Ref)
+	}
+	return planChecks(t.Table, replacedBy, siblings)
 }
 
-func (s selection) FlatRow() row { return row{Source: s.Table.Source, IsFlat: true, Value: s.Value} }
+// CheckScopes is Scopes for the checks that follow a write. Only a condition can be tried on a part of a table.
+func (t table) CheckScopes() []scope {
+	if slices.ContainsFunc(t.CheckPlan().AfterWrite, func(c check) bool { return c.Query == "" && c.Unique == nil }) {
+		return t.Scopes()
+	}
+	return []scope{{Branch: "IF " + bqsql.Value(t.Ref.Name) + " IN UNNEST(to_write)"}}
+}
 
-// Floats lists the columns that can hold -0, which a table stores as 0.
-func (s selection) Floats() []string {
-	var names []string
-	for _, c := range s.Columns {
-		if c.Type == schema.Float64 {
-			names = append(names, c.Name)
+// RowsFilter picks the rows of the source that verify compares, and FlatFilter those of the table.
+func (t table) RowsFilter() string {
+	switch s := t.Source; {
+	case !s.Detect.ReadsLog:
+		return "NOT " + s.InBatch()
+	case s.ByDate():
+		return fmt.Sprintf("%s >= bqflat_from OR (bqflat_with_null AND %[1]s IS NULL)", bqsql.Name(s.Partition.Name))
+	}
+	return ""
+}
+
+func (t table) FlatFilter() string {
+	if s := t.Source; s.KeepsDeleted {
+		return s.hasKeyIn(quoteRef(s.View)+" AS bqflat_view") + " AND " + t.RowsFilter()
+	}
+	return t.RowsFilter()
+}
+
+// StoredValues spells each column as a table stores it, which is 0 for -0.
+func (t table) StoredValues() []string {
+	values := quoteAll(t.Fields().Names())
+	for i, c := range t.Columns {
+		if c.Type == schema.Float64 && !c.Repeated {
+			values[i] = fmt.Sprintf("IF(%s = 0, 0, %[1]s) AS %[1]s", values[i])
 		}
 	}
-	return names
+	return values
 }
-
-func (s selection) ColumnNames() []string {
-	return compile.Table{Columns: s.Columns}.Fields().Names()
-}
-
-// task is a template to be rendered for each way in which a table's rows can be replaced.
-type task struct {
-	Template string
-	Rows     selection
-}
-
-func (t table) Task(template string) task { return task{Template: template, Rows: t.All()} }
 
 // Definition identifies what a table holds and how its changes are found. When
 // it changes, the table's state row stops counting and a full load is owed.
@@ -159,4 +216,6 @@ func DefinitionClusteredBy(s compile.Source, t compile.Table, cluster []string) 
 
 // Select reads all of a table's rows from its source. A dry run of it gives the
 // types of computed columns, and what a full load reads.
-func Select(s compile.Source, t compile.Table) string { return tableOf(s, t).render("all rows") }
+func Select(s compile.Source, t compile.Table) string {
+	return tableOf(s, t).selectFrom(sourceOf(s).NewestRows())
+}

@@ -21,8 +21,7 @@ var (
 	merge        = method{"merge", installMerge, true}
 	deleteInsert = method{"delete_insert", installDeleteInsert, true}
 	digest       = method{"digest", installBqflat, false}
-	watermark    = method{"watermark", installBqflat, false}
-	methods      = []method{perTable, merge, deleteInsert, digest, watermark}
+	methods      = []method{perTable, merge, deleteInsert, digest}
 )
 
 func installProcedure(w *world, c *contender) (run func()) {
@@ -48,16 +47,10 @@ func installOverwrite(w *world, s statement, overwrite string) (run func()) {
 	}
 }
 
-// installBqflat uses the detector that the method is named after.
 func installBqflat(w *world, c *contender) (run func()) {
 	yaml := fmt.Sprintf("merchant: %s\ndataset: %s\n%s", w.store.Merchant, c.dataset, tablesYAML(c.tables))
 	if w.linked {
 		yaml += "warehouse: ultracart_dw_linked\n"
-	}
-	if c.method == "watermark" {
-		yaml += fmt.Sprintf("sources:\n  uc_orders: {detect: watermark, lookback: %s}\n", lookback)
-		// Its state records when it ran, which must be by the day's clock too.
-		c.settle = func() { w.SQL(w.render("backdate", statement{Dataset: c.dataset})) }
 	}
 	config := "--config=" + w.File(c.dataset+".yaml", yaml)
 	w.WantExit(0, "apply", config)

@@ -28,8 +28,7 @@ type world struct {
 type contender struct {
 	method, dataset string
 	tables          []table
-	// settle follows the first load and each run, and is not counted.
-	run, settle func()
+	run             func()
 	score
 }
 
@@ -72,9 +71,8 @@ func play(t testing.TB, d day, tableCounts ...int) *world {
 }
 
 func (w *world) enter(m method, tables []table) {
-	c := &contender{method: m.name, dataset: fmt.Sprintf("%s_%d", m.name, len(w.contenders)), tables: tables, settle: func() {}}
+	c := &contender{method: m.name, dataset: fmt.Sprintf("%s_%d", m.name, len(w.contenders)), tables: tables}
 	c.run = m.install(w, c)
-	c.settle()
 	w.contenders = append(w.contenders, c)
 }
 
@@ -91,7 +89,6 @@ func (w *world) playHour(h int, changes []change) {
 		} else {
 			c.idle.meter(w.Rig, c.run)
 		}
-		c.settle()
 		if !w.isRight(c) {
 			c.wrong = append(c.wrong, h)
 			// A comparison with a baseline that is simply broken would mean nothing.

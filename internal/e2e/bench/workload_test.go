@@ -5,9 +5,7 @@ import (
 	"time"
 )
 
-// The watermark detector reads the real clock, and reloads in full if its last
-// run seems three hours old. So the day is played on a clock whose hour is a
-// minute, and which ends at the present. Every look-back shrinks alike.
+// The day is played on a clock whose hour is a minute, and which ends at the present. Every look-back shrinks alike.
 const (
 	hour     = time.Minute
 	lookback = hour / 4

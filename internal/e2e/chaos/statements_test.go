@@ -78,7 +78,7 @@ var (
 
 func TestAFailureOfAnyStatementLeavesWholeTablesAndOneOutcome(t *testing.T) {
 	t.Parallel()
-	for name, config := range map[string]string{"digest": digest, "watermark": watermark, "cursor": cursor} {
+	for name, config := range map[string]string{"digest": digest, "cursor": cursor} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := loadedWorld(t, config)

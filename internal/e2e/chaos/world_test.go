@@ -22,15 +22,12 @@ import (
 	"github.com/bqflat/bqflat/internal/sandbox/sample"
 )
 
-// The three configs fill the same two tables, so one query of the view judges them all.
+// The two configs fill the same two tables, so one query of the view judges them all.
 const (
 	digest = `merchant: DEMO
 tables:
   orders: {from: uc_orders, columns: [current_stage]}
   items: {from: uc_orders.items, columns: [quantity]}
-`
-	watermark = digest + `sources:
-  uc_orders: {detect: watermark}
 `
 	cursor = `sources:
   versions:

@@ -18,6 +18,7 @@ var allEvents = slices.Concat(
 	slices.Repeat([]event{killBeforeAModel, failAStatement, editByHand}, 3),
 	slices.Repeat([]event{overlap, backUpOrRestore}, 2),
 	[]event{runDownstream, runAndVerify, changeConfig, startAfresh, disturbARequest, overtakeAModel},
+	[]event{redefineView, updateByHand, repair},
 )
 
 func runAll(p *player) error { return p.run(p.anyWay(), p.stored()) }
@@ -38,7 +39,7 @@ func runDownstream(p *player) error {
 
 // runAndVerify checks that verify agrees with the comparison.
 func runAndVerify(p *player) error {
-	if err := runAll(p); err != nil || p.history.hidden != nil {
+	if err := runAll(p); err != nil || p.history.isFaulty() {
 		return err
 	}
 	p.note("  verify")
@@ -69,8 +70,35 @@ func editByHand(p *player) error {
 	return pick(p, []event{runAll, runAll, runOne})(p)
 }
 
+// updateByHand changes values in a table or a model, and leaves its row count. Only the runner can see that.
+func updateByHand(p *player) error {
+	p.heal()
+	name, column := pick(p, p.stored()), "amount"
+	if slices.Contains(bothTables, name) {
+		column = "seq"
+	}
+	p.exec(fmt.Sprintf("UPDATE ultracart_flat.%s SET %s = %[2]s + 1000 WHERE MOD(%[2]s, 2) = 0", name, column))
+	return p.run(p.runner, p.stored())
+}
+
+// redefineView changes every value that the view gives. Only the runner can see that.
+func redefineView(p *player) error {
+	p.heal()
+	p.history.view.added++
+	p.exec(p.history.defineView())
+	p.backup = nil // a CALL would go on from its old values
+	return p.run(p.runner, p.stored())
+}
+
+// repair must not make a table worse, whatever the view shows.
+func repair(p *player) error {
+	how := func(ctx context.Context, names []string) result { return p.command(ctx, names, "--mode", "repair") }
+	return p.run(how, p.stored())
+}
+
 // changeConfig applies other choices. Apply loads only what it must.
 func changeConfig(p *player) error {
+	p.heal()
 	p.choices = choices{skippedLine: 1 + p.random.IntN(3), headShape: pick(p, headShapes), busyFrom: 1 + p.random.IntN(2)}
 	p.note("  apply %+v", p.choices)
 	p.rig.Config(p.config())

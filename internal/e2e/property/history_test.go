@@ -18,6 +18,11 @@ type shape struct {
 	partitionType string
 	// byPartition keeps a key's newest row in each partition.
 	byPartition bool
+	// hasOldKeys adds some keys that never change, as a store has old orders. Only then can a refresh tell that
+	// the view's arrays have been emptied.
+	hasOldKeys bool
+	// filters leaves one old key and one other out of the view for good.
+	filters bool
 }
 
 // version is a row of the change log. Partition 0 is NULL.
@@ -34,23 +39,21 @@ type history struct {
 	random *rand.Rand
 	log    []version
 	seq    int
-	// hidden are the keys that the view fails to show for now.
-	hidden []int
+	view   viewState
 }
 
-// create returns the script that makes an empty source. Its view breaks ties as visible does.
+// create returns the script that makes the source, with only its old keys.
 func (h *history) create() string {
-	window := "id"
-	if h.shape.byPartition {
-		window += ", part"
-	}
-	return fmt.Sprintf(`CREATE SCHEMA raw;
+	script := fmt.Sprintf(`CREATE SCHEMA raw;
 		CREATE TABLE raw.log (seq INT64, id INT64, part %s, lines ARRAY<INT64>, RecordTime DATETIME, IsDelete BOOL);
-		CREATE TABLE raw.hidden (id INT64);
-		CREATE VIEW raw.things AS SELECT seq, id, part, lines FROM your-project.raw.log
-		WHERE id NOT IN (SELECT id FROM your-project.raw.hidden)
-		QUALIFY ROW_NUMBER() OVER (PARTITION BY %s ORDER BY RecordTime DESC, seq DESC) = 1 AND NOT IsDelete`,
-		h.shape.partitionType, window)
+		CREATE TABLE raw.faults (id INT64, fault STRING); %s`, h.shape.partitionType, h.defineView())
+	if !h.shape.hasOldKeys {
+		return script
+	}
+	for id := keys; id < keys+oldKeys; id++ {
+		h.log = append(h.log, version{seq: -id, id: id, partition: partitions, lines: 6})
+	}
+	return script + "; " + h.insert(h.log)
 }
 
 func (h *history) rivals(a, b version) bool {
@@ -67,10 +70,6 @@ func (h *history) newest(v version) version {
 	return v
 }
 
-func (h *history) visible(v version) bool {
-	return h.newest(v) == v && !v.marker && !slices.Contains(h.hidden, v.id)
-}
-
 func (h *history) partitionText(v version) string {
 	switch {
 	case v.partition == 0:
@@ -83,10 +82,20 @@ func (h *history) partitionText(v version) string {
 
 // advance makes a few things happen, and returns the script that does the same to raw.log.
 func (h *history) advance() string {
-	var values []string
+	before := len(h.log)
 	for range 1 + h.random.IntN(3) {
-		v := h.next()
-		h.log = append(h.log, v)
+		h.log = append(h.log, h.next())
+	}
+	script := h.insert(h.log[before:])
+	if h.random.IntN(4) == 0 {
+		script += "; DELETE FROM raw.log WHERE seq IN (" + h.cleanUp() + ")"
+	}
+	return script
+}
+
+func (h *history) insert(versions []version) string {
+	var values []string
+	for _, v := range versions {
 		partition := h.partitionText(v)
 		if h.shape.partitionType == "DATE" && v.partition != 0 {
 			partition = "'" + partition + "'"
@@ -95,35 +104,17 @@ func (h *history) advance() string {
 		values = append(values, fmt.Sprintf("(%d, %d, %s, GENERATE_ARRAY(%d, 1, -1), '%s', %t)",
 			v.seq, v.id, partition, v.lines, stamp, v.marker))
 	}
-	script := "INSERT INTO raw.log VALUES " + strings.Join(values, ", ")
-	if h.random.IntN(4) == 0 {
-		script += "; DELETE FROM raw.log WHERE seq IN (" + h.cleanUp() + ")"
-	}
-	return script
+	return "INSERT INTO raw.log VALUES " + strings.Join(values, ", ")
 }
 
-const keys = 6
-
-// misbehave makes the view lose all its keys, some or none, and returns the script that does the same.
-func (h *history) misbehave() string {
-	share := []int{0, 0, 30, 100}[h.random.IntN(4)]
-	h.hidden = nil
-	script := "TRUNCATE TABLE raw.hidden"
-	for id := range keys {
-		if h.random.IntN(100) < share {
-			h.hidden = append(h.hidden, id)
-			script += fmt.Sprintf("; INSERT INTO raw.hidden VALUES (%d)", id)
-		}
-	}
-	return script
-}
+// The keys that change are spread over the partitions. The old keys follow them, in one more.
+const keys, oldKeys, partitions = 6, 5, 6
 
 // next is an edit, delete, move or new row, with an ordinary, late, future or tied stamp.
 func (h *history) next() version {
 	const (
-		partitions = 6
-		step       = 1000 // seconds between ordinary stamps; the others fall between them
-		century    = 100 * 365 * 24 * 3600
+		step    = 1000 // seconds between ordinary stamps; the others fall between them
+		century = 100 * 365 * 24 * 3600
 	)
 	h.seq++
 	v := version{

@@ -6,13 +6,15 @@ import (
 	"strings"
 	"testing"
 
+	"cloud.google.com/go/bigquery"
+
 	"github.com/bqflat/bqflat/internal/e2e/rig"
 )
 
-// mutation is a fault in a procedure.
+// mutation is a fault in a routine.
 type mutation struct {
 	name string
-	// edits are pairs of a text that the procedure has once, and what takes its place.
+	// edits are pairs of a text that one routine has once, and what takes its place.
 	edits []string
 	// event is all that happens, beside changes to the source.
 	event event
@@ -22,22 +24,14 @@ type mutation struct {
 const mutationSeed, mutationRounds = 1, 40
 
 var sourceMutations = []mutation{
-	{"no keys of the view", []string{"stored_by != IF(live, tables_with_keys, 0)", "FALSE"}, runAll},
-	{"no digest of the log", []string{"stored_by != IF(live, table_count, 0)", "FALSE"}, runAll},
+	{"no keys of the view", []string{"OR state.has_view_digests", ""}, runAll},
+	{"no digest of the log", []string{"'log') OR state.has_view_digests", "'view')"}, runAll},
 	{"digest without ties", []string{"COUNT(*) OVER (PARTITION BY row_key, record_time) AS", "1 AS"}, runAll},
-	{
-		"NULL partition left out",
-		[]string{"SET bqflat_null_changed = ", "SET bqflat_null_changed = FALSE AND "}, runAll,
-	},
-	{"no count of rows", []string{"counted.row_count != stored.row_count", "FALSE"}, editByHand},
-	{
-		"no lock row",
-		[]string{
-			"'(bqflat lock)';\n  END IF", "'';\n  END IF",
-			"SELECT '(bqflat lock)', NULL", "SELECT GENERATE_UUID(), NULL",
-		},
-		startAfresh,
-	},
+	{"NULL partition left out", []string{"COUNTIF(part = 'NULL') > 0", "FALSE"}, runAll},
+	{"no count of rows", []string{"rows_before != row_count", "FALSE"}, editByHand},
+	{"no warning of drift", []string{"IF(missing + extra > 0, message, '')", "''"}, runAll},
+	{"no comparison of keys", []string{"IF is_guarding AND NOT compare_keys", "IF FALSE"}, runAll},
+	{"no lock row", []string{"ELSE '(bqflat lock)'", "ELSE GENERATE_UUID()"}, startAfresh},
 }
 
 func TestARandomHistoryCatchesABrokenRefresh(t *testing.T) {
@@ -46,7 +40,7 @@ func TestARandomHistoryCatchesABrokenRefresh(t *testing.T) {
 		t.Run(m.name, func(t *testing.T) {
 			t.Parallel()
 			p := newPlayer(t, dates, flatTables, mutationSeed)
-			p.mutate("bqflat_refresh_things", "table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>", m)
+			p.mutate(m)
 			p.wantCaught()
 		})
 	}
@@ -59,9 +53,9 @@ func TestARandomHistoryCatchesAModelThatFollowsOnlyItsOwnRun(t *testing.T) {
 		p := newPlayer(t, dates, slices.Concat(flatTables, chain), mutationSeed)
 		p.exec("CREATE TABLE raw.runs (started TIMESTAMP)")
 		p.beforeRun = "INSERT INTO raw.runs VALUES (CURRENT_TIMESTAMP())"
-		p.mutate("refresh_total", "full_reload BOOL", mutation{event: e, edits: []string{
-			"TO_JSON_STRING(bqflat_inputs) = TO_JSON_STRING(inputs_now)",
-			"(SELECT MAX(written_at) FROM UNNEST(inputs_now)) < (SELECT MAX(started) FROM raw.runs)",
+		p.mutate(mutation{event: e, edits: []string{
+			"TO_JSON_STRING(built.inputs) != TO_JSON_STRING(inputs_now)",
+			"(SELECT MAX(written_at) FROM UNNEST(inputs_now)) >= (SELECT MAX(started) FROM raw.runs)",
 		}})
 		return p
 	}
@@ -75,18 +69,24 @@ func TestARandomHistoryCatchesAModelThatFollowsOnlyItsOwnRun(t *testing.T) {
 	}
 }
 
-// mutate breaks a procedure, and leaves the player only the mutation's event.
-func (p *player) mutate(procedure, arguments string, m mutation) {
+// mutate breaks the routine that has the mutation's text, and leaves the player only the mutation's event.
+func (p *player) mutate(m mutation) {
 	p.events, p.consoleOnly = []event{m.event}, true
-	md, err := p.rig.BQ.Dataset(rig.Dataset).Routine(procedure).Metadata(p.rig.T.Context())
-	p.rig.Must(err)
-	for edit := range slices.Chunk(m.edits, 2) {
-		if strings.Count(md.Body, edit[0]) != 1 {
-			p.rig.T.Fatalf("%q is not in the procedure once", edit[0])
+	ctx := p.rig.T.Context()
+	routines := p.rig.BQ.Dataset(rig.Dataset).Routines(ctx)
+	for routine, err := routines.Next(); err == nil; routine, err = routines.Next() {
+		md, err := routine.Metadata(ctx)
+		p.rig.Must(err)
+		if strings.Count(md.Body, m.edits[0]) == 1 {
+			md.Body = strings.NewReplacer(m.edits...).Replace(md.Body)
+			p.rig.Must(routine.Delete(ctx))
+			p.rig.Must(routine.Create(ctx, &bigquery.RoutineMetadata{
+				Type: md.Type, Language: md.Language, Arguments: md.Arguments, Body: md.Body,
+			}))
+			return
 		}
 	}
-	body := strings.NewReplacer(m.edits...).Replace(md.Body)
-	p.rig.SQL("CREATE OR REPLACE PROCEDURE ultracart_flat." + procedure + "(" + arguments + ")\n" + body)
+	p.rig.T.Fatalf("no routine has %q once", m.edits[0])
 }
 
 func (p *player) wantCaught() {

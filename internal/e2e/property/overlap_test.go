@@ -50,7 +50,7 @@ func (p *player) hold(names []string) (finish func() error, err error) {
 // overlap holds one run while the source changes and a second run starts. One
 // may lose to the other, but the tables must be as one of them saw the source.
 func overlap(p *player) error {
-	if p.history.hidden != nil {
+	if p.history.isFaulty() {
 		return runAll(p)
 	}
 	first := contents{"heads": freshHeads(p, nil), "lines": freshLines(p, nil)}
@@ -81,6 +81,7 @@ func overlap(p *player) error {
 
 // startAfresh empties the tables and their state, so that the rival runs are both first loads.
 func startAfresh(p *player) error {
+	p.heal()
 	for _, name := range bothTables {
 		p.exec(fmt.Sprintf("TRUNCATE TABLE %[1]s.%[2]s; DELETE FROM %[1]s.load_state WHERE table_name = '%[2]s'",
 			rig.Dataset, name))
@@ -93,7 +94,7 @@ func startAfresh(p *player) error {
 // overtakeAModel refreshes a model's inputs while the model is being written from their old rows.
 // The next run must not take it to be up to date.
 func overtakeAModel(p *player) error {
-	if err := p.run(p.console, bothTables); err != nil || p.history.hidden != nil {
+	if err := p.run(p.console, bothTables); err != nil || p.history.isFaulty() {
 		return err
 	}
 	fromOldRows := freshParts(p, p.held)

@@ -11,9 +11,35 @@ import (
 	"github.com/bqflat/bqflat/internal/e2e/rig"
 )
 
+// diary has all that has happened in a rig, for the report of a failure.
+type diary struct {
+	rig   *rig.Rig
+	lines []string
+}
+
+func (d *diary) note(format string, args ...any) {
+	d.lines = append(d.lines, fmt.Sprintf(format, args...))
+}
+
+func (d *diary) exec(sql string) {
+	d.note("  %s", sql)
+	d.rig.SQL(sql)
+}
+
+// repeat plays rounds until one fails.
+func (d *diary) repeat(rounds int, round func() error) error {
+	for n := range rounds {
+		d.note("round %d", n)
+		if err := round(); err != nil {
+			return fmt.Errorf("round %d: %w\nafter:\n%s", n, err, strings.Join(d.lines, "\n"))
+		}
+	}
+	return nil
+}
+
 // player plays a history against bqflat.
 type player struct {
-	rig     *rig.Rig
+	diary
 	history *history
 	random  *rand.Rand
 	objects []object
@@ -29,8 +55,6 @@ type player struct {
 	// edited are the tables that someone has written since their last refresh. A procedure cannot see that in an input.
 	edited map[string]bool
 	backup *backup
-	// diary has all that has happened, for the report of a failure.
-	diary []string
 }
 
 // newPlayer applies the objects' config to an empty source.
@@ -38,7 +62,7 @@ func newPlayer(t *testing.T, kind shape, objects []object, seed uint64) *player 
 	t.Helper()
 	random := rand.New(rand.NewPCG(seed, 0))
 	p := &player{
-		rig: rig.New(t), history: &history{shape: kind, random: random}, random: random,
+		diary: diary{rig: rig.New(t)}, history: &history{shape: kind, random: random}, random: random,
 		objects: objects, events: allEvents, edited: map[string]bool{},
 		choices: choices{skippedLine: 1, headShape: headShapes[0], busyFrom: 1},
 	}
@@ -52,37 +76,27 @@ func newPlayer(t *testing.T, kind shape, objects []object, seed uint64) *player 
 var errInexact = errors.New("a table has the wrong rows")
 
 // play returns errInexact at the first run that leaves a table wrong.
-func (p *player) play(rounds int) error {
-	for round := range rounds {
-		p.note("round %d", round)
-		if err := p.round(); err != nil {
-			return fmt.Errorf("round %d: %w\nafter:\n%s", round, err, strings.Join(p.diary, "\n"))
-		}
-	}
-	return nil
-}
+func (p *player) play(rounds int) error { return p.repeat(rounds, p.round) }
 
 // round most often changes the source, and then plays an event, which ends in a run and a comparison.
 func (p *player) round() error {
 	if len(p.history.log) == 0 || p.random.IntN(4) > 0 {
 		p.exec(p.history.advance())
 	}
-	if p.history.hidden != nil || p.random.IntN(4) == 0 {
+	if p.history.isFaulty() || p.random.IntN(4) == 0 {
 		p.exec(p.history.misbehave())
 	}
 	return pick(p, p.events)(p)
 }
 
+// heal ends the view's fault, before an event that would accept the view as it is.
+func (p *player) heal() {
+	if p.history.isFaulty() {
+		p.exec(p.history.setFault("", nil))
+	}
+}
+
 func pick[T any](p *player, items []T) T { return items[p.random.IntN(len(items))] }
-
-func (p *player) note(format string, args ...any) {
-	p.diary = append(p.diary, fmt.Sprintf(format, args...))
-}
-
-func (p *player) exec(sql string) {
-	p.note("  %s", sql)
-	p.rig.SQL(sql)
-}
 
 // stored names the objects that hold rows of their own.
 func (p *player) stored() (names []string) {

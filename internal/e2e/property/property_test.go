@@ -22,18 +22,24 @@ func defaultRounds() int {
 	return 6
 }
 
-// game is a kind of source and what is made from it. A seed chooses one, so that it alone repeats a history.
-type game struct {
-	shape   shape
-	objects []object
+// A game plays one history. A seed chooses the game, so that it alone repeats a history.
+type game func(t *testing.T, seed uint64, rounds int) error
+
+// over is the game of a kind of source, with its flat tables, the chain of models and any others.
+func over(kind shape, others ...object) game {
+	return func(t *testing.T, seed uint64, rounds int) error {
+		return newPlayer(t, kind, slices.Concat(flatTables, chain, others), seed).play(rounds)
+	}
 }
 
 var (
-	dates = shape{partitionType: "DATE"}
+	dates = shape{partitionType: "DATE", hasOldKeys: true}
 	games = []game{
-		{dates, slices.Concat(flatTables, chain)},
-		{shape{partitionType: "DATE", byPartition: true}, slices.Concat(flatTables, chain, []object{stacked})},
-		{shape{partitionType: "INT64"}, slices.Concat(flatTables, chain)},
+		over(dates),
+		over(shape{partitionType: "DATE", byPartition: true}, stacked),
+		over(shape{partitionType: "INT64", hasOldKeys: true}),
+		over(shape{partitionType: "DATE", hasOldKeys: true, filters: true}),
+		playMaster,
 	}
 )
 
@@ -47,8 +53,7 @@ func TestTablesAndModelsEqualTheirSourceAfterEveryRunOfARandomHistory(t *testing
 func playSeed(t *testing.T, seed uint64, rounds int) {
 	t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 		t.Parallel()
-		g := games[seed%uint64(len(games))]
-		if err := newPlayer(t, g.shape, g.objects, seed).play(rounds); err != nil {
+		if err := games[seed%uint64(len(games))](t, seed, rounds); err != nil {
 			t.Fatalf("with -seed %d -seeds 1 -rounds %d: %v", seed, rounds, err)
 		}
 		t.Logf("seed %d: %d rounds played", seed, rounds)

@@ -107,18 +107,16 @@ func (p *player) config() string {
 }
 
 func freshHeads(p *player, _ contents) (rows []row) {
-	for _, v := range p.history.log {
-		if p.history.visible(v) {
-			rows = append(rows, row{part: p.history.partitionText(v), id: v.id, seq: v.seq})
-		}
+	for _, v := range p.history.shown() {
+		rows = append(rows, row{part: p.history.partitionText(v), id: v.id, seq: v.seq})
 	}
 	return rows
 }
 
 func freshLines(p *player, _ contents) (rows []row) {
-	for _, v := range p.history.log {
+	for _, v := range p.history.shown() {
 		for position := range v.lines {
-			if line := v.lines - position; p.history.visible(v) && line != p.choices.skippedLine {
+			if line := v.lines - position; line != p.choices.skippedLine {
 				rows = append(rows, row{part: p.history.partitionText(v), id: v.id, seq: v.seq, position: position, line: line})
 			}
 		}

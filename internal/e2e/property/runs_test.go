@@ -11,8 +11,11 @@ import (
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
-// result is what a run says of each table that it set out to refresh: nil, or why it failed.
+// result is what a run says of each table that it set out to refresh: nil, errDrift, or why it failed.
 type result map[string]error
+
+// errDrift stands for a refresh that warned of its view.
+var errDrift = errors.New("the view disagrees with its log")
 
 // A way runs the named tables and models.
 type way func(ctx context.Context, names []string) result
@@ -33,9 +36,11 @@ func (p *player) run(how way, names []string, excuses ...string) error {
 	want := expectations{}
 	for name, err := range how(p.rig.T.Context(), names) {
 		switch {
-		case err == nil:
+		case err == nil && slices.Contains(bothTables, name) && p.history.mustBeTold():
+			return fmt.Errorf("%w: %s is said to be ok", errInexact, name)
+		case err == nil, errors.Is(err, errDrift) && p.history.isFaulty():
 			want[name] = fresh
-		case p.history.hidden != nil && mentions(err, string(outcome.RowGuard)):
+		case p.history.isFaulty() && mentions(err, string(outcome.RowGuard)):
 			want[name] = untouched
 		case mentions(err, excuses...):
 			want[name] = whole
@@ -65,9 +70,12 @@ func (p *player) call(ctx context.Context, names []string) result {
 		if len(names) > 1 && names[0] == "heads" && names[1] == "lines" {
 			served, sql = names[:2], "CALL ultracart_flat.bqflat_refresh_things(['heads', 'lines'], FALSE, ARRAY<STRING>[])"
 		}
-		_, err := p.rig.TrySQL(ctx, sql)
+		report, err := p.rig.TrySQL(ctx, sql)
 		for _, name := range served {
 			r[name] = err
+			if strings.Contains(strings.Join(report, ""), "by its change log") {
+				r[name] = errDrift
+			}
 		}
 		if err != nil {
 			break
@@ -103,6 +111,8 @@ func (p *player) command(ctx context.Context, names []string, args ...string) re
 			r[t.Table] = errors.New(string(t.Error.Kind) + ": " + t.Error.Message)
 		case t.Status == outcome.Skipped && o.Status == outcome.Failed:
 			delete(r, t.Table)
+		case slices.ContainsFunc(t.Warnings, func(w outcome.Problem) bool { return w.Kind == outcome.RowGuard }):
+			r[t.Table] = errDrift
 		case t.Status != outcome.Skipped && slices.Contains(names, t.Table):
 			r[t.Table] = nil
 		}

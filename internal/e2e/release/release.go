@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	api "google.golang.org/api/bigquery/v2"
@@ -44,11 +45,19 @@ func (v Release) Read(t testing.TB, name string) string {
 	return string(text)
 }
 
+// watermarkSetting is the one setting that a config must lose to be read today.
+var watermarkSetting = regexp.MustCompile(`detect: watermark,?\s+lookback: \w+`)
+
 // WithSources starts a sandbox that has the release's config and sources, and no flat dataset.
 func (v Release) WithSources(t testing.TB) *rig.Rig {
 	t.Helper()
 	r := rig.New(t)
 	r.CopyConfig(v.Path("config"))
+	for _, file := range []string{"bqflat.yaml", "every-key.yaml"} {
+		if text, err := os.ReadFile(filepath.Join(r.Dir, file)); err == nil {
+			r.File(file, watermarkSetting.ReplaceAllString(string(text), "detect: digest"))
+		}
+	}
 	if v == Store {
 		r.SQL("DROP SCHEMA `ultracart-dw-demo.ultracart_dw` CASCADE;" +
 			"DROP SCHEMA `ultracart-dw-demo.ultracart_dw_streaming` CASCADE")

@@ -20,7 +20,8 @@ var flatTables = []struct{ name, column, oldRows string }{
 }
 
 // withoutReload checks that work reloads no table. It marks old rows, which a reload would put right.
-func withoutReload(r *rig.Rig, work func()) {
+// Only the table named by but is reloaded.
+func withoutReload(r *rig.Rig, but string, work func()) {
 	r.T.Helper()
 	for _, table := range flatTables {
 		r.SQL(fmt.Sprintf("UPDATE ultracart_flat.%s SET %s = %[2]s || '!' WHERE %s",
@@ -29,7 +30,7 @@ func withoutReload(r *rig.Rig, work func()) {
 	work()
 	for _, table := range flatTables {
 		r.WantRows(fmt.Sprintf("SELECT '%s', LOGICAL_AND(ENDS_WITH(%s, '!')) FROM ultracart_flat.%[1]s WHERE %[3]s",
-			table.name, table.column, table.oldRows), table.name+"|true")
+			table.name, table.column, table.oldRows), fmt.Sprintf("%s|%t", table.name, table.name != but))
 		r.SQL(fmt.Sprintf("UPDATE ultracart_flat.%s SET %s = REPLACE(%[2]s, '!', '') WHERE %s",
 			table.name, table.column, table.oldRows))
 	}
@@ -129,7 +130,7 @@ func TestStoredDataRunsBeforeApply(t *testing.T) {
 			}
 			storedRuns := runIDs(r)
 			wantStatus(r, "failing", storedRuns)
-			withoutReload(r, func() {
+			withoutReload(r, "", func() {
 				wantRecovery(r, c.args...)
 				wantChangesLoaded(r, c.args...)
 			})
@@ -147,9 +148,13 @@ func TestApplyUpgradesWithoutReloading(t *testing.T) {
 	t.Parallel()
 	r := Flat.Restore(t)
 	storedRuns := runIDs(r)
-	withoutReload(r, func() {
+	// The table customers had `detect: watermark`, so it has no digests, and may have missed late edits.
+	withoutReload(r, "customers", func() {
 		before := map[string][]string{}
 		for _, table := range flatTables {
+			if table.name == "customers" {
+				continue
+			}
 			query := "SELECT TO_JSON_STRING(t) FROM ultracart_flat." + table.name + " AS t ORDER BY 1"
 			before[query] = r.SQL(query)
 		}

@@ -108,50 +108,39 @@ func TestEveryKindOfDifferenceIsFoundAndSinceNarrowsIt(t *testing.T) {
 	r.WantRows("SELECT merchant_item_id, quantity FROM ultracart_flat.items ORDER BY 1", "n|1", "p|1", "q|1", "r|1", "x|1", "y|1")
 }
 
-func eachDetector(t *testing.T, test func(*testing.T, *rig.Rig)) {
-	t.Parallel()
-	for _, detector := range []string{"digest", "watermark"} {
-		t.Run(detector, func(t *testing.T) {
-			r := withOrders(t)
-			apply(r, itemsConfig+"sources:\n  uc_orders: {detect: "+detector+"}\n")
-			test(t, r)
-		})
-	}
-}
-
 func TestWaitingChangesArePendingAndHideNoOtherDifference(t *testing.T) {
-	eachDetector(t, func(_ *testing.T, r *rig.Rig) {
-		gone := order("N", civil.Date{}, ago(2*time.Hour))
-		gone.IsDelete = true
-		write(r, gone, order("C", week(2), ago(2*time.Hour), "q"), order("D", week(3), ago(time.Hour), "d"))
-		o := verify(r)
-		r.WantStatuses(o, "items matches")
-		wantFound(r, o, "NULL pending", "2025-01-26 pending", "2025-01-19 pending")
+	r := withOrders(t)
+	apply(r, itemsConfig)
+	gone := order("N", civil.Date{}, ago(2*time.Hour))
+	gone.IsDelete = true
+	write(r, gone, order("C", week(2), ago(2*time.Hour), "q"), order("D", week(3), ago(time.Hour), "d"))
+	o := verify(r)
+	r.WantStatuses(o, "items matches")
+	wantFound(r, o, "NULL pending", "2025-01-26 pending", "2025-01-19 pending")
 
-		r.SQL("UPDATE ultracart_flat.items SET merchant_item_id = 'wrong' WHERE order_id = 'B'")
-		wantFound(r, verify(r, "--since", "2025-01-01"), "2025-01-12 1/1", "2025-01-26 pending", "2025-01-19 pending")
-		wantFound(r, r.Run("--mode", "repair"), "2025-01-12 1/1") // it refreshed first
-		r.WantRows("SELECT merchant_item_id FROM ultracart_flat.items ORDER BY 1", "d", "p", "q", "x", "y")
-	})
+	r.SQL("UPDATE ultracart_flat.items SET merchant_item_id = 'wrong' WHERE order_id = 'B'")
+	wantFound(r, verify(r, "--since", "2025-01-01"), "2025-01-12 1/1", "2025-01-26 pending", "2025-01-19 pending")
+	wantFound(r, r.Run("--mode", "repair"), "2025-01-12 1/1") // it refreshed first
+	r.WantRows("SELECT merchant_item_id FROM ultracart_flat.items ORDER BY 1", "d", "p", "q", "x", "y")
 }
 
 func TestWritesAndRefreshesDuringAVerifyRaiseNoAlarm(t *testing.T) {
-	eachDetector(t, func(t *testing.T, r *rig.Rig) {
-		for i, statement := range []string{"INSERT INTO bqflat_totals", "SET (changed_partitions"} {
-			// One change is waiting when the verify starts, and one arrives in the middle of it.
-			write(r, order("B", week(1), ago(time.Duration(5-2*i)*time.Hour), "p", fmt.Sprint(i)))
-			reached, release := r.Hold(statement)
-			done := make(chan rig.Result)
-			go func() { done <- r.CLI("run", "--mode", "verify") }()
-			<-reached
-			write(r, order("A", week(0), ago(time.Duration(4-2*i)*time.Hour), fmt.Sprint(i)))
-			r.WantStatuses(r.Run(), "items refreshed")
-			release()
-			if result := <-done; result.Code != 0 || !strings.Contains(result.Stdout, "matches") {
-				t.Errorf("held at %q: exit code %d\n%s", statement, result.Code, result.Stdout)
-			}
+	r := withOrders(t)
+	apply(r, itemsConfig)
+	for i, statement := range []string{"INSERT INTO bqflat_totals", "SET pending"} {
+		// One change is waiting when the verify starts, and one arrives in the middle of it.
+		write(r, order("B", week(1), ago(time.Duration(5-2*i)*time.Hour), "p", fmt.Sprint(i)))
+		reached, release := r.Hold(statement)
+		done := make(chan rig.Result)
+		go func() { done <- r.CLI("run", "--mode", "verify") }()
+		<-reached
+		write(r, order("A", week(0), ago(time.Duration(4-2*i)*time.Hour), fmt.Sprint(i)))
+		r.WantStatuses(r.Run(), "items refreshed")
+		release()
+		if result := <-done; result.Code != 0 || !strings.Contains(result.Stdout, "matches") {
+			t.Errorf("held at %q: exit code %d\n%s", statement, result.Code, result.Stdout)
 		}
-	})
+	}
 }
 
 func customer(id int64, partition bigquery.NullInt64) sample.Customer {

@@ -47,7 +47,7 @@ func TestAKilledBackfillIsFinishedByTheNextRun(t *testing.T) {
 	w.WantRows(listQuantities, "A|NULL", "B|NULL")
 	w.WantStatuses(w.Run(), "orders unchanged", "items refreshed")
 	w.WantRows(listQuantities, "A|2", "B|2")
-	w.WantText(w.Apply(), "drop    table items__bqflat_new", "1 of 1 changes")
+	w.WantText(w.Apply(), "drop    table items__bqflat_new", "2 of 2 changes") // and the old SELECT's function
 
 	// The same goes for a table that was dropped, although its definition is the one that was loaded.
 	w.SQL("DROP TABLE ultracart_flat.items")

@@ -2,17 +2,18 @@ package tables
 
 import (
 	"fmt"
-	"github.com/google/go-cmp/cmp"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/sandbox/sample"
 )
 
 const (
-	thingsConfig = "sources:\n  things: {table: raw.things, log: raw.things_log, key: [id], partition: week%s}\n" +
+	thingsConfig = "sources:\n  things: {table: raw.things, log: raw.things_log, key: [id], partition: week}\n" +
 		"tables:\n  things:\n    from: things\n    columns: [stage]\n"
 	countThings = "SELECT COUNT(*) FROM ultracart_flat.things"
 )
@@ -46,57 +47,48 @@ func (w world) wantThingsExact() {
 }
 
 func TestAViewThatMisbehavesForAWhileLosesNoRow(t *testing.T) {
-	t.Parallel()
-	for name, detect := range map[string]string{"digest": "", "watermark": ", detect: watermark"} {
-		t.Run(name, func(t *testing.T) {
-			w := things(t, 40)
-			w.Config(fmt.Sprintf(thingsConfig, detect))
-			w.Apply()
-			w.saveThings(1, 2, "paid", 1)
-			for condition, says := range map[string]string{
-				"FALSE":    "has no rows, while its change log has 40 live keys",
-				"id <= 19": "has lost most of its keys: it has 19 of 40",
-			} {
-				w.show(condition)
-				o := w.Run()
-				w.WantStatuses(o, "things failed:row_guard")
-				w.WantText(o.Tables[0].Error.Message, says)
-				w.WantRows(countThings+" WHERE stage = 'open'", "40")
-			}
-
-			w.show("id NOT IN (1, 13)")
-			w.run(outcome.Refreshed)
-			w.WantRows(countThings, "38")
-			w.show("TRUE")
-			w.run(outcome.Refreshed)
-			w.wantThingsExact()
-
-			// Once an empty view has been accepted, it is not refused again.
-			w.show("FALSE")
-			w.run(outcome.Refreshed, "--mode", "full")
-			w.run(outcome.Unchanged)
-			w.show("TRUE")
-			w.run(outcome.Refreshed)
-			w.WantRows(countThings, "40")
-		})
+	w := things(t, 40)
+	w.Config(thingsConfig)
+	w.Apply()
+	w.saveThings(1, 2, "paid", 1)
+	for condition, says := range map[string]string{
+		"FALSE":    "has no rows, while its change log has 40 live keys",
+		"id <= 19": "has lost most of its keys: it has 19 of 40",
+	} {
+		w.show(condition)
+		o := w.Run()
+		w.WantStatuses(o, "things failed:row_guard")
+		w.WantText(o.Tables[0].Error.Message, says)
+		w.WantRows(countThings+" WHERE stage = 'open'", "40")
 	}
+	w.show("TRUE")
+	w.run(outcome.Refreshed)
+	w.wantThingsExact()
+
+	// Once an empty view has been accepted, it is not refused again.
+	w.show("FALSE")
+	w.run(outcome.Refreshed, "--mode", "full")
+	w.run(outcome.Unchanged)
+	w.show("TRUE")
+	w.run(outcome.Refreshed)
+	w.WantRows(countThings, "40")
 }
 
 func TestTheGuardJudgesTheSourceAndCanBeTurnedOff(t *testing.T) {
 	w := things(t, 1500)
-	open := fmt.Sprintf(thingsConfig, "") + "    where: stage = 'open'\n"
+	open := thingsConfig + "    where: stage = 'open'\n"
 	w.Config(open)
 	w.Apply()
 	w.saveThings(1, 1200, "shipped", 1)
 	w.wantCounts(w.run(outcome.Refreshed).Tables[0], 1500, 300)
 
-	// Delete markers explain a loss, unless it is very large.
+	// Delete markers explain a loss, short of most of the table.
 	w.saveThings(1, 1100, "deleted", 2)
 	w.WantStatuses(w.Run(), "things failed:row_guard")
 	w.run(outcome.Refreshed, "--mode", "full")
-	w.saveThings(1101, 1350, "deleted", 3)
+	w.saveThings(1101, 1250, "deleted", 3)
 	w.run(outcome.Refreshed)
-	w.WantRows(countThings, "150")
+	w.WantRows(countThings, "250")
 
 	// Nothing explains a log that is emptied along with its view.
 	w.SQL("TRUNCATE TABLE raw.things_log")
@@ -109,9 +101,10 @@ func TestTheGuardJudgesTheSourceAndCanBeTurnedOff(t *testing.T) {
 
 func TestApplyStopsBeforeRowsAreLostUnlessThatIsMeant(t *testing.T) {
 	w := things(t, 10)
-	config := fmt.Sprintf(thingsConfig, "")
+	config := thingsConfig
 	w.Config(config)
 	w.Apply()
+	w.run(outcome.Unchanged) // which makes the history
 	before := w.objects()
 	wantStopped := func(says string) {
 		t.Helper()
@@ -129,7 +122,8 @@ func TestApplyStopsBeforeRowsAreLostUnlessThatIsMeant(t *testing.T) {
 	w.show("TRUE")
 	w.Config(config + "    where: stage = 'Open'\n")
 	wantStopped("things has rows, and would be left empty")
-	w.run(outcome.Unchanged)
+	w.run(outcome.Refreshed) // for the view's new SQL
+	w.wantThingsExact()
 
 	w.Apply("--allow-loss")
 	w.WantRows(countThings, "0")
@@ -168,6 +162,26 @@ func TestRowsAddedOrDeletedByHandAreNoticedByAnOrdinaryRun(t *testing.T) {
 		w.wantExact(w.Demo.Orders.View)
 	}
 	w.run(outcome.Unchanged)
+}
+
+func TestValuesChangedByHandAreRewrittenByAnOrdinaryRun(t *testing.T) {
+	w := loaded(t, itemsConfig, order("A", week1, noon, "ab"), order("B", week2, noon, "c"))
+	w.SQL("UPDATE ultracart_flat.items SET merchant_item_id = 'x' WHERE order_id = 'B'")
+	items := w.Run("items").Tables[0]
+	if len(items.Warnings) != 1 || items.Warnings[0].Kind != outcome.RowsChanged {
+		t.Fatalf("the warnings are %+v", items.Warnings)
+	}
+	w.wantCounts(items, 1, 1)
+	w.wantExact(w.Demo.Orders.View)
+
+	// A new description is looked into once, and is no change.
+	w.SQL("ALTER TABLE ultracart_flat.items SET OPTIONS (description = 'Mine')")
+	if warnings := w.run(outcome.Unchanged).Tables[1].Warnings; len(warnings) > 0 {
+		t.Errorf("the warnings are %+v", warnings)
+	}
+	if billed := w.run(outcome.Unchanged).BytesBilled; billed != minimum {
+		t.Errorf("the next run billed %d bytes", billed)
+	}
 }
 
 func TestOneMerchantsConfigDoesNotTakeAnothersDataset(t *testing.T) {

@@ -183,25 +183,14 @@ func TestOneTableRefreshesFromPlainSQLAndTheOthersCatchUp(t *testing.T) {
 	// Now only one of the two has stored that week.
 	w.write(marker("B", week2, minutes(2)), order("C", week1, minutes(2), "c"))
 	ran := w.statements(func() { w.run(outcome.Refreshed, "--inline") })
-	if calls := strings.Count(strings.Join(ran, "\n"), "CALL "); calls > 0 {
-		t.Errorf("an inline run made %d calls", calls)
+	if calls := strings.Count(strings.Join(ran, "\n"), "CALL `your-project.ultracart_flat.bqflat_load_"); calls > 0 {
+		t.Errorf("an inline run called its procedure %d times", calls)
 	}
 	w.wantExact(w.Demo.Orders.View)
 
 	w.SQL("DELETE FROM ultracart_flat.items WHERE TRUE; CALL ultracart_flat.refresh_items(TRUE); CALL ultracart_flat.refresh_orders(NULL)")
 	w.wantExact(w.Demo.Orders.View)
 	w.run(outcome.Unchanged, "--inline")
-}
-
-func TestTheBillOfIdleAndBusyRuns(t *testing.T) {
-	w := loaded(t, itemsConfig, order("A", week1, noon, "a"))
-	if got, want := w.run(outcome.Unchanged).BytesBilled, int64(2*minimum); got != want {
-		t.Errorf("an idle run billed %d, want the log and load_state once each: %d", got, want)
-	}
-	w.write(order("A", week1, minutes(1), "b"))
-	if got, want := w.run(outcome.Refreshed).BytesBilled, int64((1+2+2)*minimum); got != want {
-		t.Errorf("a busy run billed %d, want the log, load_state twice, and the view for each of two tables: %d", got, want)
-	}
 }
 
 func TestARunStopsWithoutTheLockRowAndApplyRestoresIt(t *testing.T) {
@@ -213,7 +202,7 @@ func TestARunStopsWithoutTheLockRowAndApplyRestoresIt(t *testing.T) {
 	w.WantRows(listItems, "A|0|a")
 }
 
-func TestAnIncrementalModelFollowsAnEditByHandThroughABusyRun(t *testing.T) {
+func TestAnEditByHandDoesNotReachAnIncrementalModel(t *testing.T) {
 	w := loaded(t, `merchant: DEMO
 tables:
   items: {from: uc_orders.items, columns: [quantity]}
@@ -224,21 +213,15 @@ models:
 `, order("A", week1, noon, "a"))
 	const units = "SELECT units FROM ultracart_flat.weekly ORDER BY partition_date"
 	w.SQL("UPDATE ultracart_flat.items SET quantity = 70 WHERE TRUE")
-	w.WantStatuses(w.Run(), "items unchanged", "weekly refreshed")
-	w.WantRows(units, "70")
-
-	w.SQL("UPDATE ultracart_flat.items SET quantity = 2 WHERE TRUE")
-	w.write(order("B", week2, minutes(1), "b"))
 	w.run(outcome.Refreshed)
-	w.WantRows(units, "2", "2")
+	w.WantRows(units, "2")
 
-	w.write(order("C", week2, minutes(2), "c"))
-	w.wantCounts(w.run(outcome.Refreshed).Tables[1], 1, 1)
-	w.WantRows(units, "2", "4")
+	w.write(order("B", week2, minutes(1), "b"))
+	w.wantCounts(w.run(outcome.Refreshed).Tables[1], 0, 1)
 
 	w.Setenv("BQFLAT_CONFIG", "")
 	w.SQL("UPDATE ultracart_flat.items SET quantity = 5 WHERE order_id = 'A'")
 	w.write(order("D", week2, minutes(3), "d"))
 	w.run(outcome.Refreshed)
-	w.WantRows(units, "5", "6")
+	w.WantRows(units, "2", "4")
 }

@@ -74,16 +74,6 @@ func TestIntegerPartitionsStayExactBelowPastAndAcrossTheFoldingLimit(t *testing.
 	w.wantCounts(w.refreshCustomers(), 1, 1)
 }
 
-func TestTheWatermarkFoldsIntegerPartitionsToo(t *testing.T) {
-	w := newWorld(t)
-	w.customers(-3000, 3000, "n", 1, false)
-	w.customers(9000, 9000, "CAST(NULL AS INT64)", 2, false)
-	w.Config(customersConfig + "sources:\n  uc_customers: {detect: watermark}\n")
-	w.Apply()
-	w.customers(-7, -7, "n", 3, true)
-	w.wantCounts(w.refreshCustomers(), 4, 3) // a bucket of three, and NULL from the look-back
-}
-
 func TestACustomSourceWithALogRewritesItsPartitionsOrElseAllOfIt(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
@@ -93,7 +83,6 @@ func TestACustomSourceWithALogRewritesItsPartitionsOrElseAllOfIt(t *testing.T) {
 		{"date partition", ", partition: day", 2, 1},
 		{"integer partition", ", partition: shard", 2, 1},
 		{"no partition", "", 3, 2},
-		{"no partition, by watermark", ", detect: watermark", 3, 2},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := newWorld(t)

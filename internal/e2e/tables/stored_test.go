@@ -8,15 +8,12 @@ import (
 )
 
 const storedConfig = `merchant: DEMO
-sources:
-  uc_auto_orders: {table: ultracart-dw-demo.ultracart_dw.uc_orders, log: ultracart_dw_streaming.uc_order_streaming, key: order_id, detect: watermark}
 tables:
   items:
     from: uc_orders.items
     where: uc_orders.payment.test_order IS NOT TRUE
     columns: [merchant_item_id, cost.*, {name: changes, sql: (SELECT SUM(cost_change.value) * quantity FROM UNNEST(options))}]
   customers: {from: uc_customers, columns: [email_hash]}
-  marked: {from: uc_auto_orders, columns: [current_stage]}
 `
 
 // storedState is load_state as the first release wrote it. It may never be
@@ -26,7 +23,6 @@ const storedState = `CREATE TABLE ultracart_flat.load_state (
   bqflat_updated_at TIMESTAMP, bqflat_definition STRING, bqflat_digests ARRAY<STRUCT<part STRING, digest NUMERIC>>);
 INSERT INTO ultracart_flat.load_state (table_name, watermark, updated_at, bqflat_definition, bqflat_digests) VALUES
   ('(bqflat lock)', '2024-04-01T12:01:00', '2024-04-02', NULL, []),
-  ('marked', '2024-04-01T12:01:00', CURRENT_TIMESTAMP(), 'ce66ec636fcd2cf8', []),
   ('items', '2024-04-01T12:01:00', '2024-04-02', '9401e1558d0af1b0', [
     ('2024-03-03', NUMERIC '8453958058031191921'), ('2024-03-10', NUMERIC '-8557810794300998651'),
     ('2024-03-17', NUMERIC '6793892673746558986'), ('NULL', NUMERIC '3686279915031301636')]),

@@ -3,9 +3,14 @@ package discover
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
@@ -22,6 +27,35 @@ func Source(ctx context.Context, bq *warehouse.Client, ref schema.Ref) (schema.T
 		table.Fields = described(live.Fields, table.Fields)
 	}
 	return table, ctx.Err()
+}
+
+// maxViewParts is how many of the tables and views under a source's view ViewVersion looks at.
+const maxViewParts = 20
+
+// ViewVersion is a hash of the SQL of a source's view, and of the views under it that this account can see.
+// It is "" for a table, and runs no job.
+func ViewVersion(ctx context.Context, bq *warehouse.Client, source manifest.Source) (string, error) {
+	var texts []string
+	refs := []schema.Ref{source.View}
+	for i := 0; i < min(len(refs), maxViewParts); i++ {
+		view, err := bq.Table(ctx, refs[i])
+		if failure, _ := errors.AsType[*warehouse.Error](err); err != nil && (failure == nil || failure.IsTransient()) {
+			return "", err
+		}
+		if view.SQL == "" { // if it is missing or denied and that matters, the load says so
+			continue
+		}
+		texts = append(texts, view.SQL)
+		for _, ref := range bqsql.Reads(view.SQL, refs[i].Project) {
+			if ref != source.Log && !slices.Contains(refs, ref) {
+				refs = append(refs, ref)
+			}
+		}
+	}
+	if texts == nil {
+		return "", nil
+	}
+	return config.Hash(texts...), nil
 }
 
 // described gives fields the descriptions that a dry run leaves out.

@@ -132,14 +132,17 @@ func (r *resolver) source(ctx context.Context, declared config.Source) error {
 	r.desired.Sources = append(r.desired.Sources, source)
 	procedures := sqlgen.SourceProcedures(source)
 	r.refuseHidingFields(declared, procedures, view.Fields)
+	staging := sqlgen.Staging{}
+	for _, t := range source.Tables {
+		staging.Keyed = append(staging.Keyed, t.Ref.Name)
+	}
+	size := len(sqlgen.LoadStaging(source, staging))
 	for _, p := range procedures {
-		if size := len(sqlgen.CreateProcedure(p)); size > sqlgen.MaxSQLBytes {
-			r.mistakes.Add(declared.Name.Pos,
-				"the SQL for %s would be %d bytes, and the limit is %d: list fewer columns, "+
-					"or move some of its tables to a second config with its own dataset", source.Name, size,
-				sqlgen.MaxSQLBytes)
-			break
-		}
+		size = max(size, len(sqlgen.CreateProcedure(p)))
+	}
+	if size > sqlgen.MaxSQLBytes {
+		r.mistakes.Add(declared.Name.Pos, "the SQL for %s would be %d bytes, and the limit is %d: list fewer columns, "+
+			"or move some of its tables to a second config with its own dataset", source.Name, size, sqlgen.MaxSQLBytes)
 	}
 	return nil
 }

@@ -240,7 +240,7 @@ func (r *resolver) accept(v verdict) {
 func (r *resolver) partitions() map[string]string {
 	columns := map[string]string{}
 	for _, s := range r.desired.Sources {
-		if s.Detect.ReadsLog && !s.Detect.LooksBack && s.Partition.Type == schema.Date {
+		if s.Detect.ReadsLog && s.Partition.Type == schema.Date {
 			for _, t := range s.Tables {
 				columns[t.Ref.Name] = s.Partition.Name
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
@@ -29,15 +30,20 @@ func (p *planner) leftovers() {
 				tables = append(tables, table)
 			}
 		}
-		if !p.options.DropTables {
+		isFunction := have.Kind == schema.TableFunctionKind // it holds nothing, and only our procedures call it
+		if !p.options.DropTables && !isFunction {
 			p.install(sqlgen.Retired(have), Change{Action: Retire})
 			continue
 		}
 		if !untouched {
 			p.phases.installs = append(p.phases.installs, save(have))
 		}
-		drop := Change{Action: Drop, Kind: ProcedureObject, Name: name, SQL: sqlgen.DropProcedure(have.Ref)}
-		procedures = append(procedures, drop)
+		drop := Change{Action: Drop, Kind: ProcedureObject, Name: name, SQL: sqlgen.DropProcedure(have)}
+		if isFunction {
+			p.phases.drops = append(p.phases.drops, drop)
+		} else {
+			procedures = append(procedures, drop)
+		}
 	}
 	tables = append(tables, p.scratchTables(configured)...)
 	var drops []Change

@@ -230,7 +230,11 @@ func (p *planner) stateTable() {
 // voidState comes after the trials, which can be slow or fail. Before them, a run
 // could load the old table again, and its state row would then vouch for the new one.
 func (p *planner) voidState() {
-	if len(p.void) > 0 {
+	_, hasState := p.existing.Tables[manifest.StateTable]
+	lock := slices.IndexFunc(p.phases.setup, func(c Change) bool { return c.Action == Reset })
+	if !hasState && lock >= 0 { // nothing can have run yet, so one statement makes all the rows
+		p.phases.setup[lock] = p.reset(append([]string{manifest.LockRow}, p.void...))
+	} else if len(p.void) > 0 {
 		p.phases.resets = append(p.phases.resets, p.reset(p.void))
 	}
 }

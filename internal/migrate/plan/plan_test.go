@@ -90,6 +90,9 @@ const (
 	tried   = "stage t, load t__bqflat_new, check t, "
 	filled  = "fill t, load t"
 	cleaned = ", drop t__bqflat_new"
+	// A new SELECT is a function of its own, and the old one goes last.
+	installed = "create procedures, replace procedures, "
+	dropped   = ", drop procedures"
 )
 
 func TestAChangeOfConfigGivesItsStepsInASafeOrder(t *testing.T) {
@@ -100,17 +103,17 @@ func TestAChangeOfConfigGivesItsStepsInASafeOrder(t *testing.T) {
 		want       string
 	}{
 		{"none", "columns: [A, {name: n, path: B}]", Options{}, ""},
-		{"order of columns", "columns: [{name: n, path: b}, a]", Options{}, "replace procedures"},
+		{"order of columns", "columns: [{name: n, path: b}, a]", Options{}, installed + "drop procedures"},
 		{"a check", "columns: [a, {name: n, path: b}], checks: [{name: c, fail_if: n < 0}]", Options{}, "check t, replace procedures"},
-		{"where", "columns: [a, {name: n, path: b}], where: b > 0", Options{}, tried + "replace procedures, " + filled + cleaned},
-		{"added column", "columns: [a, b, {name: n, path: b}]", Options{}, tried + "alter t, replace procedures, " + filled + cleaned},
-		{"removed column", "columns: [a]", Options{DropTables: true}, tried + "replace procedures, " + filled + ", alter t BLOCKED" + cleaned},
-		{"removed column, allowed", "columns: [a]", Options{DropColumns: true}, tried + "replace procedures, " + filled + ", alter t" + cleaned},
-		{"type", "columns: [a, {name: n, path: a}]", Options{}, "rebuild t, load t__bqflat_new, check t, swap t, replace procedures, load t"},
-		{"layout, losing a column", "columns: [a], cluster_by: a", Options{}, "rebuild t BLOCKED, load t__bqflat_new, check t, swap t, replace procedures, load t"},
+		{"where", "columns: [a, {name: n, path: b}], where: b > 0", Options{}, tried + installed + filled + cleaned + dropped},
+		{"added column", "columns: [a, b, {name: n, path: b}]", Options{}, tried + "alter t, " + installed + filled + cleaned + dropped},
+		{"removed column", "columns: [a]", Options{DropTables: true}, tried + installed + filled + ", alter t BLOCKED" + cleaned + dropped},
+		{"removed column, allowed", "columns: [a]", Options{DropColumns: true}, tried + installed + filled + ", alter t" + cleaned + dropped},
+		{"type", "columns: [a, {name: n, path: a}]", Options{}, "rebuild t, load t__bqflat_new, check t, swap t, " + installed + "load t" + dropped},
+		{"layout, losing a column", "columns: [a], cluster_by: a", Options{}, "rebuild t BLOCKED, load t__bqflat_new, check t, swap t, " + installed + "load t" + dropped},
 		{
 			"type, dropping the old table", "columns: [a, {name: n, path: a}]", Options{DropTables: true},
-			"rebuild t, load t__bqflat_new, check t, swap t, replace procedures, load t, drop t__bqflat_old_5",
+			"rebuild t, load t__bqflat_new, check t, swap t, " + installed + "load t" + dropped + ", drop t__bqflat_old_5",
 		},
 	} {
 		if diff := cmp.Diff(c.want, outline(Make(desire(t, c.keys), before, c.options))); diff != "" {
@@ -126,7 +129,7 @@ func TestADatasetThatHasDriftedIsPutRight(t *testing.T) {
 		drift func(*Existing)
 		want  string
 	}{
-		{"no dataset", func(e *Existing) { *e = Existing{} }, "create ultracart_flat, create load_state, reset load_state, create procedures, reset load_state, create t, create procedures, load t"},
+		{"no dataset", func(e *Existing) { *e = Existing{} }, "create ultracart_flat, create load_state, reset load_state, create procedures, create t, create procedures, load t"},
 		{"table dropped", func(e *Existing) { delete(e.Tables, "t") }, "stage t, load t__bqflat_new, reset load_state, create t, " + filled + cleaned},
 		{"column dropped", func(e *Existing) {
 			table := e.Tables["t"]

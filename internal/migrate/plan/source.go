@@ -101,7 +101,7 @@ func (p *planner) loadStaging(s compile.Source) {
 			continue
 		}
 		staging.Live = append(staging.Live, name)
-		if len(s.Key.Without(have.Fields)) == 0 {
+		if len(s.Identity().Without(have.Fields)) == 0 {
 			staging.Keyed = append(staging.Keyed, name)
 		}
 	}

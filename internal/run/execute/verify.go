@@ -131,7 +131,7 @@ func (e Executor) repair(ctx context.Context, nodes manifest.Nodes, tables []out
 		if redo[i] == nil {
 			continue
 		}
-		e.refresh(ctx, nodes[i:i+1], tables[i:i+1], redo[i])
+		e.refresh(ctx, nodes[i:i+1], tables[i:i+1], sqlgen.Load{Redo: redo[i]})
 		if t.Error == nil {
 			warn(t, repaired(t.Comparison))
 		}

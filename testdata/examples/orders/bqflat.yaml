@@ -18,5 +18,3 @@ tables:
     from: uc_orders.coupons
   customers:
     from: uc_customers
-sources:
-  uc_customers: {detect: watermark, lookback: 15m}

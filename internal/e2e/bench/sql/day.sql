@@ -26,12 +26,6 @@ DELETE FROM `{{$.Log}}` WHERE order_id = {{text .ID}};
 SELECT COUNT(DISTINCT partition_date) FROM `{{.Log}}` WHERE RecordTime > {{datetime .Start}}
 {{- end}}
 
-{{define "backdate" -}}
-UPDATE {{.Dataset}}.load_state
-SET updated_at = TIMESTAMP({{datetime .Now}}), bqflat_updated_at = TIMESTAMP({{datetime .Now}})
-WHERE bqflat_updated_at = updated_at
-{{- end}}
-
 {{define "watch" -}}
 CREATE SCHEMA expected;
 CREATE TABLE expected.watched AS SELECT order_id FROM UNNEST([{{texts .Orders}}]) AS order_id;

@@ -1,0 +1,225 @@
+package tables
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/bqflat/bqflat/internal/outcome"
+)
+
+const cartsConfig = `sources:
+  carts: {table: raw.carts, log: raw.carts_log, key: [id]%s}
+tables:
+  carts: {from: carts, columns: [total]}
+  lines: {from: carts.items, columns: [sku]%s}
+`
+
+// carts is a world with a source whose view can misbehave while its SQL stays the same. Each cart has two lines.
+type carts struct {
+	world
+	// minute stamps the next rows of the log.
+	minute *int
+}
+
+// newCarts applies cartsConfig to that many carts. The view shows those that pass a condition.
+func newCarts(t *testing.T, count int, shows, sourceKeys, linesKeys string) carts {
+	t.Helper()
+	c := carts{newWorld(t), new(int)}
+	c.SQL(`CREATE SCHEMA raw;
+		CREATE TABLE raw.carts_log (id INT64, week DATE, total INT64, items ARRAY<STRUCT<sku STRING>>, RecordTime DATETIME, IsDelete BOOL);
+		CREATE TABLE raw.faults AS SELECT 0 AS lacks, 0 AS doubles, 0 AS empties`)
+	c.define("total", shows)
+	c.save(1, count, "ab")
+	c.Config(fmt.Sprintf(cartsConfig, sourceKeys, linesKeys))
+	c.Apply()
+	return c
+}
+
+const weekly = ", partition: week"
+
+func (c carts) define(total, shows string) {
+	c.T.Helper()
+	c.SQL("CREATE OR REPLACE VIEW raw.carts AS SELECT id, week, " + total + " AS total, IF(id <= empties, [], items) AS items " +
+		"FROM (SELECT * FROM `your-project.raw.carts_log` WHERE TRUE QUALIFY ROW_NUMBER() OVER (PARTITION BY id ORDER BY RecordTime DESC) = 1) " +
+		"CROSS JOIN `your-project.raw.faults` CROSS JOIN UNNEST([1, 2]) AS copy " +
+		"WHERE NOT IsDelete AND id > lacks AND (copy = 1 OR id <= doubles) AND " + shows)
+}
+
+// save gives some carts a line for each letter of skus, or deletes them for "-".
+func (c carts) save(first, last int, skus string) {
+	c.T.Helper()
+	*c.minute++
+	c.SQL(fmt.Sprintf(`INSERT INTO raw.carts_log
+		SELECT n, DATE_ADD(DATE '2024-03-03', INTERVAL 7 * MOD(n, 5) DAY), 100,
+			ARRAY(SELECT AS STRUCT sku FROM UNNEST(REGEXP_EXTRACT_ALL('%s', '[a-z]')) AS sku), DATETIME '%s', %t
+		FROM UNNEST(GENERATE_ARRAY(%d, %d)) AS n`, skus, minutes(*c.minute).Format(time.DateTime), skus == "-", first, last))
+}
+
+// fault makes the view lack, double or empty the carts up to an id.
+func (c carts) fault(kind string, upTo int) {
+	c.T.Helper()
+	c.SQL(fmt.Sprintf("UPDATE raw.faults SET %s = %d WHERE TRUE", kind, upTo))
+}
+
+func (c carts) wantSizes(want string) {
+	c.T.Helper()
+	c.WantRows("SELECT (SELECT COUNT(*) FROM ultracart_flat.carts), (SELECT COUNT(*) FROM ultracart_flat.lines)", want)
+}
+
+// wantRefusal runs, and checks that the row guard failed the table `lines` and that the tables have these sizes.
+func (c carts) wantRefusal(says, sizes string, args ...string) {
+	c.T.Helper()
+	problem := c.Run(args...).Tables[1].Error
+	if problem == nil || problem.Kind != outcome.RowGuard {
+		c.T.Fatalf("the error is %+v, want row_guard: %s", problem, says)
+	}
+	c.WantText(problem.Message, says)
+	c.wantSizes(sizes)
+}
+
+// wantWarning runs, and checks that each table has just that warning, or none for "".
+func (c carts) wantWarning(says string, args ...string) {
+	c.T.Helper()
+	for _, t := range c.Run(args...).Tables {
+		if t.Error != nil || len(t.Warnings) != min(len(says), 1) {
+			c.T.Fatalf("%s has the error %+v and the warnings %+v, want %q", t.Table, t.Error, t.Warnings, says)
+		}
+		if says != "" {
+			c.WantText(t.Warnings[0].Message, says)
+		}
+	}
+}
+
+func (c carts) wantQuietAndExact(args ...string) {
+	c.T.Helper()
+	c.wantWarning("", args...)
+	c.wantSame("id, total", "ultracart_flat.carts", "raw.carts")
+	c.wantSame("id, sku", "ultracart_flat.lines", "raw.carts, UNNEST(items)")
+}
+
+func TestAViewThatLacksKeysIsToldHoweverSlowlyThatGrows(t *testing.T) {
+	for name, shows := range map[string]string{"whole": "TRUE", "filtering": "id <= 200"} {
+		t.Run(name, func(t *testing.T) {
+			count := map[string]int{"whole": 200, "filtering": 250}[name]
+			c := newCarts(t, count, shows, weekly, "")
+			c.fault("lacks", 80)
+			c.wantRefusal("should have 200 keys, by its change log. It lacks 80 of them", "200|400")
+			c.fault("lacks", 4)
+			c.wantWarning("It lacks 4 of them")
+			c.wantWarning("It lacks 4 of them")
+			c.fault("lacks", 8)
+			c.wantWarning("It lacks 8 of them")
+			c.fault("lacks", 12)
+			c.wantRefusal("It lacks 12 of them", "192|384")
+			c.fault("lacks", 0)
+			c.wantQuietAndExact()
+		})
+	}
+}
+
+func TestTheLimitOnDriftIsOnePercentOfALargeSource(t *testing.T) {
+	c := newCarts(t, 2000, "TRUE", weekly, "")
+	c.fault("lacks", 19)
+	c.wantWarning("It lacks 19 of them")
+	c.fault("lacks", 20)
+	c.wantRefusal("It lacks 20 of them", "1981|3962")
+	c.wantQuietAndExact("--mode", "full")
+	c.wantQuietAndExact()
+}
+
+func TestAViewThatRepeatsKeysIsTold(t *testing.T) {
+	c := newCarts(t, 100, "TRUE", weekly, "")
+	c.fault("doubles", 100)
+	c.wantRefusal("has 100 rows too many", "100|200")
+	c.fault("doubles", 3)
+	c.wantWarning("has 3 rows too many")
+	c.fault("doubles", 0)
+	c.wantQuietAndExact()
+}
+
+func TestRowsUnderUnchangedKeysDoNotVanish(t *testing.T) {
+	for name, keys := range map[string][2]string{
+		"by week":       {weekly, ""},
+		"with a filter": {weekly, ", where: carts.total > 0"},
+		"unpartitioned": {"", ", where: carts.total > 0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCarts(t, 6, "TRUE", keys[0], keys[1])
+			c.fault("empties", 1)
+			c.wantRefusal("lines would lose 2 rows under keys that have not changed", "6|12", "--mode", "repair")
+			c.fault("empties", 99)
+			c.save(2, 2, "abc") // alone in its week
+			c.wantRefusal("lines would lose 10 rows under keys that have not changed", "6|12")
+			c.fault("empties", 0)
+			c.wantQuietAndExact()
+		})
+	}
+}
+
+func TestATableIsNotEmptiedWhenEveryKeyChanges(t *testing.T) {
+	c := newCarts(t, 20, "TRUE", weekly, "")
+	c.fault("empties", 99)
+	c.save(1, 20, "ab")
+	c.wantRefusal("lines would lose 40 rows and get 0 back", "20|40")
+}
+
+func TestARedefinedViewIsLoadedAgainUnderTheGuard(t *testing.T) {
+	c := newCarts(t, 100, "TRUE", weekly, "")
+	c.define("total + 8", "TRUE")
+	c.save(1, 1, "a")
+	c.wantQuietAndExact()
+	c.run(outcome.Unchanged)
+	c.define("total", "id > 40")
+	c.wantRefusal("It lacks 40 of them", "100|199")
+
+	// A view under the source's own counts too.
+	c.define("total", "TRUE")
+	c.SQL("CREATE VIEW raw.tax AS SELECT 1 AS tax")
+	c.define("total + (SELECT tax FROM `your-project.raw.tax`)", "TRUE")
+	c.wantQuietAndExact()
+	c.SQL("CREATE OR REPLACE VIEW raw.tax AS SELECT 2 AS tax")
+	c.wantQuietAndExact()
+}
+
+func TestAHealthyStoreIsNotAlarmed(t *testing.T) {
+	for name, shows := range map[string]string{
+		"whole": "TRUE", "filtering": "MOD(id, 3) != 0 AND ARRAY_LENGTH(items) < 4",
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCarts(t, 300, shows, weekly, "")
+			c.save(301, 360, "a")  // new, and some of them left out
+			c.save(61, 90, "abcd") // edited, and so left out
+			c.wantQuietAndExact()
+			c.save(1, 60, "-")
+			c.save(91, 150, "")
+			c.wantQuietAndExact()
+			c.save(151, 200, "-")
+			c.SQL("DELETE FROM raw.carts_log WHERE id BETWEEN 151 AND 200") // the markers are cleared before a run
+			*c.minute = -60
+			c.save(400, 430, "a") // late
+			c.wantQuietAndExact()
+			c.wantQuietAndExact("--mode", "repair")
+		})
+	}
+}
+
+func TestADroppedTableFailsAlone(t *testing.T) {
+	c := newCarts(t, 5, "TRUE", weekly, "")
+	c.SQL("DROP TABLE ultracart_flat.lines")
+	c.WantStatuses(c.Run(), "carts unchanged", "lines failed:not_found")
+	c.save(6, 6, "a")
+	c.WantStatuses(c.Run(), "carts refreshed", "lines failed:not_found")
+	c.WantStatuses(c.Run("--mode", "verify"), "carts matches", "lines failed:not_found")
+}
+
+func TestRepairKeepsTheRowsOfACursorSourceWhoseArraysAreEmpty(t *testing.T) {
+	w := newWorld(t)
+	w.SQL(`CREATE SCHEMA raw; CREATE TABLE raw.ads AS
+		SELECT n AS id, [STRUCT(n AS cost)] AS costs, DATE_ADD(DATE '2024-01-01', INTERVAL n DAY) AS day FROM UNNEST([1, 5, 9]) AS n`)
+	w.Config("sources:\n  ads: {table: raw.ads, key: id, cursor: day}\ntables:\n  costs: {from: ads.costs, columns: [cost]}\n")
+	w.Apply()
+	w.SQL("UPDATE raw.ads SET costs = [] WHERE id < 9; INSERT INTO raw.ads (id, day) VALUES (9, '2024-01-11')")
+	w.WantStatuses(w.Run("--mode", "repair"), "costs failed:row_guard")
+	w.WantRows("SELECT id FROM ultracart_flat.costs ORDER BY 1", "1", "5")
+}
