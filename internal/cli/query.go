@@ -57,6 +57,9 @@ func (a *app) queryCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if len(targets) > 1 { // their rows are by merchant already
+			q.By = slices.DeleteFunc(q.By, func(name string) bool { return name == "merchant" })
+		}
 		ctx, release := stoppable(cmd.Context())
 		defer release()
 		now := time.Now()

@@ -170,6 +170,8 @@ func (r *reader) dimensions(s MetricSet, items []ast.Node) []Dimension {
 		switch {
 		case slices.Contains(Grains, name):
 			r.mistakes.Add(text.Pos, "%s comes with the set's `date`: remove this dimension, or rename it", name)
+		case name == "merchant":
+			r.mistakes.Add(text.Pos, "merchant is the column that names each of several merchants: rename this dimension")
 		case slices.ContainsFunc(dimensions, func(d Dimension) bool { return d.Name == name }):
 			r.mistakes.Add(text.Pos, "metrics %s has the dimension %s twice: keep one", s.Name, name)
 		}
@@ -185,7 +187,8 @@ func (r *reader) dimensions(s MetricSet, items []ast.Node) []Dimension {
 		f := r.fields(item, dimensionKeys)
 		add(Text{r.text(f["name"]).Value, r.pos(item)}, r.sql(f["sql"]).Value, r.text(f["description"]).Value)
 	}
-	if s.Currency != "" && !slices.ContainsFunc(dimensions, func(d Dimension) bool { return d.Name == CurrencyDimension }) {
+	isCurrency := func(d Dimension) bool { return d.Name == CurrencyDimension }
+	if s.Currency != "" && !slices.ContainsFunc(dimensions, isCurrency) {
 		add(Text{CurrencyDimension, s.Pos}, s.Currency, "The currency that the money is in")
 	}
 	return dimensions

@@ -138,7 +138,9 @@ func (q Query) answer(result [][]string) (Answer, error) {
 		series = []record{{}}
 	}
 	if q.question.Order == ByName {
-		slices.SortStableFunc(series, func(a, b record) int { return slices.CompareFunc(a.dimensions, b.dimensions, CompareKeys) })
+		slices.SortStableFunc(series, func(a, b record) int {
+			return slices.CompareFunc(a.dimensions, b.dimensions, CompareKeys)
+		})
 	}
 
 	var mixed error
@@ -260,9 +262,9 @@ func (q Query) Notes() (notes []string) {
 		switch {
 		case p.To.IsZero():
 		case f.isUndated:
-			notes = append(notes, f.Label+" is as of now, whatever the period.")
+			notes = append(notes, f.Label+": as of now, whatever the period.")
 		case f.isMonthly && p.wholeMonths() == 0:
-			notes = append(notes, f.Label+" is kept by month, so it covers every month that the period touches.")
+			notes = append(notes, f.Label+": for the whole of each month in the period.")
 		}
 	}
 	return notes

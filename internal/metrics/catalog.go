@@ -37,7 +37,7 @@ func badQuestion(fix, format string, args ...any) *outcome.Problem {
 	return &outcome.Problem{Kind: outcome.BadRequest, Message: fmt.Sprintf(format, args...), Fix: fix}
 }
 
-const seeListing = "`bqflat query` lists the measures, each with its dimensions."
+const seeListing = "`bqflat query` lists the measures, each with its dimensions. A new one needs `bqflat apply`."
 
 // Measure returns the first definition of a measure.
 func (c Catalog) Measure(name string) (Measure, error) {

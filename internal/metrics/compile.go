@@ -281,6 +281,6 @@ func (s *statement) HasDay(date string) string {
 	if s.Grain != "day" || s.Periods[len(s.Periods)-1].Months == 0 {
 		return ""
 	}
-	return fmt.Sprintf("(_scope != 'row' OR EXTRACT(DAY FROM DATE_ADD(%s, INTERVAL _months MONTH)) = EXTRACT(DAY FROM %[1]s))",
-		date)
+	return fmt.Sprintf("(_scope != 'row' OR EXTRACT(DAY FROM DATE_ADD(%s, INTERVAL _months MONTH)) = "+
+		"EXTRACT(DAY FROM %[1]s))", date)
 }

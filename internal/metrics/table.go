@@ -188,7 +188,7 @@ func (t Table) object(row []Cell, numbersOnly bool) json.RawMessage {
 
 // printable spells out the characters that a terminal would obey.
 func printable(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }) {
+	if !strings.ContainsFunc(text, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
 		return text
 	}
 	return strconv.Quote(text)

@@ -57,7 +57,8 @@ func Trial(table schema.Ref, terms []Term) string {
 	}
 	return fmt.Sprintf(`SELECT %s_one
 FROM (SELECT %s1 AS _one FROM %[4]s AS _row)
-CROSS JOIN (SELECT %[3]sCOUNT(*) AS _rows FROM %[4]s AS _row)`, &outer, &ofRows, &aggregates, bqsql.Name(table.String()))
+CROSS JOIN (SELECT %[3]sCOUNT(*) AS _rows FROM %[4]s AS _row)`,
+		&outer, &ofRows, &aggregates, bqsql.Name(table.String()))
 }
 
 // Without returns the catalog without some sets, and without the ratios that need them.
@@ -72,5 +73,6 @@ func (c Catalog) Without(drop func(config.MetricSet) bool) Catalog {
 			return slices.ContainsFunc(m.Ratio, isMissing)
 		})
 	}
+	c.Sets = slices.DeleteFunc(c.Sets, func(s config.MetricSet) bool { return len(s.Measures) == 0 })
 	return c
 }

@@ -88,7 +88,8 @@ func (t Table) WriteCSV(w io.Writer) error {
 	return out.Error()
 }
 
-// WriteXLSX writes a workbook. Text is stored as text, so it is never a formula. A second sheet has the period and notes.
+// WriteXLSX writes a workbook. Text is stored as text, so it is never a formula.
+// A second sheet has the period and notes.
 func (t Table) WriteXLSX(w io.Writer) (err error) {
 	const sheet, about = "Figures", "About"
 	book := excelize.NewFile()

@@ -14,7 +14,8 @@ dashboards:
       - tiles: [net_sales, units, gross_margin, margin_rate, cost_coverage, return_rate]
       - {line: net_sales, by: product, top: 5, cumulative: true, title: "Top five products, running total"}
       - {bars: gross_margin, by: product, top: 6}
-      - {table: [net_sales, units, orders, discounts, returns, gross_margin, margin_rate], by: product, title: All products}
+      - {table: [net_sales, units, orders, discounts, returns, gross_margin, margin_rate], by: [product, product_name],
+         title: All products}
 
   customers:
     blocks:

@@ -205,6 +205,13 @@ tests:
         - {month: 2026-04-01, active_at_start: 4, paused: 1, lost_in_first_month: 0, churn: 0}
         - {month: 2026-05-01, active_at_start: 2, paused: 0, lost_in_first_month: 0, churn: 0.5}
 
+  - name: A quiet store of a parent account keeps its MRR to the last day of any store
+    given:
+      mrr_movements: [{merchant_id: A, day: 2026-03-04, movement: new, mrr_change: 30}]
+      stores: [{merchant_id: A, latest_day: 2026-03-04}, {merchant_id: B, latest_day: 2026-03-05}]
+    expect:
+      mrr_days: [{merchant_id: A, day: 2026-03-04, mrr: 30}, {merchant_id: A, day: 2026-03-05, mrr: 30}]
+
   - name: MRR moves with the paid orders
     given:
       uc_auto_orders:

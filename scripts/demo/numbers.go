@@ -39,7 +39,8 @@ func (d *demo) numbers(ctx context.Context) error {
 	d.dashboard = file.Name()
 	d.show("$ bqflat export dashboard overview > " + d.dashboard)
 	var stderr strings.Builder
-	if code := cli.Main(ctx, []string{"export", "dashboard", "overview"}, d.getenv, file, &stderr); code != outcome.ExitOK {
+	code := cli.Main(ctx, []string{"export", "dashboard", "overview"}, d.getenv, file, &stderr)
+	if code != outcome.ExitOK {
 		err = fmt.Errorf("the export exited with %d:\n%s", code, &stderr)
 	}
 	return errors.Join(err, file.Close())

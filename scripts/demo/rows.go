@@ -90,7 +90,8 @@ func (d *demo) showSales(ctx context.Context) error {
 }
 
 func (d *demo) wantSalesEqualSource(ctx context.Context) error {
-	return d.wantNone(ctx, "days differ between daily_sales and its source", fmt.Sprintf(differingSQL, d.store.Orders.View))
+	return d.wantNone(ctx, "days differ between daily_sales and its source",
+		fmt.Sprintf(differingSQL, d.store.Orders.View))
 }
 
 func (d *demo) wantNoTrace(ctx context.Context, id string) error {

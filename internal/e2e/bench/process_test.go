@@ -52,7 +52,7 @@ func BenchmarkProcess(b *testing.B) {
 						b.Fatalf("%s is %s", first.Table, first.Status)
 					}
 				}
-				peak = max(peak, peakKiB(r, s.pid))
+				peak = max(peak, r.PeakKiB(s.pid))
 				s.stop()
 			}
 			slices.Sort(waits)
@@ -128,15 +128,4 @@ func wantOK(response *http.Response, err error) error {
 		return fmt.Errorf("%s: %s", response.Request.URL, response.Status)
 	}
 	return nil
-}
-
-// peakKiB is the process's largest resident size. The figure that wait gives
-// would not do: it starts from the size of the parent, which holds the sandbox.
-func peakKiB(r *rig.Rig, pid int) (size int) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	r.Must(err)
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(rest, &size)
-	r.Must(err)
-	return size
 }

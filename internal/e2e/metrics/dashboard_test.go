@@ -26,7 +26,7 @@ dashboards:
       - {line: net_sales, cumulative: true}
       - {bars: net_sales, by: product}
       - {line: orders, by: kind}
-      - {bars: refunds}
+      - {bars: refunds, period: 3m}
       - {heatmap: orders, by: [method, kind]}
       - {table: [orders, average_order], by: [kind, method], where: kind=first}
 `
@@ -55,15 +55,15 @@ func TestAPersonReadsAndFiltersADashboard(t *testing.T) {
 		};
 		for (const width of [360, 1280]) {
 			await visit(width, "/dashboards/");
-			see("March 2024", "vs February 2024", texts.all, texts.markup);
+			see("March 2024", "vs February 2024", "Jan 2024 – Mar 2024", texts.all, texts.markup);
 			must(drawn(".chart path").length >= 5 && drawn(".chart rect").length > 0 && drawn(".barlist rect").length === 5, "a chart is blank");
 			must(all(".chart").every(chart => [...chart.querySelectorAll(".ticks span")].some(e => /^\$?0$/.test(e.innerText))), "an axis lacks 0");
-			const colour = tile => getComputedStyle(all(".tile")[tile].querySelector(".change.up")).color;
-			must(colour(0) !== colour(1), "more sales and more refunds have one colour");
+			const colour = tile => getComputedStyle(all(".tile")[tile].querySelector(".change")).color;
+			must(all(".tile .change").slice(0, 2).every(e => e.innerText[0] === "+") && colour(0) !== colour(1), "more sales and more refunds have one colour");
 			open("Net sales");
 			see("Sales less returns", "SUM(net_sales)", "DATE '2024-03-01'");
 			open("Table");
-			see("Sun, Mar 31, 2024");
+			must(drawn("tr").find(e => e.innerText.startsWith("Sun, Mar 31, 2024")).innerText.includes(texts.all), "no running total");
 			await follow(texts.markup);
 			see("Product is " + texts.markup, texts.filtered, "Not available by product");
 			await follow("Product is " + texts.markup);

@@ -191,14 +191,17 @@ func TestEveryViewEqualsTheReference(t *testing.T) {
 				now := nearAnEdge(random, 2).Add(17 * time.Minute)
 				q := randomQuestion(random, s, now)
 				q.To = max(q.To, s.dayOf(now).Format(time.DateOnly))
-				if grain := metrics.Grain(q.By); grain != "" { // rows after today would be shown, so there are none
-					q.To = s.dayOf(now).Format(time.DateOnly)
-				}
 				answer, err := engine(r, now).Ask(t.Context(), q)
 				r.Must(err)
 				text, err := json.Marshal(answer.Table())
 				r.Must(err)
-				same(t, fmt.Sprint("the engine at ", now), q, s.answer(q, now), fromJSON(r, q, string(text)), exactly)
+				got := fromJSON(r, q, string(text))
+				for _, row := range answer.Rows { // this store has facts after that clock, whose rows are shown too
+					if row.Span.From.In(time.UTC).After(s.dayOf(now)) {
+						delete(got, strings.Join(row.Keys, "|"))
+					}
+				}
+				same(t, fmt.Sprint("the engine at ", now), q, s.answer(q, now), got, exactly)
 				if !answer.Period.Unfinished {
 					t.Errorf("%+v is finished at %s", q, now)
 				}

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -66,7 +65,7 @@ func TestThePackagesDashboards(t *testing.T) {
 		see("Reconciliation", "Less test orders");`)
 	if *picture != "" {
 		instance.Post("", "")
-		browser.Screenshot(t, instance, "/dashboards/overview", 1280, 1130, *picture)
+		browser.Screenshot(t, instance, "/dashboards/overview", 1280, 1080, *picture)
 	}
 
 	// What the config takes out of the package goes from its dashboards too.
@@ -84,18 +83,17 @@ func BenchmarkOverview(b *testing.B) {
 			r := packagedStore(b, orders)
 			r.Run()
 			for b.Loop() {
-				address := r.Serve().URL + "/dashboards/overview"
-				var before, after runtime.MemStats
-				runtime.ReadMemStats(&before)
+				server := r.StartServer(r.Build())
+				address := server.URL + "/dashboards/overview"
 				first, text := open(r, address)
-				runtime.ReadMemStats(&after)
 				again, _ := open(r, address)
 				if first.BytesBilled > 200<<20 || again.BytesBilled > 0 || strings.Contains(text, `"error"`) {
 					b.Errorf("it billed %d bytes, and then %d:\n%s", first.BytesBilled, again.BytesBilled, text)
 				}
 				b.ReportMetric(float64(first.BytesBilled)/(1<<20), "MiB-billed")
 				b.ReportMetric(float64(again.BytesBilled)/(1<<20), "MiB-billed-again")
-				b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/(1<<20), "MiB-allocated") // the sandbox's Go heap too
+				b.ReportMetric(float64(r.PeakKiB(server.PID()))/1024, "MiB-peak")
+				server.Terminate()
 			}
 		})
 	}

@@ -1,11 +1,14 @@
 package rig
 
 import (
+	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -97,4 +100,18 @@ func (r *Rig) StartServer(program string) *Process {
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
+}
+
+// PID is the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// PeakKiB is a process's largest resident size. The figure that wait gives
+// would not do: it starts from the size of the parent, which holds the sandbox.
+func (r *Rig) PeakKiB(pid int) (size int) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	r.Must(err)
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(rest, &size)
+	r.Must(err)
+	return size
 }

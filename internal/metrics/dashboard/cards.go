@@ -12,6 +12,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/metrics"
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 // card is a block as the template draws it. It has at most one of Tiles, Chart, Bars and Heat.
@@ -45,7 +46,7 @@ type failure struct {
 // figure is a number, beside its earlier value.
 type figure struct {
 	Text, Earlier string
-	// Change is "" without a comparison. Class has its direction and whether that is good.
+	// Change is "" without a comparison. Class says whether it is good.
 	Change, Class string
 }
 
@@ -88,8 +89,8 @@ func (v view) figure(m metrics.Measure, row metrics.Row, i int) figure {
 	case difference.Sign() != 0:
 		f.Change = "from 0"
 	}
-	if sign := difference.Sign(); !strings.HasPrefix(f.Change, "0.0") {
-		f.Class = []string{"down", "", "up"}[sign+1] + " " + []string{"bad", "", "good"}[metrics.Verdict(m, sign)+1]
+	if !strings.HasPrefix(f.Change, "0.0") {
+		f.Class = []string{"bad", "", "good"}[metrics.Verdict(m, difference.Sign())+1]
 	}
 	return f
 }
@@ -112,7 +113,7 @@ func (v view) failure(r *Result) *failure {
 		}
 		return f
 	}
-	return &failure{Message: r.Error.Message, Fix: r.Error.Fix, IsFault: true}
+	return &failure{Message: r.Error.Message, Fix: r.Error.Fix, IsFault: r.Error.Kind != outcome.BadRequest}
 }
 
 func (v view) Cards() (cards []card) {
@@ -130,7 +131,8 @@ func (v view) Cards() (cards []card) {
 
 func (v view) tiles(b Block) (tiles []tile) {
 	for _, name := range b.Measures {
-		r := b.Results[slices.IndexFunc(b.Results, func(r *Result) bool { return slices.Contains(r.question.Measures, name) })]
+		asks := func(r *Result) bool { return slices.Contains(r.question.Measures, name) }
+		r := b.Results[slices.IndexFunc(b.Results, asks)]
 		m, _ := v.catalog.Measure(name) // plan has checked it
 		t := tile{definition: define(m), Failure: v.failure(r)}
 		if i := slices.IndexFunc(r.answer.Measures, func(m metrics.Measure) bool { return m.Name == name }); i >= 0 {
@@ -138,7 +140,10 @@ func (v view) tiles(b Block) (tiles []tile) {
 			alone := r.question
 			alone.Measures, alone.By = []string{name}, nil
 			query, _ := v.catalog.Compile(alone, v.now) // it is a part of one that was answered
-			t.SQL, t.Notes = query.SQL, query.Notes()
+			t.SQL = query.SQL
+			for _, note := range query.Notes() {
+				t.Notes = append(t.Notes, strings.TrimPrefix(note, m.Label+": "))
+			}
 			if len(r.answer.Rows) > 2 && !r.answer.Empty {
 				t.Trend = trend(r.answer, i)
 			}
@@ -165,6 +170,10 @@ func (v view) draw(c *card, b Block) {
 	if b.Period != "" {
 		c.Description = strings.TrimSuffix(a.Period.String()+". "+c.Description, ". ")
 	}
+	hasOneCurrency := !slices.ContainsFunc(a.Rows, func(row metrics.Row) bool { return row.Currency != a.Total.Currency })
+	if b.Cumulative && hasOneCurrency {
+		a.Rows = runningTotals(a.Rows)
+	}
 	c.Notes, c.SQL, c.Grid = a.Notes, a.SQL, v.grid(a)
 	for _, m := range a.Measures {
 		c.Definitions = append(c.Definitions, define(m))
@@ -182,7 +191,7 @@ func (v view) draw(c *card, b Block) {
 		c.IsWide, c.Heat = true, v.heat(a)
 	case metrics.Grain(a.By) == "":
 		c.Bars = v.bars(a)
-	case slices.ContainsFunc(a.Rows, func(row metrics.Row) bool { return row.Currency != a.Total.Currency }):
+	case !hasOneCurrency:
 		c.Kind = config.TableBlock // amounts of different currencies cannot share an axis
 	default:
 		c.Chart = v.chart(a, b.Block)

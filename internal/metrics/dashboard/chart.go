@@ -101,8 +101,8 @@ type slot struct {
 	Name     link
 	Label    string
 	Readings []reading
-	// IsEarly moves the readings to the other side of the chart.
-	IsEarly bool
+	// IsEarly moves the readings to the other side of the chart. IsMinor hides the label where the chart is narrow.
+	IsEarly, IsMinor bool
 }
 
 type reading struct{ Name, Class, Text string }
@@ -117,18 +117,44 @@ func valuesOf(rows []metrics.Row, value func(metrics.Row) metrics.Number) (value
 // trend is a tile's small line, of the finished days, weeks or months.
 func trend(a metrics.Answer, measure int) *chart {
 	rows := slices.DeleteFunc(slices.Clone(a.Rows), func(row metrics.Row) bool {
-		return row.Span.Unfinished || row.Span.From.Before(a.Period.From) || row.Span.To.After(cmp.Or(a.Period.To, row.Span.To))
+		return row.Span.Unfinished || row.Span.From.Before(a.Period.From) ||
+			row.Span.To.After(cmp.Or(a.Period.To, row.Span.To))
 	})
 	if len(rows) < 2 {
 		return nil
 	}
-	line := series{Class: "c0", values: valuesOf(rows, func(row metrics.Row) metrics.Number { return row.Values[measure] })}
+	line := series{Class: "c0"}
+	line.values = valuesOf(rows, func(row metrics.Row) metrics.Number { return row.Values[measure] })
 	var s scale
 	for _, value := range line.values {
 		s = s.including(value.Float())
 	}
 	line.drawLine(s, false, 0)
 	return &chart{Series: []series{line}}
+}
+
+// runningTotals adds to each row the figures of the earlier days, weeks or months of its series.
+func runningTotals(rows []metrics.Row) []metrics.Row {
+	add := func(values, before []metrics.Number) []metrics.Number {
+		sums := slices.Clone(values)
+		for i, earlier := range before {
+			if sums[i].IsNull() {
+				sums[i] = earlier
+			} else if !earlier.IsNull() {
+				sums[i] = metrics.NumberOf(new(big.Rat).Add(sums[i].Rat(), earlier.Rat()))
+			}
+		}
+		return sums
+	}
+	rows = slices.Clone(rows)
+	perSpan := slices.IndexFunc(rows, func(row metrics.Row) bool { return row.Span != rows[0].Span })
+	for i := perSpan; i > 0 && i < len(rows); i++ {
+		rows[i].Values = add(rows[i].Values, rows[i-perSpan].Values)
+		if len(rows[i].Earlier) > 0 {
+			rows[i].Earlier = [][]metrics.Number{add(rows[i].Earlier[0], rows[i-perSpan].Earlier[0])}
+		}
+	}
+	return rows
 }
 
 // seriesOf splits an answer by its dimension, or by its measures and periods. slots has a row for each span.
@@ -140,7 +166,9 @@ func (v view) seriesOf(a metrics.Answer) (all []series, slots []metrics.Row) {
 		at := 1 - slices.Index(a.By, metrics.Grain(a.By))
 		for _, first := range a.Rows {
 			if first.Span == a.Rows[0].Span {
-				slots = slices.DeleteFunc(slices.Clone(a.Rows), func(row metrics.Row) bool { return row.Keys[at] != first.Keys[at] })
+				slots = slices.DeleteFunc(slices.Clone(a.Rows), func(row metrics.Row) bool {
+					return row.Keys[at] != first.Keys[at]
+				})
 				add(v.keyLink(a, first, at), slots, func(row metrics.Row) metrics.Number { return row.Values[0] })
 			}
 		}
@@ -162,13 +190,8 @@ func (v view) chart(a metrics.Answer, b config.Block) *chart {
 	var s scale
 	least := 1.0
 	for _, line := range all {
-		sum := new(big.Rat)
-		for i, value := range line.values {
-			if b.Cumulative {
-				sum = new(big.Rat).Add(sum, cmp.Or(value.Rat(), new(big.Rat)))
-				line.values[i] = metrics.NumberOf(sum)
-			}
-			s = s.including(line.values[i].Float())
+		for _, value := range line.values {
+			s = s.including(value.Float())
 			if m.Format == config.PercentFormat || value.Float() != math.Trunc(value.Float()) {
 				least = 0.001
 			}
@@ -181,7 +204,7 @@ func (v view) chart(a metrics.Answer, b config.Block) *chart {
 	}
 	isUnfinished := len(rows) > 0 && rows[len(rows)-1].Span.Unfinished
 	for i := range c.Series {
-		if b.Kind == config.LineBlock {
+		if b.Kind == config.LineBlock && len(rows) > 1 {
 			c.Series[i].drawLine(s, isUnfinished, 0.5)
 		} else {
 			c.Series[i].drawColumns(s, isUnfinished, len(all)-1-i, len(all))
@@ -190,12 +213,13 @@ func (v view) chart(a metrics.Answer, b config.Block) *chart {
 			c.Series[i].Area = ""
 		}
 	}
-	const mostLabels = 5 // as many as fit a phone
+	const mostLabels, mostOnPhone = 12, 4
 	every := (len(rows) + mostLabels - 1) / mostLabels
+	everyOnPhone := (len(rows) + every*mostOnPhone - 1) / max(every*mostOnPhone, 1)
 	for i, row := range rows {
 		place := slot{Name: v.keyLink(a, row, slices.Index(a.By, grain)), IsEarly: 2*i < len(rows)}
 		if i%every == (every-1)/2 {
-			place.Label = spanText(grain, row.Span, false)
+			place.Label, place.IsMinor = spanText(grain, row.Span, false), i/every%everyOnPhone != (everyOnPhone-1)/2
 		}
 		if row.Span.Unfinished {
 			place.Name.Text += " (so far)"

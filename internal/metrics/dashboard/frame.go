@@ -190,9 +190,10 @@ func (v view) Age() string {
 	return "Data as of " + asOf.Format("Jan 2, 2006, 15:04 MST")
 }
 
-// IsEmpty reports whether every question was answered, and none has a row.
+// IsEmpty reports whether every question about the page's period was answered, and none has a row.
 func (v view) IsEmpty() bool {
-	return !slices.ContainsFunc(v.results(), func(r *Result) bool { return !r.answer.Empty })
+	ofPeriod := slices.DeleteFunc(v.results(), func(r *Result) bool { return r.question.Period != v.state.Period })
+	return len(ofPeriod) > 0 && !slices.ContainsFunc(ofPeriod, func(r *Result) bool { return !r.answer.Empty })
 }
 
 // dimensionsText names some dimensions in a sentence.

@@ -98,7 +98,7 @@ func (v view) heat(a metrics.Answer) *grid {
 		slices.SortFunc(keys[i], metrics.CompareKeys)
 		keys[i] = slices.Compact(keys[i])
 	}
-	corner := config.Label(a.By[0]) + " ↓  " + config.Label(a.By[1]) + " →"
+	corner := config.Label(a.By[0]) + " ↓\n" + config.Label(a.By[1]) + " →"
 	g := &grid{Head: append([]string{corner}, keys[1]...), Keys: 1, Rows: make([]gridRow, len(keys[0]))}
 	for _, row := range a.Rows {
 		line := &g.Rows[slices.Index(keys[0], row.Keys[0])]
@@ -113,6 +113,9 @@ func (v view) heat(a metrics.Answer) *grid {
 			}
 		}
 	}
+	g.Rows = slices.DeleteFunc(g.Rows, func(line gridRow) bool {
+		return !slices.ContainsFunc(line.Figures, func(f figure) bool { return f.Text != "" })
+	})
 	return g
 }
 
@@ -125,6 +128,9 @@ type bar struct {
 
 func (v view) bars(a metrics.Answer) (bars []bar) {
 	var s scale
+	if a.Measures[0].Format == config.PercentFormat {
+		s.high = 1 // a full track reads as 100%
+	}
 	for _, row := range a.Rows {
 		s = s.including(row.Values[0].Float())
 	}

@@ -19,7 +19,7 @@ const (
 	topLines = 6
 	topBars  = 12
 	topRows  = 50
-	topCells = 1000
+	topCells = 500
 )
 
 // question is what a block asks on a page that is in some state.
@@ -28,6 +28,12 @@ func question(c metrics.Catalog, b config.Block, state Request, now time.Time) (
 	period, err := metrics.ParsePeriod(q.Period, now.In(c.Zone))
 	if err != nil {
 		return q, err
+	}
+	// Months that are counted back, as in 12m, end with the page's period if that is over.
+	page, _ := metrics.ParsePeriod(state.Period, now.In(c.Zone)) // the page has been checked
+	if strings.HasSuffix(b.Period, "m") && !page.To.IsZero() && page.To.Before(period.To) {
+		period, _ = metrics.ParsePeriod(b.Period, page.To.In(c.Zone).Add(12*time.Hour))
+		q.Period = period.Text()
 	}
 	// A block keeps its own filters. The page's narrow them, since filters on one dimension would widen them.
 	own, err := metrics.ParseFilters(b.Where)

@@ -14,6 +14,12 @@ WITH moves AS (
     DATE_SUB(LEAD(day) OVER (PARTITION BY merchant_id ORDER BY day), INTERVAL 1 DAY) AS last_day
   FROM {{dataset}}.mrr_movements
   GROUP BY merchant_id, day
+),
+
+-- The stores of a parent account all end on one day, so that each day's sum leaves none of them out.
+ending AS (
+  SELECT MAX(day) AS final_day
+  FROM (SELECT day FROM moves UNION ALL SELECT latest_day FROM {{dataset}}.stores)
 )
 
 -- A day with movements is repeated, without them, until the next such day.
@@ -31,4 +37,5 @@ SELECT
   mrr
 FROM moves
 JOIN {{dataset}}.stores AS stores USING (merchant_id)
-CROSS JOIN UNNEST(GENERATE_DATE_ARRAY(moves.day, IFNULL(last_day, GREATEST(moves.day, latest_day)))) AS each_day
+CROSS JOIN ending
+CROSS JOIN UNNEST(GENERATE_DATE_ARRAY(moves.day, IFNULL(last_day, final_day))) AS each_day
