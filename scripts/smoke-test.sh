@@ -163,6 +163,7 @@ last_select() {
 
 # Of 11 partitions with one row each, the filter needs one or two. The view keeps
 # the newest version of each row with a window, as UltraCart's are taken to.
+# A refresh reads it through a table function.
 pruning() {
   local day values='(NULL, 1)' flag id bytes whole=$((11 * 16))
   for day in 10 11 12 13 14 15 16 17 18 19; do values="$values, (DATE '2026-01-$day', 1)"; done
@@ -170,10 +171,11 @@ pruning() {
     INSERT $ds.days (partition_date, n) VALUES $values;
     CREATE VIEW $ds.newest AS SELECT * EXCEPT (recency) FROM (
       SELECT *, ROW_NUMBER() OVER (PARTITION BY partition_date ORDER BY n DESC) AS recency FROM $ds.days
-    ) WHERE recency = 1" >/dev/null || return
+    ) WHERE recency = 1;
+    CREATE TABLE FUNCTION $ds.flat_rows() AS SELECT partition_date, n FROM $ds.newest" >/dev/null || return
   for flag in FALSE TRUE; do
     id=$(execute "DECLARE v ARRAY<DATE> DEFAULT [DATE '2026-01-10']; DECLARE flag BOOL DEFAULT $flag;
-      SELECT SUM(n) FROM $ds.newest WHERE (partition_date IN UNNEST(v) OR (flag AND partition_date IS NULL))") || return
+      SELECT SUM(n) FROM $ds.flat_rows() WHERE (partition_date IN UNNEST(v) OR (flag AND partition_date IS NULL))") || return
     bytes=$(finish "$id" | jq -er .statistics.totalBytesProcessed) || return
     ((bytes > 0 && bytes < whole / 3)) || { echo "read $bytes of about $whole bytes with flag $flag" && return; }
   done
@@ -306,7 +308,7 @@ api POST datasets "$(jq -n --arg project "$project" --arg id "$dataset" --arg lo
 trap clean_up EXIT
 
 expect "a procedure's last SELECT is the CALL's result" 'last 7' last_select
-expect "the partition filter prunes through a view with a window" pruned pruning
+expect "the partition filter prunes through a table function and a view with a window" pruned pruning
 expect "in a transaction, deleting partitions, counting and truncating are free" '2 1, billed 0' free_delete
 expect "a patch takes a table's clustering off" '?"sorted",null?' uncluster
 expect "of two transactions that MERGE one table, one is aborted" '*Transaction is aborted due to concurrent update*committed: 8' rivals

@@ -11,7 +11,10 @@ const (
 	ReadAsTable  = "table"
 	ReadInQuery  = "query"
 	ReadInScript = "script"
-	ReadInCache  = "cache"
+	// ReadInCache is also for the statements that copy or clone a table.
+	ReadInCache = "cache"
+	// ReadUnnamed has no name. It stands for the extract and copy jobs, whose source BigQuery does not list.
+	ReadUnnamed = "unnamed"
 )
 
 // ReadRow is a row of LastReads.
@@ -20,6 +23,7 @@ type ReadRow struct {
 	Name     string    `bigquery:"name"`
 	IsBqflat bool      `bigquery:"is_bqflat"`
 	LastRead time.Time `bigquery:"last_read"`
+	Reads    int64     `bigquery:"reads_seen"`
 }
 
 // LastReads finds when the jobs of a project last read each table, and last had each of some words in their text.

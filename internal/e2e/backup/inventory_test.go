@@ -27,6 +27,7 @@ func TestInventoryOffersToDropOnlyWhatIsBrokenOrUnused(t *testing.T) {
 	w.SQL(`CREATE SCHEMA reports;
 		CREATE TABLE ultracart_flat.rates AS SELECT 1 AS n;
 		CREATE TABLE ultracart_flat.forgotten AS SELECT 1 AS n;
+		CREATE TABLE ultracart_flat.copied AS SELECT 1 AS n;
 		CREATE TABLE ultracart_flat.planned AS SELECT 1 AS n;
 		CREATE TABLE ultracart_flat.gone AS SELECT 1 AS n;
 		CREATE FUNCTION ultracart_flat.twice(n INT64) AS (n * 2);
@@ -43,6 +44,7 @@ func TestInventoryOffersToDropOnlyWhatIsBrokenOrUnused(t *testing.T) {
 		SELECT n FROM ultracart_flat.forgotten`)
 	w.Box.Advance(100 * 24 * time.Hour)
 	w.SQL("SELECT n FROM reports.board; CALL ultracart_flat.hello()")
+	w.SQL("CREATE TABLE reports.kept COPY ultracart_flat.copied")
 	w.SQL("CREATE VIEW reports.draft AS SELECT n FROM ultracart_flat.planned")
 	w.SQL("CREATE PROCEDURE reports.years() OPTIONS (strict_mode = FALSE) " +
 		"BEGIN SELECT n FROM `ultracart_flat.year_*`; END")
@@ -61,6 +63,7 @@ func TestInventoryOffersToDropOnlyWhatIsBrokenOrUnused(t *testing.T) {
 		}
 	}
 	want := map[string]string{
+		"copied":    "/used/true/",
 		"rates":     "/used/true/",
 		"doubled":   "yes/used/true/",
 		"twice":     "yes/used/true/",

@@ -31,7 +31,7 @@ const (
 	// New was not, but it or one of its readers was made in the period.
 	New    Use = "new"
 	Unused Use = "unused"
-	// Unknown is the use of every object when the jobs cannot be listed.
+	// Unknown is the use of every object when the jobs cannot be listed, and of a table that may have been extracted.
 	Unknown Use = "unknown"
 )
 
@@ -152,6 +152,8 @@ func (inv *Inventory) judge(e *Entry, chain []schema.Object, reads reads, needed
 		e.Use = Used
 	case isNew:
 		e.Use = New
+	case e.Kind.HoldsRows() && reads[read{sqlgen.ReadUnnamed, "", byOthers}].After(inv.Since):
+		e.Use = Unknown
 	default:
 		e.Use = Unused
 	}

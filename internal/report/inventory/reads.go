@@ -61,9 +61,18 @@ func (inv *Inventory) readJobs(
 	inv.Since = now.Add(-period)
 	inv.Notes = append(inv.Notes, fmt.Sprintf("Only the jobs of %s were seen. "+
 		"A reader in another project, or one that uses the Storage API, does not show.", s.Project))
+	return inv.index(rows)
+}
+
+func (inv *Inventory) index(rows []sqlgen.ReadRow) reads {
 	all := reads{}
 	for _, row := range rows {
 		all[read{row.How, row.Name, reader(row.IsBqflat)}] = row.LastRead.UTC()
+		if row.How == sqlgen.ReadUnnamed && row.LastRead.After(inv.Since) {
+			inv.Notes = append(inv.Notes, fmt.Sprintf("The project ran %d extract or copy jobs, the last on %s. BigQuery "+
+				"does not list which tables they read, so the use of a table that no query read is unknown.",
+				row.Reads, row.LastRead.UTC().Format(time.DateOnly)))
+		}
 	}
 	return all
 }
