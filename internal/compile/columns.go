@@ -201,7 +201,7 @@ func (r *resolver) resolveCollisions(all []candidate) []Column {
 	}
 	for _, i := range renamed {
 		c := &all[i]
-		c.GaveUp = c.Name
+		c.CollidedName = c.Name
 		for taken[strings.ToLower(c.Name)].Name != "" {
 			c.Name = c.at.level.alias + "_" + c.Name
 		}

@@ -94,8 +94,8 @@ type Column struct {
 	// Faulty marks a computed column whose mistake has been reported. It gets no
 	// type, so that nothing else is blamed for it.
 	Faulty bool
-	// GaveUp is the name that a wildcard's column lost in a collision, or "".
-	GaveUp string
+	// CollidedName is the name that a wildcard's column lost in a collision, or "".
+	CollidedName string
 	// Described is true when the Description is the config's, and not the source's.
 	Described bool
 	// Personal is set by MarkPersonal.

@@ -11,6 +11,8 @@ const (
 	TableModel    Kind = "model"
 	ViewModel     Kind = "view"
 	FunctionModel Kind = "function"
+	// SeedKind is a table that apply loads from a CSV file.
+	SeedKind Kind = "seed"
 	// StepKind is the user's own script.
 	StepKind Kind = "step"
 	// ProcedureKind is a hand-written refresh_<table> procedure.
@@ -34,6 +36,7 @@ var traits = map[Kind]Traits{
 	TableModel:    {Object: "table", IsModel: true, Verifiable: true},
 	ViewModel:     {Object: "view", IsModel: true},
 	FunctionModel: {Object: "function", IsModel: true},
+	SeedKind:      {Object: "table"},
 	StepKind:      {IsScript: true},
 	ProcedureKind: {IsScript: true},
 }

@@ -67,7 +67,7 @@ func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 	c.Settings, datasetAt = resolveSettings(flag, env, fileSettings, &mistakes)
 	c.DatasetUnknown = (broken && !isGiven("dataset", flag, env, fileSettings)) ||
 		(c.Branch == "" && isGiven("branch", flag, env, fileSettings))
-	if c.Project == "" && !broken {
+	if !isGiven("project", flag, env, fileSettings) && !broken {
 		mistakes.Add(Pos{File: path},
 			"no project is set: pass --project, set BQFLAT_PROJECT, or write `project:` in %s", DefaultFile)
 	}
@@ -80,9 +80,10 @@ func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 	c.addTables(r.tables(top["tables"], denyPersonalData), &mistakes)
 	models := r.models(top["models"], denyPersonalData)
 	steps := r.steps(top["steps"], denyPersonalData)
-	c.checkNames(models, steps, &mistakes)
+	seeds := r.seeds(top["seeds"], denyPersonalData)
+	c.checkNames(seeds, models, steps, &mistakes)
 	c.addTargets(merchants, datasetAt, &mistakes)
-	c.addUnits(models, steps, &mistakes)
+	c.addUnits(seeds, models, steps, &mistakes)
 	c.checkReads(models, &mistakes)
 	c.Backup = r.backup(top)
 	c.checkBackupDatasets(&mistakes)
@@ -93,5 +94,8 @@ func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 		s.read(r, c, top[s.key.Name])
 	}
 	r.checkVars(steps)
+	if r.use != nil {
+		r.hintAtOverrides()
+	}
 	return c, mistakes
 }

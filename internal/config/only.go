@@ -73,7 +73,7 @@ func (u Unit) only(name string) Only {
 			return table.Only
 		}
 	}
-	return slices.Concat(u.Model.Only, u.Step.Only)
+	return slices.Concat(u.Seed.Only, u.Model.Only, u.Step.Only)
 }
 
 // checkReads refuses a model that reads what is left out, for all merchants or for one.

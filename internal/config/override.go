@@ -140,6 +140,7 @@ func (r *reader) noteChange(name Text, isPackaged, leavesOut bool, packaged []st
 		r.use.overridden = slices.Insert(r.use.overridden, 0, name)
 	default:
 		r.use.added = append(r.use.added, name)
+		r.use.nearest[name] = suggest.Nearest(name.Value, packaged)
 	}
 }
 

@@ -27,6 +27,8 @@ type packageUse struct {
 	at Pos
 	// removed, overridden and added are the names that the user's file changes.
 	removed, overridden, added []Text
+	// nearest has, for each added name, any of the package's that it may be a slip for.
+	nearest map[Text]string
 }
 
 // withPackage returns the top-level keys of the package, if the file uses it, with the file's laid over them.
@@ -35,7 +37,7 @@ func (r *reader) withPackage(top map[string]ast.Node) map[string]ast.Node {
 	if r.choice(useKey.Name, use, useKey.Shape.Choices...) == "" {
 		return top
 	}
-	r.use = &packageUse{at: use.Pos}
+	r.use = &packageUse{at: use.Pos, nearest: map[Text]string{}}
 	packaged := map[string]ast.Node{}
 	names, _ := fs.Glob(store.Files, "*.yaml") // the pattern is valid
 	for _, name := range names {
@@ -58,6 +60,24 @@ func (r *reader) readPackageSQL(file Text) (Text, error) {
 	sql, err := store.Files.ReadFile(path.Clean(file.Value))
 	at := Pos{File: file.Value, Line: 1, Package: &PackageFile{text: string(sql), use: r.use}}
 	return Text{Value: string(sql), Pos: at}, err
+}
+
+// isPackaged reports whether an entry's name is the package's, overridden or not.
+func (r *reader) isPackaged(name Text) bool {
+	isName := func(other Text) bool { return strings.EqualFold(other.Value, name.Value) && other.Pos == name.Pos }
+	return name.Pos.Package != nil || (r.use != nil && slices.ContainsFunc(r.use.overridden, isName))
+}
+
+// hintAtOverrides adds to each mistake about a new entry that the entry may be a misspelt override.
+func (r *reader) hintAtOverrides() {
+	for i, m := range *r.mistakes {
+		for _, name := range r.use.added {
+			if near := r.use.nearest[name]; near != "" && m.Pos == name.Pos &&
+				strings.Contains(m.Message, name.Value) && !strings.Contains(m.Message, "did you mean") {
+				(*r.mistakes)[i].Message += fmt.Sprintf(". To override the store package's, did you mean %q?", near)
+			}
+		}
+	}
 }
 
 // LeftOut reports whether the file leaves out a table or model of the package, and has no other of that name.

@@ -108,6 +108,7 @@ func TestAMistakeAboutThePackageIsAtTheUsersLine(t *testing.T) {
 		"tables: {order: {columns: [a]}}":                                 `to override; did you mean "orders"`,
 		"tables: {orders: {columns: [{name: is_salee, description: x}]}}": `did you mean "is_sale"`,
 		"tables: {orders: {columns: [is_salee: false]}}":                  `did you mean "is_sale"`,
+		"metrics: {sales: {measures: {net_sals: {format: money}}}}":       `did you mean "net_sales"`,
 		"tables: {orders: false}":                                         "orders is left out, and the model",
 		"tables: {daily_sales: {from: uc_orders}}":                        "(in the store package, at ",
 	} {

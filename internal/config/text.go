@@ -19,18 +19,20 @@ const notUTF8 = "is not UTF-8, so it would be misread: save the file as UTF-8"
 
 // readFile reads a file as editors save it: with a byte order mark, or CRLF.
 // Bytes that are not UTF-8 are kept, for the caller to refuse where they matter.
-func readFile(path string) (string, error) {
+func readFile(path string) (string, error) { return readUpTo(path, MaxFileBytes) }
+
+func readUpTo(path string, limit int) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), int64(limit)+1))
 	if err != nil {
 		return "", err
 	}
-	if len(data) > MaxFileBytes {
-		return "", fmt.Errorf("%s is over the limit of %d bytes", path, MaxFileBytes)
+	if len(data) > limit {
+		return "", fmt.Errorf("%s is over the limit of %d bytes", path, limit)
 	}
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
 }

@@ -12,7 +12,7 @@ import (
 // RefreshPrefix starts the name of the procedure that refreshes a table.
 const RefreshPrefix = "refresh_"
 
-// Unit is an entry of the config that becomes nodes: a source with its tables, a model or a step.
+// Unit is an entry of the config that becomes nodes: a source with its tables, a seed, a model or a step.
 type Unit struct {
 	Kind Kind
 	// Name is the source's, the model's or the step's.
@@ -24,6 +24,7 @@ type Unit struct {
 
 	// Of these, only the field of its Kind is set.
 	Source Source
+	Seed   Seed
 	Model  Model
 	Step   Step
 }
@@ -95,11 +96,14 @@ type pending struct {
 	reads []Text
 }
 
-// addUnits lists the sources, and then the rest. Each of those goes after its
+// addUnits lists the sources and seeds, and then the rest. Each of those goes after its
 // inputs, and otherwise keeps its place in the file.
-func (c *Config) addUnits(models []Model, steps []Step, ms *Mistakes) {
+func (c *Config) addUnits(seeds []Seed, models []Model, steps []Step, ms *Mistakes) {
 	for _, source := range c.Sources {
 		c.Units = append(c.Units, sourceUnit(source))
+	}
+	for _, s := range seeds {
+		c.Units = append(c.Units, Unit{Kind: SeedKind, Name: s.Name.Value, Tables: []string{s.Name.Value}, Seed: s})
 	}
 	names := c.Units.Names()
 	var waiting []pending

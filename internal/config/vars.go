@@ -86,7 +86,7 @@ func (r *reader) checkVars(steps []Step) {
 	used := slices.Sorted(maps.Keys(r.usedVars))
 	for _, v := range r.declaredVars {
 		name := v.name.Value
-		if r.usedVars[name] || v.name.Pos.Package != nil || (r.use != nil && slices.Contains(r.use.overridden, v.name)) {
+		if r.usedVars[name] || r.isPackaged(v.name) {
 			continue
 		}
 		if v.isMerchants || r.use != nil || isSlipFor(name, used, r.declaredVars) {

@@ -34,6 +34,12 @@ const partRunes = 80_000
 // Parts gives the rows that store the manifest.
 func (m Manifest) Parts() []Part {
 	m.Version = Version
+	m.Nodes = slices.Clone(m.Nodes)
+	for i, n := range m.Nodes {
+		if n.Kind == config.SeedKind {
+			m.Nodes[i].SQL = "" // the table has its rows
+		}
+	}
 	text, _ := json.Marshal(m) // it has only plain values
 	var parts []Part
 	for runes := range slices.Chunk([]rune(string(text)), partRunes) {

@@ -149,6 +149,8 @@ func (a Applier) make(ctx context.Context, d *Dataset, change plan.Change) bool 
 			problem.Fix = nothingChanged + problem.Fix
 		}
 		d.Error = &problem
+	} else if change.Result != nil {
+		d.record(*change.Result, change)
 	}
 	return err == nil
 }

@@ -23,6 +23,8 @@ func Declared(c *config.Config, target config.Target) manifest.Nodes {
 			for _, t := range u.Source.Tables {
 				nodes = append(nodes, declaredTable(target, u.Source, t))
 			}
+		case u.Kind == config.SeedKind:
+			nodes = append(nodes, declaredSeed(target, u.Seed))
 		case u.Kind.IsModel():
 			nodes = append(nodes, declaredModel(target, u))
 		case u.Kind == config.StepKind:

@@ -69,7 +69,7 @@ models:
   direct: {sql: "SELECT buyer AS place FROM ultracart-dw-demo.ultracart_dw_medium.uc_orders", personal_data: warn}
 `
 	r.Config(config)
-	r.WantText(r.WantExit(0, "plan"), "access control: target", "access control: place")
+	r.WantText(r.WantExit(0, "plan"), "access control: target", "access control: place", "access control: contact")
 	r.Config(config + "personal_data: deny")
 	wantRefusal(r, "apply", "bqflat.yaml:7: column target of list would hold personal data from orders.who")
 }

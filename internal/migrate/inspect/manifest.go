@@ -21,6 +21,10 @@ func (r *resolver) manifest(ctx context.Context) error {
 			compiled = append(compiled, nodes.Table(n, d.Target, u.Source, s, t))
 		}
 	}
+	for _, s := range d.Seeds {
+		n, _ := declared.Find(s.Table.Ref.Name)
+		compiled = append(compiled, nodes.Seed(n, s))
+	}
 	for _, m := range d.Models {
 		n, _ := declared.Find(m.Table.Ref.Name)
 		compiled = append(compiled, nodes.Model(n, m))

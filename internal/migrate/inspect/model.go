@@ -27,6 +27,12 @@ func (r *resolver) derived(ctx context.Context) error {
 			planned[t.Ref] = slices.DeleteFunc(t.Fields(), func(f schema.Field) bool { return f.Type == "" }) // faulty
 		}
 	}
+	for _, u := range r.desired.Config.Units.Of(config.SeedKind) {
+		seed, mistakes := compile.ResolveSeed(r.desired.Target, u.Seed)
+		r.report(mistakes)
+		r.desired.Seeds = append(r.desired.Seeds, seed)
+		planned[seed.Table.Ref] = seed.Table.Fields()
+	}
 	if err := r.models(ctx, planned); err != nil {
 		return err
 	}

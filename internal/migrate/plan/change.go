@@ -75,6 +75,8 @@ type Change struct {
 	Tables []string `json:"tables,omitempty"`
 	// Unguarded makes that refresh a full one, which the guard does not stop.
 	Unguarded bool `json:"unguarded,omitempty"`
+	// Result is what apply reports of the table once a change has given it a seed's rows.
+	Result *outcome.Table `json:"-"`
 	// Trial marks the changes that come first, and touch nothing but staging tables.
 	Trial bool `json:"trial,omitempty"`
 	// Destroys names the tables whose rows or columns this change drops or loses.

@@ -45,7 +45,9 @@ func (p *planner) leftovers() {
 			procedures = append(procedures, drop)
 		}
 	}
-	tables = append(tables, p.scratchTables(configured)...)
+	seeds := p.leftoverSeeds(slices.Concat(configured, forgotten))
+	forgotten = append(forgotten, seeds...)
+	tables = slices.Concat(tables, seeds, p.scratchTables(configured))
 	var drops []Change
 	for _, name := range tables {
 		drops = append(drops, p.dropTable(name))

@@ -22,6 +22,7 @@ type Desired struct {
 	Config  *config.Config
 	Target  config.Target
 	Sources []compile.Source
+	Seeds   []compile.Seed
 	// Models compile against the tables as they will be. Broken are those that do not.
 	Models []compile.Model
 	Broken []Broken
@@ -38,11 +39,14 @@ type Desired struct {
 	Notes []string
 }
 
-// Tables are the flat tables, and the models of every kind.
+// Tables are the flat tables, the seeds, and the models of every kind.
 func (d Desired) Tables() []compile.Table {
 	var tables []compile.Table
 	for _, source := range d.Sources {
 		tables = append(tables, source.Tables...)
+	}
+	for _, s := range d.Seeds {
+		tables = append(tables, s.Table)
 	}
 	for _, m := range d.Models {
 		tables = append(tables, m.Table)
@@ -136,6 +140,9 @@ func Make(desired Desired, existing Existing, options Options) Plan {
 	p.renames()
 	for _, source := range desired.Sources {
 		p.source(source)
+	}
+	for _, seed := range desired.Seeds {
+		p.seed(seed)
 	}
 	p.models()
 	p.steps()

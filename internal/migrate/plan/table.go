@@ -178,11 +178,11 @@ func tooStrict(t compile.Table, have schema.Table) schema.Fields {
 // displaced warns where a new field may have taken the name of a column that reports read.
 func displaced(t compile.Table, have schema.Table) (risks []string) {
 	for _, c := range t.Columns {
-		_, wasThere := have.Fields.Find(c.GaveUp)
+		_, wasThere := have.Fields.Find(c.CollidedName)
 		if _, isThere := have.Fields.Find(c.Name); wasThere && !isThere {
 			risks = append(risks, fmt.Sprintf(
 				"two fields want the name %s, and %s goes to %s: if %[1]s holds it now, list it with that `name`",
-				c.GaveUp, c.SQL, c.Name))
+				c.CollidedName, c.SQL, c.Name))
 		}
 	}
 	return risks

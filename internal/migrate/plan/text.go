@@ -88,6 +88,7 @@ func (p Plan) Text(verbose bool) string {
 
 var nodeShapes = map[config.Kind]string{
 	config.TableModel:    `t_%s[["%[1]s"]]`,
+	config.SeedKind:      `t_%s[("%[1]s")]`,
 	config.ViewModel:     `t_%s[/"%[1]s"/]`,
 	config.FunctionModel: `t_%s[/"%[1]s"/]`,
 	config.StepKind:      `t_%s(["%[1]s"])`,

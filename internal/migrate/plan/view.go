@@ -93,11 +93,12 @@ func (p *planner) installView(m compile.Model, have schema.Table, exists bool) {
 		Downstream: p.downstream(name),
 		SQL:        sqlgen.CreateView(m),
 	}
+	change.Risks = personal(m.Table, m.Table.Fields().Without(have.Fields))
 	if exists {
 		change.Action = Replace
 	}
 	if removed := have.Fields.Without(m.Table.Fields()); len(removed) > 0 {
-		change.Risks = []string{"reports that read " + list(removed.Names()) + " will fail"}
+		change.Risks = append(change.Risks, "reports that read "+list(removed.Names())+" will fail")
 		change.Withdraws = removed.Names()
 	}
 	p.phases.installs = append(p.phases.installs, change)

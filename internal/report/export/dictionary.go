@@ -29,11 +29,13 @@ const (
 	TableModel   Kind = "model, kept as a table"
 	View         Kind = "model, kept as a view"
 	Function     Kind = "model, kept as a table function of start_date and end_date"
+	Seed         Kind = "seed, loaded from a CSV file"
 	CombinedView Kind = "view over all merchants"
 )
 
 var kinds = map[config.Kind]Kind{
 	config.FlatTable:     FlatTable,
+	config.SeedKind:      Seed,
 	config.TableModel:    TableModel,
 	config.ViewModel:     View,
 	config.FunctionModel: Function,

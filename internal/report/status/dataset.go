@@ -150,7 +150,7 @@ func (r *datasetReader) tables(ctx context.Context) {
 		r.facts.Tables = append(r.facts.Tables, TableFacts{
 			Name:          n.Name,
 			Generated:     n.Kind.FillsTables(),
-			Virtual:       n.Kind.IsVirtual(),
+			Virtual:       n.Kind.IsVirtual() || n.Kind == config.SeedKind,
 			Inputs:        n.Inputs,
 			ChecksAllRows: n.Kind == config.StepKind || (n.Kind == config.TableModel && n.Model.Incremental == ""),
 		})

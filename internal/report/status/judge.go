@@ -44,7 +44,7 @@ type TableFacts struct {
 	Inputs []string
 	// Generated marks a table that bqflat's own SQL fills.
 	Generated bool
-	// Virtual marks a model that is kept as a view or a function, and so is never loaded.
+	// Virtual marks what no run loads: a view, a function or a seed.
 	Virtual bool
 	// ChecksAllRows marks a table whose checks see every row at each refresh.
 	ChecksAllRows bool

@@ -108,6 +108,8 @@ func (e Executor) execute(ctx context.Context, batch manifest.Nodes) []outcome.T
 		return e.source(ctx, batch)
 	case config.ProcedureKind:
 		return e.procedure(ctx, n)
+	case config.SeedKind:
+		return e.seed(ctx, n)
 	case config.StepKind:
 		return e.step(ctx, n)
 	}

@@ -1,0 +1,169 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml/ast"
+
+	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
+	"github.com/bqflat/bqflat/internal/config/csvfile"
+)
+
+var seedKeys = Keys{
+	{"file", scalar, "A CSV file, relative to the config. It may have {{merchant}} in it"},
+	{"columns", Shape{Named: &Shape{Scalar: true, Keys: seedColumnKeys}}, "The type of each column, by name"},
+	{"date_order", oneOf(csvfile.MonthFirst, csvfile.DayFirst), "How to read a date such as 3/4/2026"},
+	{"decimal", oneOf(csvfile.Point, csvfile.Comma), "How to read a number such as 1.234"},
+	descriptionKey,
+	labelsKey,
+	checksKey,
+	personalDataKey,
+	onlyKey,
+}
+
+var seedColumnKeys = Keys{
+	{"type", scalar, "One of " + strings.Join(csvfile.Types, ", ")},
+	{"header", scalar, "What the file calls the column, if not by its name"},
+	{"optional", scalar, "true makes the column NULL if the file lacks it"},
+	descriptionKey,
+}
+
+// typeAliases are BigQuery's other names for the types.
+var typeAliases = map[string]string{
+	"INT": "INT64", "INTEGER": "INT64", "BIGINT": "INT64", "FLOAT": "FLOAT64", "BOOLEAN": "BOOL",
+	"DECIMAL": "NUMERIC", "BIGDECIMAL": "BIGNUMERIC",
+}
+
+// Seed is a table that apply loads from a CSV file.
+type Seed struct {
+	Name Text
+	// File is absent from a seed of the package until the user gives one. Such a seed is empty.
+	File             Text
+	Columns          []SeedColumn
+	Description      string
+	Labels           schema.Labels
+	Checks           []Check
+	DenyPersonalData bool
+	Only             Only
+
+	format csvfile.Format
+	// path is File from the working folder. fileOnly are the merchants that have the file of a seed of the package.
+	path     string
+	fileOnly Only
+}
+
+// SeedColumn is a column of a Seed.
+type SeedColumn struct {
+	csvfile.Column
+	Name        Text
+	Description string
+}
+
+func (r *reader) seeds(n ast.Node, denyPersonalData bool) []Seed {
+	var seeds []Seed
+	for _, e := range r.entries(n) {
+		f := r.fields(e.value, seedKeys)
+		s := Seed{
+			Name:             e.key,
+			File:             r.text(f["file"]),
+			Description:      r.description(f["description"], maxTableDescription),
+			Labels:           r.labels(f["labels"]),
+			Checks:           r.checks(f["checks"]),
+			DenyPersonalData: r.personalData(f["personal_data"], denyPersonalData),
+			Only:             r.only(f["only"]),
+			format: csvfile.Format{
+				DateOrder: r.choice("date_order", r.text(f["date_order"]), csvfile.MonthFirst, csvfile.DayFirst),
+				Decimal:   r.choice("decimal", r.text(f["decimal"]), csvfile.Point, csvfile.Comma),
+			},
+		}
+		s.path = r.locateFile(&s.File)
+		for _, column := range r.entries(f["columns"]) {
+			s.Columns = append(s.Columns, r.seedColumn(column))
+		}
+		switch {
+		case len(s.Columns) == 0 || len(s.Columns) > MaxColumns:
+			r.mistakes.Add(e.key.Pos, "seed %s needs from 1 to %d `columns:`, as in {day: DATE, spend: NUMERIC}",
+				e.key.Value, MaxColumns)
+		case r.isPackaged(e.key): // the package's models read it for every merchant
+			s.fileOnly, s.Only = s.Only, nil
+		case s.File.Value == "" && f["file"] == nil:
+			r.mistakes.Add(e.key.Pos, `seed %s needs a `+"`file:`"+`, or `+"`file: \"\"`"+` to be empty`, e.key.Value)
+		}
+		seeds = append(seeds, s)
+	}
+	return seeds
+}
+
+func (r *reader) seedColumn(e entry) SeedColumn {
+	c := SeedColumn{Name: e.key}
+	kind := e.value
+	if r.isMapping(e.value) {
+		f := r.fields(e.value, seedColumnKeys)
+		kind = f["type"]
+		c.Header = r.text(f["header"]).Value
+		c.Optional = r.isOn("optional", f["optional"])
+		c.Description = r.description(f["description"], maxColumnDescription)
+	}
+	c.Header = cmp.Or(c.Header, e.key.Value)
+	name := strings.ToUpper(r.text(kind).Value)
+	c.Type = schema.Type(cmp.Or(typeAliases[name], name))
+	if !slices.Contains(csvfile.Types, string(c.Type)) {
+		r.mistakes.Add(e.key.Pos, "column %.100s has the type %.100q; %s", e.key.Value, name,
+			suggest.Hint(name, csvfile.Types))
+	}
+	return c
+}
+
+// Read reads a target's file, and returns its path too. Only plan and apply need the file, so loading a config does not.
+func (s Seed) Read(target Target) (rows []csvfile.Row, path string, ms Mistakes) {
+	if s.File.Value == "" || !s.fileOnly.Includes(target) {
+		return nil, "", nil
+	}
+	path, text, err := s.readFile(target.Vars)
+	if errors.Is(err, fs.ErrNotExist) && target.Merchant != "" { // a folder may spell the id in either case
+		vars := maps.Clone(target.Vars)
+		vars["merchant"] = bqsql.BindValue(target.Merchant)
+		if upperPath, upperText, upperErr := s.readFile(vars); !errors.Is(upperErr, fs.ErrNotExist) {
+			path, text, err = upperPath, upperText, upperErr
+		}
+	}
+	if err != nil {
+		ms.Add(s.File.Pos, "seed %s: %v. Check its `file`, or list under `only` the merchants that have one",
+			s.Name.Value, err)
+		return nil, path, ms
+	}
+	columns := make([]csvfile.Column, len(s.Columns))
+	for i, c := range s.Columns {
+		columns[i] = c.Column
+	}
+	rows, errs := csvfile.Read(text, columns, s.format)
+	for _, e := range errs {
+		ms.Add(Pos{File: path, Line: e.Line}, "seed %s: %s", s.Name.Value, e.Message)
+	}
+	return rows, path, ms
+}
+
+func (s Seed) readFile(vars bqsql.Vars) (path, text string, err error) {
+	if path, err = bqsql.FillName(s.path, vars); err != nil {
+		return s.path, "", err
+	}
+	text, err = readUpTo(path, csvfile.MaxBytes)
+	return path, text, err
+}
+
+// SeedFingerprint identifies what the config says about a seed. It does not need the file.
+func (t Target) SeedFingerprint(s Seed) string {
+	parts := []string{s.File.Value, fmt.Sprint(s.format)}
+	for _, c := range s.Columns {
+		parts = append(parts, c.Name.Value, fmt.Sprint(c.Column))
+	}
+	return Hash(append(parts, t.checkParts(s.Checks)...)...)
+}
