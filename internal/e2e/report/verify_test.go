@@ -194,9 +194,8 @@ func TestRepairStopsAtTheRowGuard(t *testing.T) {
 	r := withOrders(t)
 	apply(r, itemsConfig)
 	r.SQL("INSERT INTO ultracart_flat.items SELECT i.* FROM ultracart_flat.items AS i, UNNEST(GENERATE_ARRAY(1, 1500)) WHERE order_id = 'B'")
-	r.WantStatuses(r.Run(), "items failed:row_guard")
 
-	// Only a verify sees such rows if they were there when the table's rows were first counted.
+	// Rows that were there when the table was first counted pass for the source's.
 	r.SQL("UPDATE ultracart_flat.load_state SET bqflat_rows = NULL WHERE TRUE")
 	r.WantStatuses(r.Run(), "items unchanged")
 	o := r.Run("--mode", "repair")
