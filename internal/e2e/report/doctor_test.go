@@ -137,7 +137,7 @@ func TestDoctorTellsAFieldThatHasGoneFromAMistake(t *testing.T) {
 	r.Config(strings.Replace(listed, "current_stage", "current_stag", 1))
 	wantFindings(r, nil, "bad_config|bqflat.yaml:3|current_stage")
 	r.Config(strings.Replace(listed, "current_stage", "current_stage, currency_code", 1))
-	wantFindings(r, nil, "procedure_differs|bqflat_refresh_uc_orders", "not_applied|alter table orders")
+	wantFindings(r, nil, "procedure_differs|bqflat_load_uc_orders", "not_applied|alter table orders")
 
 	r.Config(listed + "colour: red\n")
 	r.Setenv("BQFLAT_TOPIC", "nowhere")
@@ -148,7 +148,7 @@ func TestDoctorTellsAFieldThatHasGoneFromAMistake(t *testing.T) {
 	dropField(r, "current_stage")
 	wantFindings(r, nil, "schema_changed|bqflat.yaml:3|current_stage")
 	r.Setenv("BQFLAT_CONFIG", "")
-	wantFindings(r, nil, "broken_procedure|bqflat_refresh_uc_orders|current_stage")
+	wantFindings(r, nil, "broken_procedure|The SELECT of orders|current_stage")
 }
 
 func TestDoctorSeesAFieldGoFromUnderAWildcard(t *testing.T) {

@@ -207,9 +207,8 @@ func TestRepairStopsAtTheRowGuard(t *testing.T) {
 	if o := r.Run(); o.Alert != outcome.AlertNone {
 		t.Errorf("an ordinary run gave the alert %q, though the table still differs", o.Alert)
 	}
-	r.WantStatuses(r.Run("--mode", "full"), "items refreshed")
-	if o := verify(r); o.Alert != outcome.AlertRecovery {
-		t.Errorf("the alert after a full load is %q, want a recovery", o.Alert)
+	if o := r.Run("--mode", "full"); o.Alert != outcome.AlertRecovery {
+		t.Errorf("the alert of a full load is %q, want a recovery", o.Alert)
 	}
 }
 

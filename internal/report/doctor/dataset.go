@@ -115,8 +115,13 @@ func (e *exam) compare(desired plan.Desired, existing plan.Existing, unresolved 
 			unknown = append(unknown, n.Procedures()...)
 		}
 	}
-	changes := slices.DeleteFunc(plan.Make(desired, existing, plan.Options{}).Changes, func(c plan.Change) bool {
-		if servesLoad(c) {
+	changes := plan.Make(desired, existing, plan.Options{}).Changes
+	hasNewLoad := slices.ContainsFunc(changes, func(c plan.Change) bool {
+		return strings.HasPrefix(c.Name, manifest.LoadPrefix)
+	})
+	changes = slices.DeleteFunc(changes, func(c plan.Change) bool {
+		// A function's name changes with its SQL, which shows in the procedures that call it.
+		if servesLoad(c) || (manifest.IsHashedFunction(c.Name) && c.Action != plan.Save && hasNewLoad) {
 			return true
 		}
 		return (c.Kind == plan.ProcedureObject || c.Kind == plan.ManifestObject) && slices.Contains(unknown, c.Name)
@@ -177,11 +182,10 @@ func isChanging(name string, changes []plan.Change) bool {
 }
 
 // installed checks a source's tables against it, or, if its procedure is out of
-// date, whether that one still compiles.
+// date, whether their SELECTs still compile.
 func (e *exam) installed(ctx context.Context, source compile.Source, existing plan.Existing, changes []plan.Change) {
-	name := manifest.SourcePrefix + source.Name
-	if worker, exists := existing.Procedures[name]; exists && isChanging(name, changes) {
-		e.compile(ctx, name, worker, diagnose.ApplyFix, nil)
+	if isChanging(manifest.LoadPrefix+source.Name, changes) {
+		e.selects(ctx, source.Name, diagnose.ApplyFix)
 	}
 	e.clustering(source, existing)
 	e.rowCounts(ctx, source.Name, existing, changes)

@@ -55,6 +55,15 @@ func (e *exam) compile(ctx context.Context, name string, p schema.Procedure, fix
 	}
 }
 
+// selects compiles the SELECT of each table of a source, as it was applied.
+func (e *exam) selects(ctx context.Context, source, fix string) {
+	for _, n := range e.nodes.Of(config.FlatTable) {
+		if n.Source.Name == source && n.SQL != "" {
+			e.compile(ctx, "The SELECT of "+n.Name, schema.Procedure{SQL: n.SQL}, fix, nil)
+		}
+	}
+}
+
 // standalone checks the procedures that the config does not define, and what they read.
 func (e *exam) standalone(ctx context.Context, existing plan.Existing) {
 	const createFix = "Check --project and --dataset. Then create a procedure refresh_<table>(full_reload BOOL), " +
@@ -135,6 +144,8 @@ func (e *exam) procedure(ctx context.Context, n manifest.Node, existing plan.Exi
 	fix := "Correct the procedure, or describe the table in bqflat.yaml and run `bqflat apply`."
 	if !exists {
 		e.find(outcome.MissingProcedure, diagnose.ApplyFix, "The procedure %s has been dropped.", name)
+	} else if reachable && n.Kind == config.FlatTable {
+		e.selects(ctx, n.Source.Name, fix)
 	} else if reachable {
 		e.compile(ctx, name, p, fix, nil)
 	}
