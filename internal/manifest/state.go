@@ -62,7 +62,7 @@ var StateFields = schema.Fields{
 		Name: "bqflat_inputs", Type: "ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>",
 		Description: "When each input of a model had last been written, as the model was built",
 	},
-	{Name: "bqflat_job", Type: schema.String, Description: "The job that last wrote the table's rows"},
+	{Name: "bqflat_job", Type: schema.String, Description: "The job that last wrote this row"},
 	{Name: "bqflat_view_version", Type: schema.String, Description: "A hash of the SQL of the source's view"},
 	{Name: "bqflat_guard", Type: GuardType, Description: "How the view is known to differ from its change log"},
 }

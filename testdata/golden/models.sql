@@ -16,7 +16,7 @@ CREATE TABLE IF NOT EXISTS `your-project.ultracart_flat.load_state` (
   bqflat_reloaded_at   TIMESTAMP          OPTIONS (description = 'When rows were last written that the digests do not account for'),
   bqflat_config        STRING             OPTIONS (description = 'Identifies the config that a model was built from'),
   bqflat_inputs        ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>  OPTIONS (description = 'When each input of a model had last been written, as the model was built'),
-  bqflat_job           STRING             OPTIONS (description = 'The job that last wrote the table\'s rows'),
+  bqflat_job           STRING             OPTIONS (description = 'The job that last wrote this row'),
   bqflat_view_version  STRING             OPTIONS (description = 'A hash of the SQL of the source\'s view'),
   bqflat_guard         STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>  OPTIONS (description = 'How the view is known to differ from its change log')
 );
