@@ -52,6 +52,12 @@ credits AS (
   GROUP BY merchant_id, order_id
 ),
 
+currencies AS (
+  SELECT merchant_id, MAX(base_currency) AS currency
+  FROM {{dataset}}.orders
+  GROUP BY merchant_id
+),
+
 sold AS (
   SELECT
     merchant_id,
@@ -60,7 +66,6 @@ sold AS (
     creation_dts,
     refund_dts,
     refund_reason,
-    MAX(base_currency) OVER (PARTITION BY merchant_id) AS currency,
     CASE
       WHEN NULLIF(original_order_id, '') != order_id THEN 'renewal'
       WHEN auto_order_oid != 0 OR original_order_id = order_id THEN 'first'
@@ -161,3 +166,4 @@ SELECT
   payment_cost
 FROM attributed
 JOIN goods USING (merchant_id, order_id)
+JOIN currencies USING (merchant_id)
