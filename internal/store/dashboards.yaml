@@ -45,11 +45,12 @@ dashboards:
 
   marketing:
     blocks:
-      - tiles: [net_sales, new_customers, coupon_uses, coupon_cost]
+      - tiles: [net_sales, new_customers, coupon_uses, coupon_cost, ad_spend, return_on_ad_spend]
       - {line: net_sales, by: source, top: 5, cumulative: true, title: "Net sales by source, running total"}
       - {bars: new_customers, by: first_source, top: 6, title: Where new customers came from}
       - {table: [net_sales, orders, new_customers, average_order], by: [source, campaign], top: 15, title: Campaigns}
       - {table: [coupon_uses, coupon_cost, net_sales, new_customers], by: coupon, title: Coupons}
+      - {table: [ad_spend, ad_sales, return_on_ad_spend], by: [source, campaign], top: 15, title: Return on ad spend}
 
   close:
     title: Month’s close

@@ -185,6 +185,22 @@ metrics:
         label: MRR at risk
         description: The monthly revenue of subscriptions whose rebill was declined
 
+  ads:
+    table: ad_returns
+    date: day
+    currency: *store_currency
+    dimensions: [*source, *campaign]
+    measures:
+      ad_spend: {sql: SUM(spend), format: money, better: neither, description: "What ads cost, from the seed ad_spend"}
+      ad_sales:
+        sql: SUM(net_sales)
+        format: money
+        description: Net sales whose last click was on one of those ads, renewals included
+      return_on_ad_spend:
+        ratio: [ad_sales, ad_spend]
+        format: number
+        description: Ad sales for each unit of ad spend
+
   losses:
     table: subscriptions
     date: end_day

@@ -303,7 +303,6 @@ models:
   coupon_sales:
     description: One row for each day and coupon that was used. An order's coupons share its amounts evenly
     file: sql/coupon_sales.sql
-    materialized: view
     columns:
       merchant_id: *merchant_id
       day: *day
@@ -312,6 +311,8 @@ models:
       net_sales: *net_sales
       whole_order_net_sales: *whole_order_net_sales
       discounts: *discounts
+    checks:
+      - unique: [merchant_id, day, coupon]
 
   coupon_costs:
     description: One row for each month and coupon, with what the coupon cost
@@ -345,6 +346,20 @@ models:
       last_click_renewal_sales: The part of those net sales from renewals
     checks:
       - unique: [merchant_id, day, utm_source, utm_medium, utm_campaign]
+
+  ad_returns:
+    description: One row for each day and ad of ad_spend, with the sales that its last clicks won
+    file: sql/ad_returns.sql
+    materialized: view
+    columns:
+      day: The day, in the store's time zone
+      utm_source: The ad's source, in lower case, or (none)
+      utm_campaign: The ad's campaign, in lower case, or (none)
+      spend: What the ad cost
+      orders: *orders
+      net_sales: *net_sales
+      renewal_sales: The part of net sales from renewals of the subscriptions that the ad won
+      return_on_ad_spend: Net sales divided by spend. NULL without spend
 
   auto_order_plans:
     description: One row for each item of an auto order, with its cycle and its monthly price

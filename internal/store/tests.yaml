@@ -141,6 +141,21 @@ tests:
         - {order_type: renewal, is_returning: false, first_utm_source: google, utm_source: newsletter}
       coupon_sales: [{day: 2026-03-04, orders: 1}]
 
+  - name: An ad earns the sales of its last clicks, on the days that the file covers
+    given:
+      ad_spend:
+        - {day: 2026-03-04, utm_source: Google, utm_campaign: Spring, spend: 20}
+        - {day: 2026-03-04, utm_campaign: flyer, spend: 50}
+      uc_orders:
+        - {<<: *order_x, utms: [&spring {utm_source: google, utm_campaign: SPRING}]}
+        - {<<: *order_x, order_id: ANY_SOURCE, utms: [{utm_source: print, utm_campaign: flyer}, *spring]}
+        - {<<: *order_x, order_id: NO_AD, utms: [{utm_source: google}]}
+        - {<<: *order_x, order_id: LATER, creation_dts: *april, utms: [*spring]}
+    expect:
+      ad_returns:
+        - {utm_source: google, utm_campaign: spring, spend: 20, net_sales: 80, return_on_ad_spend: 4}
+        - {utm_source: (none), utm_campaign: flyer, spend: 50, net_sales: 80, return_on_ad_spend: 1.6}
+
   - name: Each refund is on its own day, and the ledger adds up
     given:
       uc_orders:

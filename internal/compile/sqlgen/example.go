@@ -48,18 +48,13 @@ type TestRow struct {
 	Cells []string `bigquery:"cells"`
 }
 
-// Query writes a test. A source, seed or outside table that the test does not give is empty.
+// Query writes a test. A source or outside table that the test does not give is empty.
 func (b Bench) Query(test config.Test) (TestQuery, config.Mistakes) {
 	var ms config.Mistakes
 	dataset := schema.Ref{Project: b.Target.Project, Dataset: b.Target.Dataset}
 	in := NewInliner(dataset, b.Nodes, "bqflat_test_")
 	for ref, fields := range b.Outside {
 		in.Given[ref] = render("given_rows", rowsLiteral(b.fieldsInUse(ref, fields), nil))
-	}
-	for _, n := range b.Nodes {
-		if n.SQL == "" {
-			in.Given[dataset.Sibling(n.Name)] = render("given_rows", rowsLiteral(n.Fields(), nil))
-		}
 	}
 	for _, given := range test.Given {
 		ref, fields, found := b.find(dataset, given.Table, &ms)
@@ -95,7 +90,8 @@ func (b Bench) Query(test config.Test) (TestQuery, config.Mistakes) {
 		Limit int
 	}{q, in.CTEs(), maxTestRows})
 	if len(q.SQL) > MaxSQLBytes {
-		ms.Add(test.Name.Pos, "the test is too long for one query of BigQuery's: give it fewer rows")
+		ms.Add(test.Name.Pos, "the test is too long for one query of BigQuery's: "+
+			"give it fewer rows, and a few in the place of any large seed that it reads")
 	} else if uses, _ := bqsql.Tables(q.SQL); len(uses) > 0 {
 		ms.Add(test.Name.Pos, "the test would read %s, for which nothing can stand in: "+
 			"give the rows of the model that reads it", uses[0].Name)

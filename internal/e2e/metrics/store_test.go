@@ -40,7 +40,7 @@ func TestThePackagesDashboards(t *testing.T) {
 		}
 	}
 	// Plan leaves out a block of the package that does not compile, so they are counted.
-	if got, want := strings.Join(names, " "), "overview:7 products:4 customers:5 subscriptions:6 marketing:5 close:6"; got != want {
+	if got, want := strings.Join(names, " "), "overview:7 products:4 customers:5 subscriptions:6 marketing:6 close:6"; got != want {
 		t.Errorf("the dashboards are %s, want %s", got, want)
 	}
 

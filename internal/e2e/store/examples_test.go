@@ -44,6 +44,9 @@ models:
       FROM {{dataset}}.items LEFT JOIN other.factors USING (merchant_item_id) GROUP BY 1
   since: {materialized: function, sql: "SELECT start_date AS day, sku FROM {{dataset}}.units"}
   first_day: {materialized: view, sql: "SELECT day FROM {{dataset}}.since('2026-01-02', '2026-01-03')"}
+  named: {sql: "SELECT name FROM {{dataset}}.units JOIN {{dataset}}.names USING (sku)"}
+seeds:
+  names: {file: names.csv, columns: {sku: STRING, name: STRING}}
 tests:
 `
 
@@ -51,6 +54,7 @@ func TestTestsOfYourOwn(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.SQL("CREATE SCHEMA other; CREATE TABLE other.factors AS SELECT 'A' AS merchant_item_id, 100 AS factor")
+	r.File("names.csv", "sku,name\nA,From the file\n")
 	r.Config(ownConfig + `
   - name: From nested rows
     given:
@@ -63,9 +67,12 @@ func TestTestsOfYourOwn(t *testing.T) {
     expect: {units: [{third: 0.33333333333}]}
   - name: Through a function
     given: {units: [{sku: A}]}
-    expect: {first_day: [{day: 2026-01-02}], items: []}
+    expect: {first_day: [{day: 2026-01-02}], items: [], named: [{name: From the file}]}
+  - name: From a seed
+    given: {units: [{sku: A}], names: [{sku: A, name: Given}]}
+    expect: {named: [{name: Given}]}
 `)
-	r.WantText(r.WantExit(0, "test"), "3 passed, 0 failed.")
+	r.WantText(r.WantExit(0, "test"), "4 passed, 0 failed.")
 	r.WantText(r.WantExit(2, "test", "nested", "nsted"), `no test has "nsted"`)
 
 	for _, c := range []struct {
@@ -79,7 +86,7 @@ func TestTestsOfYourOwn(t *testing.T) {
 		{"given: {units: [{sku: A}]}, expect: {units: []}", 1, []string{"+ got  A"}},
 		{"given: {uc_orders: [{creation_dts: soon}]}, expect: {items: []}", 2, []string{`"soon" is not`}},
 		{"given: {uc_orders: [{items: [{cost: {vlue: 1}}]}]}, expect: {units: []}", 2,
-			[]string{"bqflat.yaml:12", `uc_orders.items.cost has no "vlue"; did you mean "value"`}},
+			[]string{"bqflat.yaml:15", `uc_orders.items.cost has no "vlue"; did you mean "value"`}},
 		{"given: {uc_orders: [{summary: {total: 1}}]}, expect: {units: []}", 2, []string{"summary.total is a struct"}},
 		{"given: {uc_orders: [{items: {quantity: 1}}]}, expect: {units: []}", 2, []string{"items is an array"}},
 		{"given: {uc_order: []}, expect: {unit: []}", 2, []string{`did you mean "uc_orders"`, `did you mean "units"`}},
