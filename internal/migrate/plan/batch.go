@@ -16,7 +16,7 @@ func (c Change) IsRefresh() bool { return c.Action == Load && c.SQL == "" }
 // isRepeatable reports SQL that reads no table's rows, and does no harm when it is run again.
 func (c Change) isRepeatable() bool {
 	hasVariables := strings.HasPrefix(c.SQL, "DECLARE") || strings.Contains(c.SQL, "\nDECLARE")
-	return c.SQL != "" && c.Bytes == 0 && !hasVariables && c.Kind != DatasetObject &&
+	return c.SQL != "" && (c.Bytes == 0 || !c.Trial) && !hasVariables && c.Kind != DatasetObject &&
 		slices.Contains([]Action{Create, Replace, Retire, Reset, Stage, Drop}, c.Action)
 }
 

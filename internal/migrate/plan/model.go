@@ -78,8 +78,12 @@ func (p *planner) tableModel(m compile.Model) {
 		Name:       name,
 		Detail:     "from " + t.From,
 		Tables:     []string{name},
-		Bytes:      bytes + 2*minimumBilled,
+		Bytes:      bytes,
 		Downstream: p.downstream(name),
+	}
+	if !p.loadsModels { // the models write their state together
+		load.Bytes += minimumBilled
+		p.loadsModels = true
 	}
 	if have := p.existing.Tables[name]; owed && effect != rebuilt && p.loses(t, have) {
 		load.Destroys = []string{name}
@@ -95,6 +99,9 @@ func (p *planner) readsStaged(m compile.Model) bool {
 func (p *planner) modelBytes(m compile.Model) int64 {
 	bytes := p.desired.Bytes[m.Table.Ref.Name] // of tables that are not the config's
 	for _, input := range m.Inputs {
+		if n, _ := p.desired.Manifest.Nodes.Find(input); n.Kind.IsVirtual() {
+			continue // what it reads is among the inputs too
+		}
 		bytes += max(cmp.Or(p.existing.Tables[input].Bytes, p.desired.Bytes[input]), minimumBilled)
 	}
 	return bytes

@@ -88,6 +88,8 @@ type phases struct {
 	// installs change the tables' columns, and then the procedures that name them.
 	installs     []Change
 	fills, loads []Change
+	// descriptions are those of views. They are no SQL, and so would split the jobs of the installs.
+	descriptions []Change
 	trims, drops []Change
 }
 
@@ -96,7 +98,7 @@ func (ph phases) changes() []Change {
 	for i := range trials {
 		trials[i].Trial = true
 	}
-	changes := slices.Concat(ph.setup, trials, ph.resets, ph.installs, ph.fills, ph.loads, ph.trims, ph.drops)
+	changes := slices.Concat(ph.setup, trials, ph.resets, ph.installs, ph.fills, ph.loads, ph.descriptions, ph.trims, ph.drops)
 	return append([]Change{}, changes...)
 }
 
@@ -114,8 +116,9 @@ type planner struct {
 	// void lists the state rows to reset before any table is touched.
 	void []string
 	// staged lists the tables that get a staging table, and trials those whose checks are tried.
-	staged []schema.Ref
-	trials []trial
+	staged      []schema.Ref
+	trials      []trial
+	loadsModels bool
 	// cleanUps are the statements that remove the staging tables.
 	cleanUps []string
 	// undoRenames takes the renames back. storedColumns has, by table, the old names that only a rebuild changes.

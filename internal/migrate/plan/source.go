@@ -107,6 +107,7 @@ func (p *planner) loadStaging(s compile.Source) {
 	}
 	load := p.load(s, names)
 	load.Name = list(stagingNames)
+	load.Bytes += 2 * minimumBilled * int64(len(staging.Live)) // the guard compares each table with its staging table
 	load.SQL = sqlgen.LoadStaging(s, staging)
 	p.phases.builds = append(p.phases.builds, load)
 }

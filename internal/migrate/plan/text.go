@@ -37,7 +37,10 @@ func (c Change) isRoutine() bool {
 
 // Text is the plan as a terminal shows it. Unless verbose is set, or there are no others, routine changes are only counted.
 func (p Plan) Text(verbose bool) string {
-	shown := slices.DeleteFunc(slices.Clone(p.Changes), Change.isRoutine)
+	shown := slices.DeleteFunc(slices.Clone(p.Changes), func(c Change) bool {
+		makesIt := func(other Change) bool { return other.Name == c.Name && other.Action != Describe }
+		return c.isRoutine() || (c.Kind == ViewObject && c.Action == Describe && slices.ContainsFunc(p.Changes, makesIt))
+	})
 	if verbose || len(shown) == 0 {
 		shown = p.Changes
 	}

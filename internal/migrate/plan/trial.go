@@ -50,7 +50,13 @@ func (p *planner) stage(t compile.Table, effect effect, keepRows bool) {
 }
 
 func dropStaging(staging schema.Ref) Change {
-	return Change{Action: Drop, Kind: TableObject, Name: staging.Name, SQL: sqlgen.DropStaging(staging)}
+	return Change{
+		Action: Drop,
+		Kind:   TableObject,
+		Name:   staging.Name,
+		Bytes:  minimumBilled, // for its state row
+		SQL:    sqlgen.DropStaging(staging),
+	}
 }
 
 // fill copies a staging table's rows into its table, which so keeps its access rules.

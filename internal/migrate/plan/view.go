@@ -48,7 +48,13 @@ func (p *planner) view(m compile.Model) {
 		have = schema.Table{Description: m.Table.Description, Labels: m.Table.Labels, Fields: undescribed(&m.Table)}
 	}
 	if as == config.ViewModel {
+		first := len(p.phases.installs)
 		p.describe(m.Table, have)
+		for _, c := range p.phases.installs[first:] {
+			c.Kind = ViewObject
+			p.phases.descriptions = append(p.phases.descriptions, c)
+		}
+		p.phases.installs = p.phases.installs[:first]
 		p.aliasView(ref)
 	}
 }
@@ -91,6 +97,7 @@ func (p *planner) installView(m compile.Model, have schema.Table, exists bool) {
 		Name:       name,
 		Detail:     fmt.Sprintf("%d columns, from %s", len(m.Table.Columns), m.Table.From),
 		Downstream: p.downstream(name),
+		Bytes:      minimumBilled, // for its state row
 		SQL:        sqlgen.CreateView(m),
 	}
 	change.Risks = personal(m.Table, m.Table.Fields().Without(have.Fields))
