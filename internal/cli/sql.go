@@ -53,11 +53,18 @@ func (a *app) sqlCommand() *cobra.Command {
 		}
 		return p.printEach(datasets, func(d migrate.Dataset) string {
 			var statements []string
-			if n, _ := d.Manifest.Nodes.Find(name); n.Kind == config.FlatTable {
+			n, _ := d.Manifest.Nodes.Find(name)
+			if n.Kind == config.FlatTable || n.Kind == config.TableModel {
 				statements = append(statements, n.SQL+";\n") // what a reviewer wants first
 			}
 			for _, change := range d.Changes {
 				statements = append(statements, change.SQL+"\n")
+			}
+			for _, check := range n.Checks {
+				if check.Find != "" {
+					statements = append(statements,
+						fmt.Sprintf("-- Finds the rows that fail the check %q.\n%s;\n", check.Name, check.Find))
+				}
 			}
 			for _, failed := range d.Failed {
 				fmt.Fprintln(a.stderr, failed.Error.Message)

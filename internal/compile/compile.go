@@ -46,7 +46,9 @@ type Table struct {
 	Ref schema.Ref
 	Pos config.Pos
 	// From is the source and the path to the array, in the schema's spelling.
-	From    string
+	From string
+	// Holds describes the rows of a table that has no source.
+	Holds   string
 	Unnests []Unnest
 	Columns []Column
 	// Where is SQL over the source row, or "".

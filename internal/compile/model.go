@@ -80,6 +80,7 @@ func (r *modelResolver) resolve(declared config.Model) (Model, bool) {
 			Ref:         r.target.Ref(name),
 			Pos:         declared.Name.Pos,
 			From:        cmp.Or(declared.File.Value, "its SELECT"),
+			Holds:       "The rows of " + cmp.Or(declared.File.Value, "its SELECT"),
 			Description: declared.Description,
 			Labels:      declared.Labels,
 			Fingerprint: r.target.ModelFingerprint(declared),

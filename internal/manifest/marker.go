@@ -64,8 +64,8 @@ func Mark(role Role, body string) string {
 
 const keptUpToDate = ". Kept up to date by bqflat."
 
-// DefaultDescription describes a table that the config does not.
-func DefaultDescription(from string) string { return "One row for each of " + from + keptUpToDate }
+// DefaultDescription describes a table that the config does not, by what it holds.
+func DefaultDescription(rows string) string { return rows + keptUpToDate }
 
 // IsDefaultDescription reports whether a table's description is one that DefaultDescription gives.
 func IsDefaultDescription(description string) bool {

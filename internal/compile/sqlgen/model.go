@@ -30,7 +30,7 @@ func (m model) Owner() string      { return manifest.ViewOwner(m.Declared.Kind) 
 func (m model) IsFunction() bool   { return m.Declared.Kind == config.FunctionModel }
 
 func (m model) Description() string {
-	return cmp.Or(m.Table.Description, manifest.DefaultDescription(m.Table.From))
+	return cmp.Or(m.Table.Description, manifest.DefaultDescription(m.Table.Holds))
 }
 
 // Identity is the first argument of the procedure that finds what a model needs.

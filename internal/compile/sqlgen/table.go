@@ -25,7 +25,7 @@ func (t table) Staging() schema.Ref { return manifest.Staging(t.Ref) }
 func (t table) State() schema.Ref   { return t.Ref.Sibling(manifest.StateTable) }
 
 func (t table) FullDescription() string {
-	return cmp.Or(t.Description, manifest.DefaultDescription(t.From))
+	return cmp.Or(t.Description, manifest.DefaultDescription(cmp.Or(t.Holds, "One row for each of "+t.From)))
 }
 
 // PartitionColumn is the column that the flat table is partitioned by, if any.

@@ -1,10 +1,13 @@
 package bench
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
 )
+
+var alone = flag.Bool("alone", false, "play the day with bqflat only")
 
 // BenchmarkDay reports bytes, jobs, statements and wrong runs. They do not depend on the
 // machine, so a day is played once whatever -benchtime says. The cases that
@@ -20,15 +23,16 @@ func BenchmarkDay(b *testing.B) {
 		{"1M", day{orders: 1_000_000, busy: 2, idle: 2}, []int{1, 2, 10}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
+			c.day.alone = *alone
 			w := play(b, c.day, c.tableCounts...)
 			weeks := w.weeksChanged()
 			if weeks < 100 && !c.day.linked {
 				b.Fatalf("the day's changes fall in only %d weeks", weeks)
 			}
 			for _, count := range c.tableCounts {
-				for _, m := range methods {
+				for _, m := range c.day.methods() {
 					b.Run(fmt.Sprintf("tables=%d/%s", count, m.name), func(b *testing.B) {
-						report(b, w.scoreOf(m, count), w.scoreOf(perTable, count))
+						report(b, w.scoreOf(m, count), w.scoreOf(c.day.methods()[0], count))
 						b.ReportMetric(float64(weeks), "weeks")
 					})
 				}

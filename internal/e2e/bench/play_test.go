@@ -47,7 +47,7 @@ func play(t testing.TB, d day, tableCounts ...int) *world {
 	w.now = w.start
 	w.store = w.Warehouse(sample.Options{Merchant: "SHOP", Linked: d.linked})
 	w.Must(w.store.Fill(t.Context(), d.orders, w.start))
-	for _, m := range methods {
+	for _, m := range d.methods() {
 		if m.separate {
 			for i := range slices.Max(tableCounts) {
 				w.enter(m, tables[i:i+1])

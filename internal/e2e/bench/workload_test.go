@@ -19,6 +19,15 @@ type day struct {
 	busy, idle int
 	// linked reads a view that does not prune.
 	linked bool
+	// alone leaves out the other methods, which no change to bqflat can move.
+	alone bool
+}
+
+func (d day) methods() []method {
+	if d.alone {
+		return []method{digest}
+	}
+	return methods
 }
 
 // change is one new row of the change log.

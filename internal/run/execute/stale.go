@@ -108,10 +108,10 @@ func (m *metadata) examine(ctx context.Context, n manifest.Node) findings {
 
 // NoteEdits records in the state which of the flat tables that are about to be refreshed someone else has written.
 // A refresh would hide that write, and the models that read the table may not run until later.
-func (e Executor) NoteEdits(ctx context.Context, flatTables manifest.Nodes) {
+func (e Executor) NoteEdits(ctx context.Context, flatTables manifest.Nodes) (billed int64) {
 	models := e.Nodes.Of(config.TableModel)
 	if len(models) == 0 || len(flatTables) == 0 || !e.traits().Refreshes || e.traits().Reloads {
-		return
+		return 0
 	}
 	m := e.readMetadata(ctx)
 	var edited []string
@@ -127,9 +127,11 @@ func (e Executor) NoteEdits(ctx context.Context, flatTables manifest.Nodes) {
 		}
 	}
 	if edited == nil {
-		return
+		return 0
 	}
-	if _, err := e.job(ctx, e.entries(edited...), sqlgen.NoteEdits(e.Target, edited), mayRetry); err != nil {
+	result, err := e.job(ctx, e.entries(edited...), sqlgen.NoteEdits(e.Target, edited), mayRetry)
+	if err != nil {
 		e.Log.WarnContext(ctx, "could not record that someone else has written a table", "error", err.Error())
 	}
+	return result.BytesBilled
 }
