@@ -66,14 +66,14 @@ func TestASmallDayBillsTheFewestTablesAndOnlyTheDigestStaysRight(t *testing.T) {
 		}
 	}
 	c := w.scoreOf(digest, 2)
-	// An idle run reads the log and load_state. A busy one then writes
+	// An idle run reads the log. A busy one then writes
 	// load_state, and reads the view for each table. Its deletes are free.
 	const minimum = 10 * mebibyte
-	const idle, busy = 2 * minimum, (3 + 2) * minimum
-	if want := (usage{runs: 4, jobs: 4, statements: 4 * 10, billed: 4 * busy, last: busy}); c.busy != want {
+	const idle, busy = minimum, (2 + 2) * minimum
+	if want := (usage{runs: 4, jobs: 4, statements: 4 * 12, billed: 4 * busy, last: busy}); c.busy != want {
 		t.Errorf("busy runs used %+v, want %+v", c.busy, want)
 	}
-	if want := (usage{runs: 2, jobs: 2, statements: 2 * 5, billed: 2 * idle, last: idle}); c.idle != want {
+	if want := (usage{runs: 2, jobs: 2, statements: 2 * 6, billed: 2 * idle, last: idle}); c.idle != want {
 		t.Errorf("idle runs used %+v, want %+v", c.idle, want)
 	}
 }

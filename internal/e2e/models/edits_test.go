@@ -7,14 +7,31 @@ import (
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
-func TestAnEditToAnInputIsFollowedWhicheverRunsFirst(t *testing.T) {
+func TestAModelAgreesWithAnEditedInputWhicheverRunsFirst(t *testing.T) {
 	w := example(t)
-	const move = "UPDATE ultracart_flat.orders SET partition_date = '%s' WHERE order_id = 'A'"
-	w.SQL(strings.Replace(move, "%s", "2024-03-10", 1))
+	const (
+		move   = "UPDATE ultracart_flat.orders SET partition_date = partition_date + 7 WHERE order_id = 'A'"
+		counts = "SELECT partition_date, COUNT(*) FROM ultracart_flat.orders GROUP BY 1 ORDER BY 1"
+	)
+	w.SQL(move)
 	w.order("D", 26, 300)
 	w.Run("orders")
 	w.Run()
-	w.WantRows(weeklyOrders, "2024-03-03|1", "2024-03-10|1", "2024-03-24|2")
+	w.WantRows(weeklyOrders, w.SQL(counts)...)
+
+	w.order("E", 26, 300)
+	w.Run("orders")
+	w.SQL(move)
+	w.Run("weekly_orders")
+	w.WantRows(weeklyOrders, "2024-03-03|1", "2024-03-10|1", "2024-03-24|3")
+	w.Run()
+
+	// Another account's job cannot be seen, so the table keeps the edit, and the model has to follow it.
+	w.SQL(move + "; UPDATE ultracart_flat.load_state SET bqflat_job = 'unseen' WHERE table_name = 'orders'")
+	w.order("F", 26, 300)
+	w.Run("orders")
+	w.Run()
+	w.WantRows(weeklyOrders, "2024-03-03|1", "2024-03-10|1", "2024-03-24|4")
 	w.wantExample(w.Run(), "unchanged", "unchanged", "unchanged")
 }
 

@@ -59,9 +59,9 @@ func TestAModelFollowsItsInputHoweverThatWasWritten(t *testing.T) {
 	w.WantText(w.SQL(call)[0], "daily_sales|true|2|2")
 	w.wantExample(w.Run(), "unchanged", "unchanged", "refreshed")
 
-	// An edit by hand is followed, and so is its repair, which changes no digest.
+	// An edit by hand is followed while the table itself is not run, and so is its repair, which changes no digest.
 	w.SQL("UPDATE ultracart_flat.orders SET total = 0, partition_date = '2024-03-10' WHERE order_id = 'A'")
-	w.wantExample(w.Run(), "unchanged", "refreshed", "refreshed")
+	w.WantStatuses(w.Run("daily_sales", "weekly_orders"), "daily_sales refreshed", "weekly_orders refreshed")
 	w.WantRows(dailySales, "2024-03-04|2|2", "2024-03-25|1|7")
 	w.wantExample(w.Run("--mode", "repair"), "refreshed", "refreshed", "refreshed")
 	w.WantRows(dailySales, "2024-03-04|2|3", "2024-03-25|1|7")
@@ -79,7 +79,7 @@ func TestAModelFollowsItsInputHoweverThatWasWritten(t *testing.T) {
 		t.Errorf("an idle run without a config billed for its models: %+v", idle.Tables)
 	}
 	w.SQL("UPDATE ultracart_flat.orders SET total = 0 WHERE order_id = 'A'")
-	w.wantExample(w.Run(), "unchanged", "refreshed", "refreshed")
+	w.WantStatuses(w.Run("daily_sales"), "daily_sales refreshed")
 	w.WantRows(dailySales, "2024-03-04|2|4", "2024-03-25|1|7")
 }
 

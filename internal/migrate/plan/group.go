@@ -45,8 +45,8 @@ func Text(plans []Plan, verbose bool) string {
 	return b.String()
 }
 
-// figure is a count of rows, or the time in the name of an old copy.
-var figure = regexp.MustCompile(`the \d+ rows|__bqflat_old_\d+`)
+// figure is a count of rows, the time in the name of an old copy, or the hash in a function's.
+var figure = regexp.MustCompile(`the \d+ rows|__bqflat_old_\d+|_[0-9a-f]{8,16}\b`)
 
 // shape is a plan's text without what is bound to differ between merchants.
 func (p Plan) shape() string {
