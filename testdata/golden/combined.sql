@@ -552,7 +552,7 @@ CREATE TABLE IF NOT EXISTS `your-project.flat_demo.totals` (
   orders  INT64,
   total   NUMERIC
 )
-OPTIONS (description = 'One row for each of its SELECT. Kept up to date by bqflat.');
+OPTIONS (description = 'The rows of its SELECT. Kept up to date by bqflat.');
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_build_totals`(full_reload BOOL, INOUT bqflat_state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
     inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, INOUT bqflat_results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
@@ -1208,7 +1208,7 @@ CREATE TABLE IF NOT EXISTS `your-project.flat_bolt.totals` (
   orders  INT64,
   total   NUMERIC
 )
-OPTIONS (description = 'One row for each of its SELECT. Kept up to date by bqflat.');
+OPTIONS (description = 'The rows of its SELECT. Kept up to date by bqflat.');
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_build_totals`(full_reload BOOL, INOUT bqflat_state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
     inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, INOUT bqflat_results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,

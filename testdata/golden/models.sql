@@ -684,7 +684,7 @@ GROUP BY merchant_id, day
 END;
 
 CREATE OR REPLACE VIEW `your-project.ultracart_flat.big_days`
-OPTIONS (description = 'One row for each of its SELECT. Kept up to date by bqflat.')
+OPTIONS (description = 'The rows of its SELECT. Kept up to date by bqflat.')
 AS
 SELECT day, sales FROM `your-project.ultracart_flat`.daily_sales WHERE sales >= 100;
 UPDATE `your-project.ultracart_flat.load_state`
@@ -698,7 +698,7 @@ SET
 WHERE table_name = 'big_days';
 
 CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.sales_between`(start_date DATE, end_date DATE)
-OPTIONS (description = 'One row for each of its SELECT. Kept up to date by bqflat.')
+OPTIONS (description = 'The rows of its SELECT. Kept up to date by bqflat.')
 AS
 SELECT SUM(sales) AS sales
 FROM `your-project.ultracart_flat`.daily_sales
@@ -718,7 +718,7 @@ CREATE TABLE IF NOT EXISTS `your-project.ultracart_flat.weekly_orders` (
   orders          INT64
 )
 PARTITION BY partition_date
-OPTIONS (description = 'One row for each of its SELECT. Kept up to date by bqflat.');
+OPTIONS (description = 'The rows of its SELECT. Kept up to date by bqflat.');
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_build_weekly_orders`(full_reload BOOL, INOUT bqflat_state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
     inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, INOUT bqflat_results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
