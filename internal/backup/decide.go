@@ -112,7 +112,7 @@ func (r *restore) refuseLoss(present master.Table, loss string) error {
 func (r *restore) nextTable(saved, present master.Table) (next master.Table, err error) {
 	next = saved
 	like := saved.Object
-	isRestored := slices.Contains(namesOf(r.definitions), definedBy(present.Node))
+	isRestored := slices.Contains(namesOf(r.definitions), r.definedBy(present.Node))
 	if present.Node.Kind.FillsTables() && !isRestored {
 		next.Node = present.Node
 		if present.Kind == schema.TableKind {
@@ -191,7 +191,7 @@ func (r *restore) decideTable(o schema.Object) (t tableRestore, err error) {
 // keepNewerRows has a master table keep the keys that it has gained since the backup.
 func (r *restore) keepNewerRows(t *tableRestore) error {
 	if t.next.IsMaster() && t.saved.Rows > 0 && t.next.Key() != nil && !t.saved.HasRowsFor(t.next) {
-		return refuse(outcome.BadRequest, "Name "+definedBy(t.next.Node)+" too, or restore the whole backup.",
+		return refuse(outcome.BadRequest, "Name "+r.definedBy(t.next.Node)+" too, or restore the whole backup.",
 			"nothing was changed: the backup has %s with another key or `from` than its procedure now has",
 			t.next.Ref.Name)
 	}

@@ -52,7 +52,7 @@ func (s side) build(t *testing.T) ([]schema.Object, manifest.Nodes) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	worker := schema.Object{Ref: flat.Ref(definedBy(node)), Kind: schema.ProcedureKind, SQL: fmt.Sprint(s)}
+	worker := schema.Object{Ref: flat.Ref(node.Procedures()[0]), Kind: schema.ProcedureKind, SQL: fmt.Sprint(s)}
 	return []schema.Object{table, worker}, manifest.Nodes{node}
 }
 

@@ -72,17 +72,21 @@ func routinesOf(objects []schema.Object) map[string]schema.Procedure {
 	return routines
 }
 
-// definedBy names the view or routine that a node describes. The node is restored whenever that is.
-func definedBy(n manifest.Node) string {
-	if procedures := n.Procedures(); procedures != nil {
-		return procedures[0]
+// definedBy names the view or routine with which a node is restored: the first of its routines that the backup has.
+// An earlier release had fewer.
+func (r *restore) definedBy(n manifest.Node) string {
+	saved := namesOf(r.source.manifest.objects)
+	for _, name := range n.Procedures() {
+		if slices.Contains(saved, name) {
+			return name
+		}
 	}
 	return n.Name
 }
 
 // restoredNodes returns the nodes to store, once the named views and routines are as the backup has them.
 func (r *restore) restoredNodes(restored []string) manifest.Nodes {
-	isRestored := func(n manifest.Node) bool { return slices.Contains(restored, definedBy(n)) }
+	isRestored := func(n manifest.Node) bool { return slices.Contains(restored, r.definedBy(n)) }
 	saved := r.source.nodes.Where(isRestored)
 	nodes := r.nodes.Where(func(n manifest.Node) bool { return !isRestored(n) && !saved.Has(n.Name) })
 	for _, n := range saved {

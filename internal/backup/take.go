@@ -177,10 +177,11 @@ func (s *Store) shortfall(t taken) error {
 // Protect backs up the tables, views and routines of some names, before they are changed. It fails unless it has
 // all of those that exist. Their state, their nodes and the routines that those need go with them.
 func (s *Store) Protect(ctx context.Context, cause Cause, names []string) (Backup, error) {
+	isNamed := func(name string) bool { return slices.Contains(names, name) }
 	choose := func(objects []schema.Object, nodes manifest.Nodes) []schema.Object {
 		wanted := append([]string{manifest.StateTable, manifest.Table}, names...)
 		for _, n := range nodes {
-			if slices.Contains(names, n.Name) || slices.Contains(names, definedBy(n)) {
+			if slices.ContainsFunc(append(n.Procedures(), n.Name), isNamed) {
 				wanted = append(wanted, n.Procedures()...)
 			}
 		}

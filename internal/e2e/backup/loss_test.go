@@ -42,7 +42,7 @@ func TestABackupFromBeforeDeletesKeepLosesNoRow(t *testing.T) {
 	// In a dropped dataset the old procedures come back, and a run waits for apply.
 	w.SQL("DROP SCHEMA ultracart_flat CASCADE")
 	w.WantExit(0, "restore", "--backup", id, "--in-place")
-	w.CLI("run")
+	w.WantStatuses(w.Run("costs"), "costs failed:not_applied")
 	w.Apply()
 	w.wantRunHeals()
 	w.wantCosts("1|10", "2|20", "3|30")
@@ -85,6 +85,7 @@ func TestTheLastGoodCopyOfAMasterTableIsKeptUntilItsLossIsSettled(t *testing.T) 
 
 	// A loss that was accepted is not undone by the next backup.
 	w.SQL("DELETE FROM ultracart_flat.costs WHERE id = 1")
+	w.WantStatuses(w.Run("costs"), "costs failed:row_guard")
 	w.WantExit(0, "run", "--mode", "full")
 	w.WantRows("SELECT id FROM `ultracart_flat_backups.costs__"+w.backUp()+"` ORDER BY id", "2", "3")
 }

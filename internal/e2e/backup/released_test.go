@@ -29,5 +29,9 @@ func TestAReleasedMasterTableKeepsItsRowsThroughARestoreBeforeAndAfterTheUpgrade
 
 	r.WantExit(0, "apply")
 	restore()
+	// Every procedure is the release's again, so no stored node may describe the newer ones.
+	if _, err := r.TrySQL(t.Context(), "SELECT 1 FROM ultracart_flat.bqflat_manifest"); err == nil {
+		t.Error("the manifest of the upgrade is still there")
+	}
 	r.Apply()
 }

@@ -8,11 +8,11 @@ import (
 
 	"cloud.google.com/go/civil"
 
-	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
+	"github.com/bqflat/bqflat/internal/manifest/master"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
@@ -81,8 +81,7 @@ func (e Executor) checkMasters(ctx context.Context, names []string) error {
 		if err != nil && !warehouse.IsNotFound(err) {
 			return err
 		}
-		_, isMaster := table.Labels.Find(compile.MasterLabel)
-		if table.Rows > 0 && !isMaster {
+		if held := (master.Table{Object: table}); held.Rows > 0 && !held.IsMaster() {
 			return &outcome.Problem{
 				Kind: outcome.NotApplied,
 				Message: "`deletes: keep` has not been applied to " + name +
