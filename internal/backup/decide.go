@@ -112,7 +112,7 @@ func (r *restore) refuseLoss(present master.Table, loss string) error {
 func (r *restore) nextTable(saved, present master.Table) (next master.Table, err error) {
 	next = saved
 	like := saved.Object
-	isRestored := slices.Contains(namesOf(r.definitions), r.definedBy(present.Node))
+	isRestored := slices.Contains(append(namesOf(r.definitions), saved.Ref.Name), r.definedBy(present.Node))
 	if present.Node.Kind.FillsTables() && !isRestored {
 		next.Node = present.Node
 		if present.Kind == schema.TableKind {

@@ -72,19 +72,17 @@ func routinesOf(objects []schema.Object) map[string]schema.Procedure {
 	return routines
 }
 
-// definedBy names the view or routine with which a node is restored: the first of its routines that the backup has.
-// An earlier release had fewer.
+// definedBy names the object with which a node is restored: a view or a seed itself, or the first of the node's
+// routines that the backup has. An earlier release had fewer.
 func (r *restore) definedBy(n manifest.Node) string {
-	saved := namesOf(r.source.manifest.objects)
-	for _, name := range n.Procedures() {
-		if slices.Contains(saved, name) {
-			return name
-		}
+	saved, routines := namesOf(r.source.manifest.objects), n.Procedures()
+	if routines == nil {
+		return n.Name
 	}
-	return n.Name
+	return routines[max(0, slices.IndexFunc(routines, func(name string) bool { return slices.Contains(saved, name) }))]
 }
 
-// restoredNodes returns the nodes to store, once the named views and routines are as the backup has them.
+// restoredNodes returns the nodes to store, once the named objects are as the backup has them.
 func (r *restore) restoredNodes(restored []string) manifest.Nodes {
 	isRestored := func(n manifest.Node) bool { return slices.Contains(restored, r.definedBy(n)) }
 	saved := r.source.nodes.Where(isRestored)
@@ -132,7 +130,7 @@ func (r *restore) movedNode(n manifest.Node) manifest.Node {
 func (r *restore) restoreNodes(ctx context.Context) {
 	var restored []string
 	for _, item := range r.items {
-		if !item.Kind.HoldsRows() && (item.Status == Restored || item.Status == Unchanged) {
+		if item.Status == Restored || item.Status == Unchanged {
 			restored = append(restored, item.Name)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/warehouse/grace"
@@ -109,9 +110,11 @@ func (r *restore) restoreTables(ctx context.Context) error {
 		// The state row is given up before, in case the script stops, and after, in case a refresh came between.
 		var before, after string
 		if name := t.next.Ref.Name; isTracked(name) {
-			after = r.rewind(state, t.next.Object)
+			// No run loads a seed, so its row counts again at once.
+			isSeed := t.next.Node.Kind == config.SeedKind
+			after = r.rewind(state, name, isSeed)
 			// A master table's count stands until its rows are back, so that a failed restore hides no loss.
-			if before = after; t.present.IsMaster() {
+			if before = after; t.present.IsMaster() || isSeed {
 				before = sqlgen.OweLoads(state.Ref, []string{name})
 			}
 		}
@@ -123,7 +126,7 @@ func (r *restore) restoreTables(ctx context.Context) error {
 		if isModel := o.Kind == schema.ViewKind || o.Kind == schema.TableFunctionKind; !isModel || !isTracked(o.Ref.Name) {
 			return false
 		}
-		err := r.store.run(ctx, o.Ref.Name, r.rewind(state, o))
+		err := r.store.run(ctx, o.Ref.Name, r.rewind(state, o.Ref.Name, true))
 		if err != nil {
 			r.record(o, err)
 		}
@@ -135,18 +138,17 @@ func (r *restore) restoreTables(ctx context.Context) error {
 // trustColumn is NULL in a state row that does not count as loaded.
 const trustColumn = "bqflat_updated_at"
 
-// rewind gives an object the backup's state row. A table's does not count as loaded, but has the watermark that a
+// rewind gives a name the backup's state row. One that does not count as loaded still has the watermark that a
 // hand-written procedure goes on from.
-func (r *restore) rewind(live, o schema.Object) string {
+func (r *restore) rewind(live schema.Object, name string, isLoaded bool) string {
 	var columns []string
 	saved, isSaved := stateIn(r.source.manifest.objects)
 	for _, f := range saved.Fields {
-		_, isShared := live.Fields.Find(f.Name)
-		if owesLoad := f.Name == trustColumn && o.Kind.HoldsRows(); isSaved && isShared && !owesLoad {
+		if _, isShared := live.Fields.Find(f.Name); isSaved && isShared && (isLoaded || f.Name != trustColumn) {
 			columns = append(columns, f.Name)
 		}
 	}
-	return sqlgen.RewindState(o.Ref.Name, live.Ref, r.source.rowsOf(manifest.StateTable), columns)
+	return sqlgen.RewindState(name, live.Ref, r.source.rowsOf(manifest.StateTable), columns)
 }
 
 // replace runs a table's script. One that stopped after its copy must not leave the state vouching for the table.

@@ -15,9 +15,9 @@ func TestUndoingAnApplyTakesAwayTheColumnThatItAdded(t *testing.T) {
 	want := w.contents(rig.Dataset, "load_state")
 	w.Config(strings.Replace(shop, "current_stage", "{name: stage, path: current_stage}", 1))
 	w.undo(w.WantExit(0, "apply", "--drop-columns"))
-	w.wantContents(want, "load_state")
 	w.Config(shop)
 	w.WantExit(0, "apply")
+	w.wantContents(want, "load_state")
 
 	// The table's own procedure only calls its source's, which stays and names the new column.
 	w.backUp()

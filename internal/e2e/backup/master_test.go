@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/bqflat/bqflat/internal/e2e/rig"
-	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/sandbox"
 	"github.com/bqflat/bqflat/internal/sandbox/faults"
 )
@@ -64,12 +63,9 @@ func TestNoRunLosesARowThatOnlyAMasterTableHas(t *testing.T) {
 	w.wantCosts("1|10", "2|20", "3|31")
 
 	w.SQL("DELETE FROM raw.costs WHERE TRUE; DELETE FROM ultracart_flat.costs WHERE id = 2")
-	warnings := w.Run("costs").Tables[0].Warnings
-	if len(warnings) == 0 || warnings[0].Kind != outcome.RowsChanged {
-		t.Fatalf("a deleted row gives the warnings %+v", warnings)
-	}
-	w.WantText(warnings[0].Message+warnings[0].Fix, "1 fewer", "bqflat restore")
-	w.WantExit(0, "run", "--mode", "repair")
+	w.WantText(w.WantExit(1, "run", "costs"), "row_guard", "bqflat restore")
+	w.WantExit(1, "run", "--mode", "repair")
+	w.WantExit(0, "run", "--mode", "full")
 	w.wantCosts("1|10", "3|31")
 
 	w.WantText(w.WantExit(1, "doctor"), "no_backup", "costs, tags")

@@ -71,3 +71,27 @@ func TestTheNodesFollowTheProceduresThatAreRestored(t *testing.T) {
 	w.Config(shop + models)
 	w.WantText(w.WantExit(0, "plan"), "No changes")
 }
+
+func TestASeedComesBackWithItsNode(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	const config = `
+seeds: {rates: {file: rates.csv, columns: {rate: INT64}}}
+models: {total: {sql: "SELECT SUM(rate) AS rate FROM {{dataset}}.rates"}}`
+	w.Config(config)
+	w.File("rates.csv", "rate\n1\n")
+	w.Apply()
+	w.backUp()
+	w.File("rates.csv", "rate\n2\n")
+	w.Apply()
+
+	w.WantExit(0, "restore", "rates", "--backup", "latest", "--in-place")
+	w.WantExit(0, "run")
+	w.WantRows("SELECT rate FROM ultracart_flat.total", "1")
+	w.WantText(w.WantExit(0, "plan"), "rates.csv")
+
+	w.File("rates.csv", "rate\n1\n")
+	w.SQL("DROP SCHEMA ultracart_flat CASCADE")
+	w.WantExit(0, "restore", "--backup", "latest", "--in-place")
+	w.WantText(w.WantExit(0, "plan"), "No changes")
+}

@@ -40,6 +40,7 @@ var (
 		over(shape{partitionType: "INT64", hasOldKeys: true}),
 		over(shape{partitionType: "DATE", hasOldKeys: true, filters: true}),
 		playMaster,
+		playRenames,
 	}
 )
 

@@ -54,7 +54,11 @@ func (p *planner) leftovers() {
 	}
 	for _, drop := range p.leftoverViews(configured) {
 		drops = append(drops, drop)
-		tables = append(tables, drop.Name)
+		if !p.isAlias(drop.Name) {
+			tables = append(tables, drop.Name)
+		} else if !p.options.DropTables {
+			p.note("The old name %s stays as a view. To remove it, pass --drop-tables.", drop.Name)
+		}
 		forgotten = append(forgotten, drop.Name)
 	}
 	p.refuseReaders(forgotten)

@@ -185,3 +185,8 @@ func (p *planner) aliasView(ref schema.Ref) {
 		})
 	}
 }
+
+// isAlias reports whether the config gives a name as the old one of a table or model.
+func (p *planner) isAlias(name string) bool {
+	return slices.ContainsFunc(p.desired.Tables(), func(t compile.Table) bool { return p.renamedFrom(t.Ref.Name) == name })
+}
