@@ -253,7 +253,3 @@ func (c *Config) EmailRecipients() (addresses []Text) {
 	}
 	return addresses
 }
-
-func init() {
-	merchantKeys = append(merchantKeys, Key{"to", scalars, "Who gets this merchant's digests and watches"})
-}

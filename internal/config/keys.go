@@ -99,6 +99,8 @@ var merchantKeys = Keys{
 	warehouseKey,
 	{"dataset", scalar, "This merchant's dataset"},
 	varsKey,
+	{"viewers", scalars, "The Google accounts that may open only this merchant's pages"},
+	{"to", scalars, "Who gets this merchant's digests and watches"},
 }
 
 var sourceKeys = Keys{

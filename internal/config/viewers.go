@@ -13,8 +13,6 @@ var viewersSection = section{
 	func(r *reader, c *Config, n ast.Node) { c.Viewers = r.viewers(n) },
 }
 
-var merchantViewersKey = Key{"viewers", scalars, "The Google accounts that may open only this merchant's pages"}
-
 // viewers reads addresses, in lower case.
 func (r *reader) viewers(n ast.Node) []string {
 	var addresses []string
@@ -54,5 +52,3 @@ func (c *Config) SeenBy(address string) *Config {
 	})
 	return &seen
 }
-
-func init() { merchantKeys = append(merchantKeys, merchantViewersKey) }
