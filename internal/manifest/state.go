@@ -69,7 +69,7 @@ var StateFields = schema.Fields{
 
 // IsState reports whether a table has the tutorial's columns of StateTable, and
 // so can be read as one.
-func IsState(t schema.Table) bool {
+func IsState(t schema.Object) bool {
 	return !t.IsView() && !slices.ContainsFunc(StateFields, func(want schema.Field) bool {
 		have, _ := t.Fields.Find(want.Name)
 		return want.Required && (have.Type != want.Type || have.Repeated)

@@ -28,7 +28,7 @@ type Body struct {
 }
 
 // Parse reads a procedure's body.
-func Parse(p schema.Procedure) (Body, error) {
+func Parse(p schema.Object) (Body, error) {
 	tree, err := bqsql.ScriptTree(p.SQL)
 	if err != nil {
 		return Body{}, err

@@ -31,7 +31,7 @@ func TestParseTakesStatementsOutOfTheirBranches(t *testing.T) {
 		},
 		"FOR r IN (SELECT 1 AS a) DO SELECT r.a; END FOR": {Partial: true},
 	} {
-		got, err := Parse(schema.Procedure{SQL: text})
+		got, err := Parse(schema.Object{SQL: text})
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v (-want +got):\n%s", text, err, diff)
 		}

@@ -26,7 +26,7 @@ type combinedColumn struct {
 }
 
 // CombinedView describes a view over several merchants as BigQuery will have it, marked as bqflat's.
-func CombinedView(c compile.Combined) schema.Table {
+func CombinedView(c compile.Combined) schema.Object {
 	var members []combinedMember
 	for _, m := range c.Members {
 		member := combinedMember{Merchant: m.Merchant, Ref: m.Ref}
@@ -44,7 +44,7 @@ func CombinedView(c compile.Combined) schema.Table {
 	const longestKept = 16_000 // a description has 16,384 characters, with the marker
 	about := []rune(c.Description)
 	query := render("combined query", members)
-	return schema.Table{
+	return schema.Object{
 		Kind:   schema.ViewKind,
 		SQL:    query,
 		Fields: slices.Concat(schema.Fields{compile.MerchantColumn}, c.Fields),
@@ -54,7 +54,7 @@ func CombinedView(c compile.Combined) schema.Table {
 }
 
 // CreateCombined makes or replaces a view that CombinedView has described.
-func CreateCombined(ref schema.Ref, view schema.Table) string {
+func CreateCombined(ref schema.Ref, view schema.Object) string {
 	return render("create_combined", struct {
 		Ref                schema.Ref
 		Fields             schema.Fields

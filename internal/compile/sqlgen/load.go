@@ -23,9 +23,9 @@ var (
 
 // SourceProcedures are a source's routines, each after those that it calls. Of a log source's
 // functions, one has each table's SELECT, and two find the changes for both loading and verifying.
-func SourceProcedures(s compile.Source) []schema.Procedure {
+func SourceProcedures(s compile.Source) []schema.Object {
 	view := sourceOf(s)
-	var routines []schema.Procedure
+	var routines []schema.Object
 	if s.Detect.ReadsLog {
 		for _, t := range view.FlatTables() {
 			routines = append(routines, t.function())
@@ -48,7 +48,7 @@ func SourceProcedures(s compile.Source) []schema.Procedure {
 	return routines
 }
 
-func (s source) loadProcedure() schema.Procedure {
+func (s source) loadProcedure() schema.Object {
 	template := "load_by_cursor"
 	if s.Detect.ReadsLog {
 		template = "load_from_log"
@@ -56,11 +56,11 @@ func (s source) loadProcedure() schema.Procedure {
 	return procedure(s.Load(), manifest.WorkerRole, loadArguments, render(template, s))
 }
 
-func (s source) keys() schema.Procedure {
+func (s source) keys() schema.Object {
 	return function(s.State.Sibling(manifest.KeysPrefix+s.Name), nil, render("log_keys", s))
 }
 
-func (s source) digests() schema.Procedure {
+func (s source) digests() schema.Object {
 	return function(s.State.Sibling(manifest.DigestsPrefix+s.Name), digestsArguments, render("log_digests", s))
 }
 
@@ -73,7 +73,7 @@ func (s source) Digests(arguments string, indentBy int) string {
 }
 
 // read calls a function. A staged load holds the function's body instead, and has variables for its arguments.
-func (s source) read(f schema.Procedure, arguments string, indentBy int) string {
+func (s source) read(f schema.Object, arguments string, indentBy int) string {
 	if s.IsStaged {
 		return subquery(f.SQL, indentBy)
 	}

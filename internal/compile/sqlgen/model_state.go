@@ -50,13 +50,13 @@ func (d modelDataset) Routines() modelRoutines {
 }
 
 // ModelRoutines are the procedures that all of a dataset's models share.
-func ModelRoutines(target config.Target) []schema.Procedure {
+func ModelRoutines(target config.Target) []schema.Object {
 	d := modelDataset{datasetOf(target.Ref(""))}
-	shared := func(ref schema.Ref, arguments ...schema.Argument) schema.Procedure {
+	shared := func(ref schema.Ref, arguments ...schema.Argument) schema.Object {
 		return procedure(ref, manifest.WorkerRole, arguments, render(strings.TrimPrefix(ref.Name, "bqflat_"), d))
 	}
 	state := schema.Argument{Name: "state", Type: modelStateType, IsOutput: true}
-	return []schema.Procedure{
+	return []schema.Object{
 		shared(d.Routines().Read, schema.Argument{Name: "with_digests", Type: stringArray}, state),
 		shared(d.Routines().Find,
 			schema.Argument{

@@ -36,31 +36,31 @@ var (
 	}
 )
 
-func procedure(ref schema.Ref, role manifest.Role, arguments []schema.Argument, body string) schema.Procedure {
-	return schema.Procedure{
+func procedure(ref schema.Ref, role manifest.Role, arguments []schema.Argument, body string) schema.Object {
+	return schema.Object{
 		Ref: ref, Kind: schema.ProcedureKind, Arguments: arguments, Description: manifest.Mark(role, body), SQL: body,
 	}
 }
 
 // function is a table function whose name ends in a hash of its body. So a procedure always finds
 // the SELECT that it was written for, even while an apply installs another.
-func function(ref schema.Ref, arguments []schema.Argument, body string) schema.Procedure {
+func function(ref schema.Ref, arguments []schema.Argument, body string) schema.Object {
 	f := procedure(ref.Sibling(ref.Name+"_"+config.Hash(body)[:8]), manifest.WorkerRole, arguments, body)
 	f.Kind = schema.TableFunctionKind
 	return f
 }
 
 // Retired takes the place of a procedure whose table, step or source has left the config.
-func Retired(old schema.Procedure) schema.Procedure {
+func Retired(old schema.Object) schema.Object {
 	return procedure(old.Ref, manifest.RetiredRole, old.Arguments, render("retired", old.Ref.Name))
 }
 
 // CreateProcedure installs a procedure. Strict mode is off because it would
 // refuse a step or a check that reads a table which an earlier step makes.
-func CreateProcedure(p schema.Procedure) string { return render("create procedure", p) }
+func CreateProcedure(p schema.Object) string { return render("create procedure", p) }
 
 // DropProcedure removes a procedure, or a table function.
-func DropProcedure(p schema.Procedure) string { return render("drop procedure", p) }
+func DropProcedure(p schema.Object) string { return render("drop procedure", p) }
 
 // Call is a procedure and the literals to run it with.
 type Call struct {
@@ -89,16 +89,16 @@ func CallStep(target config.Target, name string, full bool, from, to civil.Date)
 func (c Call) SQL() string { return render("call", c) }
 
 // Inline is a script that runs the body of p in place of the CALL.
-func (c Call) Inline(p schema.Procedure) (string, error) {
+func (c Call) Inline(p schema.Object) (string, error) {
 	if len(p.Arguments) != len(c.Values) {
 		return "", fmt.Errorf("%s takes %d arguments, and bqflat calls it with %d", p.Ref, len(p.Arguments),
 			len(c.Values))
 	}
-	return render("inline", inline{Procedure: p, Values: c.Values}), nil
+	return render("inline", inline{Object: p, Values: c.Values}), nil
 }
 
 type inline struct {
-	schema.Procedure
+	schema.Object
 	Values []string
 }
 

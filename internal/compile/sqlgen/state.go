@@ -124,12 +124,12 @@ func numeric(digest *big.Rat) string {
 }
 
 // StateRoutines are the routines that all of a dataset's procedures share.
-func StateRoutines(target config.Target) []schema.Procedure {
+func StateRoutines(target config.Target) []schema.Object {
 	d := datasetOf(target.Ref(""))
 	read := procedure(target.Ref(manifest.ReadState), manifest.WorkerRole, []schema.Argument{tableNames},
 		render("read_state", d))
 	read.Kind = schema.TableFunctionKind
-	return []schema.Procedure{
+	return []schema.Object{
 		procedure(d.SaveState(), manifest.WorkerRole, saveStateArguments, render("save_state", d)),
 		read,
 	}

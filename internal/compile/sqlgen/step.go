@@ -32,7 +32,7 @@ func (s step) Statements() string {
 }
 
 // StepProcedures are the procedure that holds a step's SQL, and refresh_<step>.
-func StepProcedures(s compile.Step) (worker, refresh schema.Procedure) {
+func StepProcedures(s compile.Step) (worker, refresh schema.Object) {
 	body := render("step", step{s})
 	worker = procedure(s.Ref.Sibling(manifest.StepPrefix+s.Ref.Name), manifest.WorkerRole, stepArguments, body)
 	body = render("refresh step", worker.Ref)

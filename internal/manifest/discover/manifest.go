@@ -77,7 +77,7 @@ func Held(ctx context.Context, bq *warehouse.Client, target config.Target) (mani
 // otherProcedures fetches the procedures that could be a node's, apart from those of the stored nodes.
 func otherProcedures(
 	ctx context.Context, bq *warehouse.Client, target config.Target, stored manifest.Nodes,
-) (map[string]schema.Procedure, error) {
+) (map[string]schema.Object, error) {
 	names, err := bq.Routines(ctx, target.Ref(""))
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func otherProcedures(
 		}
 	}
 	var mu sync.Mutex
-	procedures := map[string]schema.Procedure{}
+	procedures := map[string]schema.Object{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
 	for _, name := range names {

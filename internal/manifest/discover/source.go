@@ -16,7 +16,7 @@ import (
 
 // Source describes a table or view that rows are read from. BigQuery keeps a
 // view's schema as it was when the view was made, so a dry run gives today's.
-func Source(ctx context.Context, bq *warehouse.Client, ref schema.Ref) (schema.Table, error) {
+func Source(ctx context.Context, bq *warehouse.Client, ref schema.Ref) (schema.Object, error) {
 	table, err := bq.Table(ctx, ref)
 	if err != nil || !table.IsView() {
 		return table, err

@@ -50,7 +50,7 @@ func (t *Tracer) query(ctx context.Context, ref schema.Ref) (string, error) {
 	table, err := t.bq.Table(ctx, ref)
 	sql := table.SQL
 	if warehouse.IsNotFound(err) {
-		var routine schema.Procedure
+		var routine schema.Object
 		routine, _ = t.bq.Procedure(ctx, ref)
 		sql = routine.SQL
 	}

@@ -16,7 +16,7 @@ var masterKey = regexp.MustCompile(`(?s)-- A master table keeps .*?WHERE TO_JSON
 
 // Beside returns the stored nodes, and those that the other procedures tell. A master table among the others also
 // gets its key and the SQL of its columns, which decide whether a change would lose its rows.
-func Beside(stored manifest.Manifest, procedures map[string]schema.Procedure, state manifest.State) manifest.Nodes {
+func Beside(stored manifest.Manifest, procedures map[string]schema.Object, state manifest.State) manifest.Nodes {
 	others := maps.Clone(procedures)
 	for _, n := range stored.Nodes {
 		delete(others, manifest.RefreshPrefix+n.Name)

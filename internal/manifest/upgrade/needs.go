@@ -16,7 +16,7 @@ type Needs struct {
 }
 
 // NeedsOf reads the needs of the procedure that fills a table.
-func NeedsOf(table string, p schema.Procedure) Needs {
+func NeedsOf(table string, p schema.Object) Needs {
 	body, _ := routine.Parse(p) // one that cannot be parsed names no table that is known
 	return Needs{Tables: body.Reads, FirstLoad: strings.Contains(p.SQL, table+" has never been loaded")}
 }

@@ -17,7 +17,7 @@ import (
 
 // Nodes gives a node for each refresh_<name>(BOOL) among some procedures, and for each view and function that
 // the state marks as bqflat's. The procedures are by name, and include the workers that those call.
-func Nodes(procedures map[string]schema.Procedure, state manifest.State) manifest.Nodes {
+func Nodes(procedures map[string]schema.Object, state manifest.State) manifest.Nodes {
 	var tables, derived manifest.Nodes
 	for _, routineName := range slices.Sorted(maps.Keys(procedures)) {
 		p := procedures[routineName]
@@ -65,16 +65,16 @@ var (
 )
 
 // captured returns what the groups of a pattern first match in a procedure, or "".
-func captured(pattern *regexp.Regexp, p schema.Procedure) string {
+func captured(pattern *regexp.Regexp, p schema.Object) string {
 	if m := pattern.FindStringSubmatch(p.SQL); m != nil {
 		return strings.Join(m[1:], "")
 	}
 	return ""
 }
 
-func workerOf(refresh schema.Procedure) string { return captured(workerCall, refresh) }
+func workerOf(refresh schema.Object) string { return captured(workerCall, refresh) }
 
-func flatTable(name string, worker, refresh schema.Procedure) manifest.Node {
+func flatTable(name string, worker, refresh schema.Object) manifest.Node {
 	n := manifest.Node{Name: name, Kind: config.FlatTable, SQL: routine.Selects(worker)[name]}
 	n.Source.Name = strings.TrimPrefix(workerOf(refresh), manifest.SourcePrefix)
 	for _, m := range tableHashes.FindAllStringSubmatch(worker.SQL, -1) {
@@ -91,11 +91,11 @@ func flatTable(name string, worker, refresh schema.Procedure) manifest.Node {
 	return n
 }
 
-func upstream(p schema.Procedure) []string {
+func upstream(p schema.Object) []string {
 	return strings.Fields(strings.ReplaceAll(captured(runsAfter, p), ",", " "))
 }
 
-func model(name string, p schema.Procedure) manifest.Node {
+func model(name string, p schema.Object) manifest.Node {
 	n := manifest.Node{
 		Name:       name,
 		Kind:       config.TableModel,
@@ -109,7 +109,7 @@ func model(name string, p schema.Procedure) manifest.Node {
 	return n
 }
 
-func step(name string, worker, refresh schema.Procedure) manifest.Node {
+func step(name string, worker, refresh schema.Object) manifest.Node {
 	n := handWritten(name, worker)
 	n.Kind = config.StepKind
 	n.Inputs = upstream(refresh)
@@ -118,7 +118,7 @@ func step(name string, worker, refresh schema.Procedure) manifest.Node {
 	return n
 }
 
-func handWritten(name string, p schema.Procedure) manifest.Node {
+func handWritten(name string, p schema.Object) manifest.Node {
 	n := manifest.Node{Name: name, Kind: config.ProcedureKind, DefinedIn: p.Ref.String()}
 	n.AddReads(bqsql.Reads(p.SQL, p.Ref.Project)...)
 	n.Writes = bqsql.Writes(p.SQL, p.Ref)

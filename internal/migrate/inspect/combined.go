@@ -45,18 +45,18 @@ func TablesByName(
 		return !slices.Contains(names, name) || len(state.Rows(name)) == 0
 	})
 	// A view that no longer compiles would take the other merchants' rows with it.
-	live := func(ctx context.Context, ref schema.Ref) (schema.Table, error) {
+	live := func(ctx context.Context, ref schema.Ref) (schema.Object, error) {
 		table, err := discover.Source(ctx, bq, ref)
 		if err == nil && table.IsView() {
 			_, err = bq.DryRun(ctx, sqlgen.SelectAll(ref))
 		}
 		if warehouse.IsNotFound(err) || complaintOf(err) != "" {
-			return schema.Table{}, nil
+			return schema.Object{}, nil
 		}
 		return table, err
 	}
 	err = fetchAll(ctx, e.Tables, target, own, live)
-	maps.DeleteFunc(e.Tables, func(_ string, t schema.Table) bool { return t.Fields == nil })
+	maps.DeleteFunc(e.Tables, func(_ string, t schema.Object) bool { return t.Fields == nil })
 	return e.Tables, err
 }
 
@@ -76,8 +76,8 @@ func isAnotherMerchants(c *config.Config, target config.Target, state manifest.S
 }
 
 func fetchAll(
-	ctx context.Context, into map[string]schema.Table, target config.Target, names []string,
-	get func(context.Context, schema.Ref) (schema.Table, error),
+	ctx context.Context, into map[string]schema.Object, target config.Target, names []string,
+	get func(context.Context, schema.Ref) (schema.Object, error),
 ) error {
 	var mu sync.Mutex
 	group, groupCtx := errgroup.WithContext(ctx)

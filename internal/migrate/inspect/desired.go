@@ -90,7 +90,7 @@ func (r *resolver) source(ctx context.Context, declared config.Source) error {
 		r.report(unlocated)
 		return nil
 	}
-	var view, log schema.Table
+	var view, log schema.Object
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { view, err = discover.Source(groupCtx, r.bq, viewRef); return err })
 	if declared.Detect.ReadsLog {
@@ -149,10 +149,10 @@ func (r *resolver) source(ctx context.Context, declared config.Source) error {
 
 // refuseHidingFields finds the fields that would silently take the place of a variable of the
 // procedures. Every variable that they use beside a source's fields starts with bqflat_.
-func (r *resolver) refuseHidingFields(declared config.Source, procedures []schema.Procedure, fields schema.Fields) {
+func (r *resolver) refuseHidingFields(declared config.Source, procedures []schema.Object, fields schema.Fields) {
 	for _, f := range fields {
 		r.refuseHidingFields(declared, procedures, f.Fields)
-		declares := func(p schema.Procedure) bool {
+		declares := func(p schema.Object) bool {
 			script, err := bqsql.ParseScript(p.SQL)
 			if err != nil {
 				return false
@@ -168,7 +168,7 @@ func (r *resolver) refuseHidingFields(declared config.Source, procedures []schem
 }
 
 // isReadable reports whether all of a source's table can be read, and notes one that forgets its rows.
-func (r *resolver) isReadable(declared config.Source, ref schema.Ref, table schema.Table) bool {
+func (r *resolver) isReadable(declared config.Source, ref schema.Ref, table schema.Object) bool {
 	if table.PartitionExpiration > 0 {
 		r.desired.Notes = append(r.desired.Notes, fmt.Sprintf("The partitions of %s expire after %.0f days. "+
 			"The tables that mirror it lose those rows too.", ref, table.PartitionExpiration.Hours()/24))

@@ -67,7 +67,7 @@ func Existing(
 
 // listDataset reads a dataset's options and the names of its tables, if it exists.
 func listDataset(ctx context.Context, bq *warehouse.Client, target config.Target) (plan.Existing, error) {
-	e := plan.Existing{Tables: map[string]schema.Table{}, Procedures: map[string]schema.Procedure{}}
+	e := plan.Existing{Tables: map[string]schema.Object{}, Procedures: map[string]schema.Object{}}
 	dataset, err := bq.Dataset(ctx, target.Ref(""))
 	e.Dataset = dataset.Dataset
 	if warehouse.IsNotFound(err) {

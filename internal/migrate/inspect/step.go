@@ -19,7 +19,7 @@ func (r *resolver) step(ctx context.Context, declared config.Step, planned sqlge
 	if declared.HasCompanies() {
 		return nil // there is nothing to install
 	}
-	var callee schema.Procedure
+	var callee schema.Object
 	var err error
 	ref, hasArguments, wrong := compile.Callee(target, declared)
 	if wrong == nil && target.Branch == "" {

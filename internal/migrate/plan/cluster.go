@@ -11,7 +11,7 @@ import (
 )
 
 // needsOtherCluster reports whether only a rebuild can give a table its clustering. Taking it off needs none.
-func needsOtherCluster(t compile.Table, have schema.Table) bool {
+func needsOtherCluster(t compile.Table, have schema.Object) bool {
 	if len(t.Cluster) == 0 {
 		return !hasColumns(t, have.Cluster) // BigQuery does not drop a clustering column
 	}
@@ -25,7 +25,7 @@ func hasColumns(t compile.Table, names []string) bool {
 	})
 }
 
-func (p *planner) uncluster(t compile.Table, have schema.Table) {
+func (p *planner) uncluster(t compile.Table, have schema.Object) {
 	if len(t.Cluster) > 0 || t.KeepsCluster || len(have.Cluster) == 0 {
 		return
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // TablesByName are the tables and views that bqflat has in one merchant's dataset, by name.
-type TablesByName map[string]schema.Table
+type TablesByName map[string]schema.Object
 
 func dropsRelation(c Change) bool {
 	return c.Action == Drop && (c.Kind == TableObject || c.Kind == ViewObject) && !manifest.IsStaging(c.Name)
@@ -76,7 +76,7 @@ func CombinedNames(c *config.Config, existing Existing) []string {
 }
 
 // isOwnCombined tells this config's views from those of people, and of another config that shares the dataset.
-func isOwnCombined(c *config.Config, view schema.Table) bool {
+func isOwnCombined(c *config.Config, view schema.Object) bool {
 	if !manifest.IsCombined(view.Description) {
 		return false
 	}
@@ -159,7 +159,7 @@ func (p *planner) combined(c compile.Combined) {
 	p.phases.installs = append(p.phases.installs, change)
 }
 
-func isSameView(have, want schema.Table) bool {
+func isSameView(have, want schema.Object) bool {
 	sameColumn := func(a, b schema.Field) bool { return a.Type == b.Type && a.Description == b.Description }
 	return have.Description == want.Description && manifest.SameSQL(have.SQL, want.SQL) &&
 		slices.EqualFunc(have.Fields, want.Fields, sameColumn)

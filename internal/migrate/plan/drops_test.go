@@ -114,9 +114,9 @@ func TestOnlyWhatBqflatMadeIsDropped(t *testing.T) {
 	existing := applied(before)
 	for _, name := range []string{"by_hand", "sites__bqflat_old_1", "sites__bqflat_new", "lost__bqflat_old_2"} {
 		existing.Names = append(existing.Names, name)
-		existing.Tables[name] = schema.Table{Kind: schema.TableKind, Rows: 1}
+		existing.Tables[name] = schema.Object{Kind: schema.TableKind, Rows: 1}
 	}
-	existing.Procedures["refresh_by_hand"] = schema.Procedure{SQL: "BEGIN SELECT 1; END"}
+	existing.Procedures["refresh_by_hand"] = schema.Object{SQL: "BEGIN SELECT 1; END"}
 	existing.State = append(existing.State, manifest.StateRow{Table: "by_hand"})
 	dropped := func(p Plan) (names []string) {
 		for _, c := range p.Changes {
@@ -149,7 +149,7 @@ func TestAnOldCopyExpiresUnlessAMasterTableMayNeedIt(t *testing.T) {
 		want  bool
 	}{
 		"spare":     {func(*Existing) {}, true},
-		"expiring":  {func(e *Existing) { e.Tables[old] = schema.Table{Expires: time.Now()} }, false},
+		"expiring":  {func(e *Existing) { e.Tables[old] = schema.Object{Expires: time.Now()} }, false},
 		"truncated": {func(e *Existing) { e.State[1].Rows = 100 }, false},
 	} {
 		existing := applied(desireAds(t))

@@ -29,7 +29,7 @@ func (p *planner) wanted(t compile.Table) master.Table {
 
 // rowLoss says why a table cannot go on keeping the rows that its source has lost, or is "". Such a table is
 // rebuilt, so that its label and its rows change together.
-func (p *planner) rowLoss(t compile.Table, have schema.Table) string {
+func (p *planner) rowLoss(t compile.Table, have schema.Object) string {
 	held := p.held(t.Ref.Name)
 	held.Object = have
 	return held.RowLoss(p.wanted(t))

@@ -11,7 +11,7 @@ import (
 )
 
 // describe sets the descriptions and labels that the config gives and the table lacks. It removes none.
-func (p *planner) describe(t compile.Table, have schema.Table) {
+func (p *planner) describe(t compile.Table, have schema.Object) {
 	var missing schema.Metadata
 	var parts []string
 	if t.Description != "" && t.Description != have.Description {
@@ -45,7 +45,7 @@ func (p *planner) describe(t compile.Table, have schema.Table) {
 
 // keepingMetadata gives a table that is to replace another the descriptions and
 // labels of that one, wherever the config gives none.
-func keepingMetadata(t compile.Table, have schema.Table) compile.Table {
+func keepingMetadata(t compile.Table, have schema.Object) compile.Table {
 	if t.Description == "" && !manifest.IsDefaultDescription(have.Description) {
 		t.Description = have.Description
 	}

@@ -23,7 +23,7 @@ func (p *planner) block(kind Object, name, reason string) {
 }
 
 // obstacle says why a table that exists cannot be kept equal to its definition.
-func (p *planner) obstacle(ref schema.Ref, have schema.Table) string {
+func (p *planner) obstacle(ref schema.Ref, have schema.Object) string {
 	_, hasProcedure := p.existing.Procedures[manifest.RefreshPrefix+ref.Name]
 	switch {
 	case have.IsView():
@@ -46,7 +46,7 @@ func (p *planner) obstacle(ref schema.Ref, have schema.Table) string {
 }
 
 // renameObstacle says why BigQuery would refuse a rebuild's swap, once the rebuild had been paid for.
-func renameObstacle(ref schema.Ref, have schema.Table) string {
+func renameObstacle(ref schema.Ref, have schema.Object) string {
 	switch {
 	case len(have.KeyColumns) > 0:
 		return fmt.Sprintf("BigQuery cannot rename a table that has a primary or foreign key, as %s does on %s. "+

@@ -45,14 +45,14 @@ func resolve(t *testing.T, yaml string, fields schema.Fields) Desired {
 func applied(d Desired) Existing {
 	source, at := d.Sources[0], time.UnixMilli(5)
 	e := Existing{
-		Dataset: schema.Dataset{Location: "US"}, Names: []string{manifest.StateTable}, Procedures: map[string]schema.Procedure{},
-		Tables:   map[string]schema.Table{manifest.StateTable: {Fields: manifest.StateFields}},
+		Dataset: schema.Dataset{Location: "US"}, Names: []string{manifest.StateTable}, Procedures: map[string]schema.Object{},
+		Tables:   map[string]schema.Object{manifest.StateTable: {Fields: manifest.StateFields}},
 		State:    manifest.State{{Table: manifest.LockRow}},
 		Manifest: manifest.Manifest{Version: manifest.Version, Nodes: d.Manifest.Nodes},
 	}
 	for _, t := range source.Tables {
 		e.Names = append(e.Names, t.Ref.Name)
-		e.Tables[t.Ref.Name] = schema.Table{
+		e.Tables[t.Ref.Name] = schema.Object{
 			Ref: t.Ref, Kind: schema.TableKind, Fields: t.Fields(), Labels: t.Labels, Rows: 9, Created: at,
 			Partitioning: t.Partitioning, Cluster: t.Cluster,
 		}
@@ -145,7 +145,7 @@ func TestADatasetThatHasDriftedIsPutRight(t *testing.T) {
 			e.Procedures["refresh_t"] = p
 		}, ""},
 		{"a former step that kept a table and a state row", func(e *Existing) {
-			e.Procedures["refresh_sales"] = sqlgen.Retired(schema.Procedure{Ref: d.Target.Ref("refresh_sales")})
+			e.Procedures["refresh_sales"] = sqlgen.Retired(schema.Object{Ref: d.Target.Ref("refresh_sales")})
 			e.Names, e.State = append(e.Names, "sales"), append(e.State, manifest.StateRow{Table: "sales"})
 		}, "drop procedures"},
 	} {

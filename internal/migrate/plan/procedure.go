@@ -12,11 +12,11 @@ import (
 
 // install creates or replaces a procedure, and first saves one that is not as
 // bqflat left it. The change gives the action for one that exists, and any risks.
-func (p *planner) install(want schema.Procedure, change Change) {
+func (p *planner) install(want schema.Object, change Change) {
 	p.phases.installs = append(p.phases.installs, p.installation(want, change)...)
 }
 
-func (p *planner) installation(want schema.Procedure, change Change) (changes []Change) {
+func (p *planner) installation(want schema.Object, change Change) (changes []Change) {
 	name := want.Ref.Name
 	p.kept[name] = true
 	have, exists := p.existing.Procedures[name]
@@ -35,7 +35,7 @@ func (p *planner) installation(want schema.Procedure, change Change) (changes []
 	return append(changes, change)
 }
 
-func save(have schema.Procedure) Change {
+func save(have schema.Object) Change {
 	saveAs := "saved_" + have.Ref.Name + "_" + config.Hash(have.SQL)[:8]
 	return Change{
 		Action: Save,

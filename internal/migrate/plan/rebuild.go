@@ -14,7 +14,7 @@ import (
 )
 
 // rebuild loads a table anew as its staging table, and swaps that in.
-func (p *planner) rebuild(t compile.Table, have schema.Table, reasons []string) {
+func (p *planner) rebuild(t compile.Table, have schema.Object, reasons []string) {
 	name := t.Ref.Name
 	old := manifest.OldCopy(t.Ref, have.Created)
 	removed := have.Fields.Without(t.Fields())
@@ -118,7 +118,7 @@ func (p *planner) oldCopiesOf(name string) []string {
 }
 
 // withdrawn lists the columns that a table loses, or that change their type.
-func withdrawn(t compile.Table, have schema.Table) []string {
+func withdrawn(t compile.Table, have schema.Object) []string {
 	var names []string
 	wanted := t.Fields()
 	for _, f := range have.Fields {

@@ -83,7 +83,7 @@ func (p *planner) create(t compile.Table) {
 }
 
 // trim drops the columns that have left the config.
-func (p *planner) trim(t compile.Table, have schema.Table) {
+func (p *planner) trim(t compile.Table, have schema.Object) {
 	removed := have.Fields.Without(t.Fields())
 	if len(removed) == 0 {
 		return
@@ -135,13 +135,13 @@ func (p *planner) dropRisks(name string, removed schema.Fields, newCopies ...str
 }
 
 // fits reports whether a table needs no change at all.
-func (p *planner) fits(t compile.Table, have schema.Table) bool {
+func (p *planner) fits(t compile.Table, have schema.Object) bool {
 	return p.differences(t, have) == nil && len(have.Fields) == len(t.Columns) &&
 		len(t.Fields().Without(have.Fields)) == 0 && len(tooStrict(t, have)) == 0
 }
 
 // differences lists what cannot be changed in place.
-func (p *planner) differences(t compile.Table, have schema.Table) (reasons []string) {
+func (p *planner) differences(t compile.Table, have schema.Object) (reasons []string) {
 	for _, want := range t.Fields() {
 		f, found := have.Fields.Find(want.Name)
 		if !found {
@@ -167,7 +167,7 @@ func (p *planner) differences(t compile.Table, have schema.Table) (reasons []str
 
 // tooStrict returns the columns that are NOT NULL and may now have to hold NULL.
 // One that is to be dropped is among them, because the table is loaded before that.
-func tooStrict(t compile.Table, have schema.Table) schema.Fields {
+func tooStrict(t compile.Table, have schema.Object) schema.Fields {
 	wanted := t.Fields()
 	return slices.DeleteFunc(slices.Clone(have.Fields), func(f schema.Field) bool {
 		want, _ := wanted.Find(f.Name)
@@ -176,7 +176,7 @@ func tooStrict(t compile.Table, have schema.Table) schema.Fields {
 }
 
 // displaced warns where a new field may have taken the name of a column that reports read.
-func displaced(t compile.Table, have schema.Table) (risks []string) {
+func displaced(t compile.Table, have schema.Object) (risks []string) {
 	for _, c := range t.Columns {
 		_, wasThere := have.Fields.Find(c.CollidedName)
 		if _, isThere := have.Fields.Find(c.Name); wasThere && !isThere {

@@ -112,7 +112,7 @@ func pack(text string) (description string, columns schema.Fields) {
 }
 
 // unpack returns the JSON that pack laid out.
-func unpack(table schema.Table) (string, error) {
+func unpack(table schema.Object) (string, error) {
 	var form stored
 	if json.Unmarshal([]byte(table.Description), &form) != nil || form.Version != inColumns {
 		return table.Description, nil // Decode says if it is no state

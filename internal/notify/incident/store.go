@@ -20,7 +20,7 @@ const Table = manifest.AlertTable
 // Stored is a dataset's state as it was read.
 type Stored struct {
 	ref                  schema.Ref
-	table                schema.Table
+	table                schema.Object
 	hasTable, hasDataset bool
 	journal              journal
 }

@@ -26,7 +26,7 @@ import (
 var position = regexp.MustCompile(` at \[\d+:\d+\]`)
 
 // compile dry-runs a procedure's statements. The tables in toBeMade need not exist yet.
-func (e *exam) compile(ctx context.Context, name string, p schema.Procedure, fix string, toBeMade []string) {
+func (e *exam) compile(ctx context.Context, name string, p schema.Object, fix string, toBeMade []string) {
 	body, err := routine.Parse(p)
 	if err != nil {
 		e.note("%s was not compiled, because bqflat cannot parse it: %v", name, err)
@@ -59,7 +59,7 @@ func (e *exam) compile(ctx context.Context, name string, p schema.Procedure, fix
 func (e *exam) selects(ctx context.Context, source, fix string) {
 	for _, n := range e.nodes.Of(config.FlatTable) {
 		if n.Source.Name == source && n.SQL != "" {
-			e.compile(ctx, "The SELECT of "+n.Name, schema.Procedure{SQL: n.SQL}, fix, nil)
+			e.compile(ctx, "The SELECT of "+n.Name, schema.Object{SQL: n.SQL}, fix, nil)
 		}
 	}
 }
@@ -133,7 +133,7 @@ func (e *exam) procedure(ctx context.Context, n manifest.Node, existing plan.Exi
 			continue // the procedure may make it
 		}
 		if _, seen := queryable[ref]; !seen {
-			var table schema.Table
+			var table schema.Object
 			table, _, queryable[ref] = e.reach(ctx, ref)
 			if queryable[ref] {
 				e.warehouseView(ctx, ref, table)
@@ -184,7 +184,7 @@ func (e *exam) steps(ctx context.Context, resolved []compile.Step, inputsExist b
 		}
 	}
 	for _, step := range steps {
-		p := schema.Procedure{Arguments: step.Declarations(), SQL: step.Script.Embed(bqsql.Hooks{})}
+		p := schema.Object{Arguments: step.Declarations(), SQL: step.Script.Embed(bqsql.Hooks{})}
 		e.compile(ctx, step.name, p, "Correct the step's file, then run `bqflat apply`.", written)
 	}
 }

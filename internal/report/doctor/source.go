@@ -19,7 +19,7 @@ import (
 
 // reach checks that a table can be described, and then that it can be queried,
 // which takes another permission.
-func (e *exam) reach(ctx context.Context, ref schema.Ref) (table schema.Table, described, queryable bool) {
+func (e *exam) reach(ctx context.Context, ref schema.Ref) (table schema.Object, described, queryable bool) {
 	table, err := discover.Source(ctx, e.bq, ref)
 	if e.failed(err) {
 		return table, false, false
@@ -44,7 +44,7 @@ func (e *exam) source(ctx context.Context, declared config.Source) (source compi
 		return source, false // among the config's mistakes
 	}
 	view, described, queryable := e.reach(ctx, viewRef)
-	var log schema.Table
+	var log schema.Object
 	hasLog := !declared.Detect.ReadsLog
 	if !hasLog {
 		log, hasLog, _ = e.reach(ctx, logRef)
@@ -98,7 +98,7 @@ func (e *exam) wasApplied(declared config.Source) bool {
 }
 
 // warehouseView checks a view that a hand-written procedure reads, if it is one of UltraCart's.
-func (e *exam) warehouseView(ctx context.Context, ref schema.Ref, view schema.Table) {
+func (e *exam) warehouseView(ctx context.Context, ref schema.Ref, view schema.Object) {
 	merchant, isUltraCart := strings.CutPrefix(ref.Project, ultracart.Project(""))
 	_, known := ultracart.Lookup(ref.Name)
 	if !known || !isUltraCart || !slices.Contains(ultracart.Warehouses(), ref.Dataset) {

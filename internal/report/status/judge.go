@@ -52,7 +52,7 @@ type TableFacts struct {
 	Retired bool
 	// Missing is true when the dataset has no table of this name.
 	Missing  bool
-	Metadata schema.Table
+	Metadata schema.Object
 	Rows     *int64
 	Behind   *Behind
 }
