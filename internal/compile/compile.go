@@ -69,8 +69,6 @@ type Table struct {
 	DenyPersonalData bool
 	// Unguarded lets its source lose any number of rows.
 	Unguarded bool
-	// MasterKey is the source's key if that keeps deleted rows, and otherwise nil.
-	MasterKey schema.Fields
 	// Fingerprint identifies the config that the table was resolved from.
 	Fingerprint string
 
