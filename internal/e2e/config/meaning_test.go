@@ -47,7 +47,7 @@ func TestWhatBigQueryAcceptsIsAcceptedAndSettles(t *testing.T) {
       ((SELECT order_id FROM {{dataset}}.starred));
 `, "'", "`"))
 	r.Apply()
-	r.WantExit(0, "plan", "--check")
+	r.WantExit(0, "run", "--mode", "verify")
 	if plan := r.WantExit(0, "plan"); strings.Contains(plan, "bracketed") {
 		t.Errorf("the view never settles:\n%s", plan)
 	}

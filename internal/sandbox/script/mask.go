@@ -45,6 +45,18 @@ func maskQualify(masked []byte, tokens []token.Token) {
 	}
 }
 
+// maskDotStars shows each .* as a column of its own: BigQuery allows one after a subquery, and the parser does not.
+func maskDotStars(sql string) string {
+	tokens, _ := lexer.Lex(sql) // the parser reports an error
+	masked := []byte(sql)
+	for i, t := range tokens {
+		if t.Image == "." && tokens[i+1].Image == "*" {
+			masked[t.Pos] = ','
+		}
+	}
+	return string(masked)
+}
+
 // maskMergeAlias blanks out the alias of a table that a MERGE is USING, which the parser has no grammar for.
 func maskMergeAlias(masked []byte, tokens []token.Token) {
 	merging, pathEnd := false, -1

@@ -25,7 +25,7 @@ func parse(name, sql string, arguments []Argument) (*program, error) {
 	masked := p.mask()
 	tree, err := parser.ParseScript(masked)
 	if err != nil {
-		tree, err = parser.ParseScript(p.maskStatements(masked))
+		tree, err = parser.ParseScript(maskDotStars(p.maskStatements(masked)))
 	}
 	if syntax, ok := errors.AsType[*parser.Error](err); ok {
 		return nil, p.errorAt(syntax.Offset, invalid("%s", syntax.Message))
