@@ -124,5 +124,6 @@ func Mentions(sql string, names []string) bool {
 // bqflat writes: EXECUTE IMMEDIATE 'DELETE … IN ' || a variable that holds only dates.
 func isListedDelete(ts lexed, i int) bool {
 	return ts.is(i, "EXECUTE") && ts.is(i+1, "IMMEDIATE") && ts.is(i+3, "||") &&
-		ts.is(i+4, "changed_dates_sql", "bqflat_listed") && ts.is(i+5, ";") && strings.HasPrefix(ts[i+2].Image, "'DELETE FROM ")
+		ts.is(i+4, "changed_dates_sql", "bqflat_listed") && ts.is(i+5, ";") &&
+		strings.HasPrefix(ts[i+2].Image, "'DELETE FROM ")
 }

@@ -34,7 +34,8 @@ func ResolveSeed(target config.Target, declared config.Seed) (Seed, config.Mista
 	}
 	digest := sha256.New()
 	for _, c := range declared.Columns {
-		column := Column{Field: schema.Field{Name: c.Name.Value, Type: c.Type}, SQL: bqsql.Name(c.Name.Value), Pos: c.Name.Pos}
+		field := schema.Field{Name: c.Name.Value, Type: c.Type}
+		column := Column{Field: field, SQL: bqsql.Name(c.Name.Value), Pos: c.Name.Pos}
 		column.describe(c.Description)
 		column.Personal = c.Type == schema.String && ultracart.LooksPersonal(c.Name.Value)
 		if column.Personal && declared.DenyPersonalData {

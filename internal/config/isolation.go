@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,10 +20,7 @@ type isolation struct {
 	mistakes *Mistakes
 }
 
-func (c *Config) checkIsolation(models []Model, steps []Step, ms *Mistakes) {
-	if len(c.Targets) < 2 {
-		return
-	}
+func (c *Config) isolation(ms *Mistakes) isolation {
 	is := isolation{config: c, owners: map[string]string{}, mistakes: ms}
 	own := func(owner string, datasets ...string) {
 		for _, dataset := range datasets {
@@ -34,6 +32,27 @@ func (c *Config) checkIsolation(models []Model, steps []Step, ms *Mistakes) {
 	for _, t := range c.Targets {
 		own(t.Merchant, t.Dataset, t.Backups().Dataset, t.Restored().Dataset)
 	}
+	return is
+}
+
+// CheckIndirectReads refuses another merchant's data that a model or a step reaches through a view or a routine.
+func (c *Config) CheckIndirectReads(t Target, name string, reads []schema.Ref) (ms Mistakes) {
+	u, _ := c.Units.Find(name)
+	if len(c.Targets) < 2 || len(reads) == 0 || u.Model.CrossMerchant || u.Step.CrossMerchant || u.Step.HasCompanies() {
+		return nil
+	}
+	is := c.isolation(&ms)
+	for _, ref := range reads {
+		is.check(name+", through a view or a routine,", cmp.Or(u.Model.Name, u.Step.Name).Pos, t, ref)
+	}
+	return ms
+}
+
+func (c *Config) checkIsolation(models []Model, steps []Step, ms *Mistakes) {
+	if len(c.Targets) < 2 {
+		return
+	}
+	is := c.isolation(ms)
 	for _, source := range c.Sources {
 		for _, table := range source.Tables {
 			if !table.CrossMerchant {

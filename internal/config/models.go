@@ -18,7 +18,9 @@ import (
 const MaxModels = 500
 
 // materializations are the values of `materialized`. A function is a table function of start_date and end_date.
-var materializations = map[string]Kind{"": TableModel, "table": TableModel, "view": ViewModel, "function": FunctionModel}
+var materializations = map[string]Kind{
+	"": TableModel, "table": TableModel, "view": ViewModel, "function": FunctionModel,
+}
 
 // Model is one SELECT, kept as a table, a view or a table function.
 type Model struct {

@@ -10,4 +10,6 @@ type section struct {
 }
 
 // sections are read in this order. The editors' schema and the package's overrides follow from each key.
-var sections = []section{testsSection, metricsSection, dashboardsSection, viewersSection, digestsSection, watchesSection}
+var sections = []section{
+	testsSection, metricsSection, dashboardsSection, viewersSection, digestsSection, watchesSection,
+}

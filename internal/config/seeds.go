@@ -122,7 +122,7 @@ func (r *reader) seedColumn(e entry) SeedColumn {
 	return c
 }
 
-// Read reads a target's file, and returns its path too. Only plan and apply need the file, so loading a config does not.
+// Read reads a target's file, and returns its path too. Loading a config does not, since a run needs no file.
 func (s Seed) Read(target Target) (rows []csvfile.Row, path string, ms Mistakes) {
 	if s.File.Value == "" || !s.fileOnly.Includes(target) {
 		return nil, "", nil

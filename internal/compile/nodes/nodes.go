@@ -167,10 +167,7 @@ func Model(n manifest.Node, m compile.Model) manifest.Node {
 		return map[schema.Ref]string{m.Table.Ref: n.SQL}
 	})
 	n.AddReads(m.Reads...)
-	for i, name := range n.Key {
-		column, _ := n.Fields().Find(strings.Trim(name, "`"))
-		n.Key[i] = column.Name
-	}
+	spellKey(n)
 	return n
 }
 
@@ -213,5 +210,13 @@ func AddProbes(dataset schema.Ref, nodes manifest.Nodes) {
 		if n.Kind == config.TableModel && n.Model.Volatile != "" {
 			nodes[i].Model.Probe, _ = planned.TryQuery(n.SQL, dataset.Project)
 		}
+	}
+}
+
+// spellKey gives a key from a check the letter case of its columns.
+func spellKey(n manifest.Node) {
+	for i, name := range n.Key {
+		column, _ := n.Fields().Find(strings.Trim(name, "`"))
+		n.Key[i] = column.Name
 	}
 }

@@ -25,5 +25,6 @@ func Seed(n manifest.Node, s compile.Seed) manifest.Node {
 	n.Columns = columns(s.Table)
 	n.Definition = s.Definition
 	n.SQL = sqlgen.SelectSeed(s)
+	spellKey(n)
 	return n
 }

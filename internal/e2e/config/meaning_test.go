@@ -103,6 +103,10 @@ models:
 		t.Errorf("there is a link to a table that BOLT lacks:\n%s", links)
 	}
 	r.WantText(r.WantExit(0, "export", "markdown"), "### `counted`\n\n- Kind: view over all merchants")
+
+	r.SQL("CREATE SCHEMA shared; CREATE VIEW shared.sales AS SELECT order_id FROM flat_demo.orders")
+	r.Config("merchants: [DEMO, BOLT]\ndataset: flat_{{merchant}}\nmodels: {m: {sql: SELECT * FROM shared.sales}}")
+	wantRefusal(r, "apply", "bqflat.yaml:3: m, through a view or a routine, names your-project.flat_demo.orders")
 }
 
 func TestAMistakeInThePackageIsAtTheOverrideThatCausedIt(t *testing.T) {

@@ -41,9 +41,12 @@ func (r *resolver) manifest(ctx context.Context) error {
 	nodes.AddProbes(dataset, compiled)
 	tracer := lineage.NewTracer(r.bq, dataset, declared)
 	for i := range compiled {
-		if err := tracer.Follow(ctx, &compiled[i]); err != nil {
+		n := &compiled[i]
+		direct := len(n.Reads)
+		if err := tracer.Follow(ctx, n); err != nil {
 			return err
 		}
+		r.report(d.Config.CheckIndirectReads(d.Target, n.Name, n.Reads[direct:]))
 	}
 	d.Manifest.Nodes = compiled.Link(dataset)
 	return nil
