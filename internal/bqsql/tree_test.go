@@ -16,8 +16,8 @@ var entryPoints = map[string]func(expression string) error{
 }
 
 func TestWhatIsPastALimitOrNamesNoZoneIsRefusedEverywhere(t *testing.T) {
-	nest := func(open, close string, n int) string {
-		return strings.Repeat(open, n) + "1" + strings.Repeat(close, n)
+	nest := func(open, closing string, n int) string {
+		return strings.Repeat(open, n) + "1" + strings.Repeat(closing, n)
 	}
 	for expression, want := range map[string]string{
 		nest("(", ")", 30_000):                      "nested too deeply",
