@@ -16,8 +16,9 @@ const (
 	// LockRow is the row of StateTable that every writing run updates. No table
 	// can have this name.
 	LockRow = "(bqflat lock)"
-	// SaveState and ReadState are the routines through which a dataset's procedures write and read StateTable.
+	// SaveState is the procedure through which a dataset's procedures write StateTable.
 	SaveState = "bqflat_save_state"
+	// ReadState is the function through which they read it.
 	ReadState = "bqflat_read_state"
 )
 

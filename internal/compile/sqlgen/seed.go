@@ -57,5 +57,15 @@ func RecordSeed(s compile.Seed, table schema.Ref) string {
 		compile.Seed
 		Ref, State schema.Ref
 		Owner      string
-	}{s, table, table.Sibling(manifest.StateTable), manifest.SeedOwner})
+		Loaded     seedRows
+	}{s, table, table.Sibling(manifest.StateTable), manifest.SeedOwner, seedRows{Ref: table, Fields: s.Table.Fields()}})
+}
+
+// ConfirmSeed compares a seed's table with the digest of what apply loaded, and voids its state row if they differ.
+func ConfirmSeed(table schema.Ref, n manifest.Node) string {
+	return render("confirm_seed", struct {
+		State      schema.Ref
+		Rows       seedRows
+		Definition string
+	}{table.Sibling(manifest.StateTable), seedRows{Ref: table, Fields: n.Fields()}, n.Definition})
 }

@@ -65,6 +65,17 @@ func TestASeedIsLoadedAndItsModelsFollowIt(t *testing.T) {
 	r.Apply()
 	r.WantRows(allSpend, "2026-04-01 b")
 	r.WantRows(total, "7")
+
+	r.WantExit(0, "run")
+	if billed := r.Run("spend").BytesBilled; billed != 0 {
+		t.Errorf("a seed that has been confirmed billed %d bytes", billed)
+	}
+	r.SQL("UPDATE ultracart_flat.spend SET cost = 70 WHERE TRUE")
+	r.WantText(r.WantExit(1, "run"), "does not have the rows of its file")
+	r.WantRows(total, "7")
+	r.Apply()
+	r.WantExit(0, "run")
+	r.WantRows("SELECT cost FROM ultracart_flat.spend", "7")
 }
 
 func TestASeedChangesItsColumnsAndLeaves(t *testing.T) {
