@@ -62,8 +62,8 @@ func (src *source) readRecords(ctx context.Context) (err error) {
 	return nil
 }
 
-func routinesOf(objects []schema.Object) map[string]schema.Procedure {
-	routines := map[string]schema.Procedure{}
+func routinesOf(objects []schema.Object) map[string]schema.Object {
+	routines := map[string]schema.Object{}
 	for _, o := range objects {
 		if o.Kind.IsRoutine() {
 			routines[o.Ref.Name] = o

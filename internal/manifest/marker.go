@@ -41,7 +41,7 @@ func SameSQL(stored, given string) bool {
 }
 
 // RoleOf tells what bqflat wrote a procedure for, and whether it is still as written.
-func RoleOf(p schema.Procedure) (role Role, untouched bool) {
+func RoleOf(p schema.Object) (role Role, untouched bool) {
 	m := marker.FindStringSubmatch(p.Description)
 	if m == nil {
 		return HandWritten, false
@@ -51,7 +51,7 @@ func RoleOf(p schema.Procedure) (role Role, untouched bool) {
 
 // IsCombined reports whether a description marks a view over all merchants.
 func IsCombined(description string) bool {
-	role, _ := RoleOf(schema.Procedure{Description: description})
+	role, _ := RoleOf(schema.Object{Description: description})
 	return role == CombinedRole
 }
 

@@ -67,12 +67,6 @@ type Object struct {
 	Streaming bool
 }
 
-// Table is an Object that is a table or a view.
-type Table = Object
-
-// Procedure is an Object that is a routine.
-type Procedure = Object
-
 // Argument is a parameter of a routine.
 type Argument struct {
 	Name string

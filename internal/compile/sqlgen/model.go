@@ -106,7 +106,7 @@ func ModelDefinition(m compile.Model) string {
 }
 
 // ModelProcedures are the procedure that writes a model, refresh_<model>, and the procedure that verifies it.
-func ModelProcedures(m compile.Model) []schema.Procedure {
+func ModelProcedures(m compile.Model) []schema.Object {
 	view := modelOf(m)
 	named := func(prefix string) schema.Ref { return view.Ref.Sibling(prefix + view.Name()) }
 	refresh := modelUpdate{modelDataset: view.modelDataset}
@@ -114,7 +114,7 @@ func ModelProcedures(m compile.Model) []schema.Procedure {
 	if m.Incremental != "" {
 		refresh.WithDigests = append([]string{view.Name()}, m.Inputs...)
 	}
-	return []schema.Procedure{
+	return []schema.Object{
 		procedure(named(manifest.BuildPrefix), manifest.WorkerRole, buildArguments, render("build_model", view)),
 		procedure(named(manifest.RefreshPrefix), manifest.ModelRole, refreshArguments, render("update_models", refresh)),
 		procedure(named(manifest.ComparePrefix), manifest.WorkerRole, nil, render("compare_model", view)),

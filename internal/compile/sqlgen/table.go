@@ -55,7 +55,7 @@ func (t table) selectFrom(relation string) string {
 }
 
 // function returns the table's rows. A cursor source has none, because it is loaded from a temporary table.
-func (t table) function() schema.Procedure {
+func (t table) function() schema.Object {
 	return function(t.Ref.Sibling(manifest.RowsPrefix+t.Ref.Name), nil, t.selectFrom(t.Source.NewestRows()))
 }
 

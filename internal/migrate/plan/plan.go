@@ -64,10 +64,10 @@ func (d Desired) Relations() []compile.Table {
 type Existing struct {
 	Dataset schema.Dataset
 	// Tables describes the tables that bqflat keeps or has kept, their copies and load_state; Names lists every table.
-	Tables map[string]schema.Table
+	Tables map[string]schema.Object
 	Names  []string
 	// Procedures holds those whose names bqflat could have chosen.
-	Procedures map[string]schema.Procedure
+	Procedures map[string]schema.Object
 	State      manifest.State
 	// Manifest is what apply last stored. A dataset of an earlier release has none.
 	Manifest manifest.Manifest

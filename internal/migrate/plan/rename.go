@@ -95,7 +95,7 @@ func (p *planner) renameTable(ref schema.Ref) {
 			sqlgen.MoveState(state, from, name, manifest.ViewOwner(config.ViewModel)),
 	}, undo)
 
-	p.existing.Tables[name], p.existing.Tables[from] = have, schema.Table{Kind: schema.ViewKind}
+	p.existing.Tables[name], p.existing.Tables[from] = have, schema.Object{Kind: schema.ViewKind}
 	p.existing.Names = slices.Compact(slices.Sorted(slices.Values(append([]string{name, from}, p.existing.Names...))))
 	moved := manifest.State{{Table: from, Owner: manifest.ViewOwner(config.ViewModel)}}
 	for _, row := range p.existing.State {

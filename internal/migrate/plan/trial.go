@@ -85,7 +85,7 @@ func (p *planner) fill(t compile.Table) {
 }
 
 // loses reports whether loading a table under its new definition may lose rows or empty columns.
-func (p *planner) loses(t compile.Table, have schema.Table) bool {
+func (p *planner) loses(t compile.Table, have schema.Object) bool {
 	return have.Rows > 0 && (p.options.AllowLoss || len(have.Fields.Without(t.Fields())) > 0)
 }
 

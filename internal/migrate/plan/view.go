@@ -45,7 +45,7 @@ func (p *planner) view(m compile.Model) {
 	if !isCurrent {
 		m.Table = keepingMetadata(m.Table, have)
 		p.installView(m, have, exists)
-		have = schema.Table{Description: m.Table.Description, Labels: m.Table.Labels, Fields: undescribed(&m.Table)}
+		have = schema.Object{Description: m.Table.Description, Labels: m.Table.Labels, Fields: undescribed(&m.Table)}
 	}
 	if as == config.ViewModel {
 		first := len(p.phases.installs)
@@ -67,7 +67,7 @@ func objectOf(as config.Kind) Object {
 }
 
 // existingView describes a view, or a table function as if it were one.
-func (p *planner) existingView(name string, as config.Kind) (schema.Table, bool) {
+func (p *planner) existingView(name string, as config.Kind) (schema.Object, bool) {
 	if as == config.ViewModel {
 		have, exists := p.existing.Tables[name]
 		return have, exists
@@ -86,7 +86,7 @@ func undescribed(t *compile.Table) schema.Fields {
 	return fields
 }
 
-func (p *planner) installView(m compile.Model, have schema.Table, exists bool) {
+func (p *planner) installView(m compile.Model, have schema.Object, exists bool) {
 	name := m.Table.Ref.Name
 	if len(p.existing.State.Rows(name)) != 1 {
 		p.void = append(p.void, name)
