@@ -21,6 +21,12 @@ var allEvents = slices.Concat(
 	[]event{redefineView, updateByHand, repair},
 )
 
+// sourceEvents are those that need no model.
+var sourceEvents = slices.Concat(
+	slices.Repeat([]event{runAll, runOne}, 8),
+	[]event{editByHand, failAStatement, overlap, redefineView, updateByHand, repair},
+)
+
 func runAll(p *player) error { return p.run(p.anyWay(), p.stored()) }
 
 // runOne runs one table or model alone.

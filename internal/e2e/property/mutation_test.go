@@ -21,7 +21,7 @@ type mutation struct {
 }
 
 // This history is known to show each fault.
-const mutationSeed, mutationRounds = 1, 40
+const mutationSeed, mutationRounds = 1, 200
 
 var sourceMutations = []mutation{
 	{"no keys of the view", []string{"OR state.has_view_digests", ""}, runAll},

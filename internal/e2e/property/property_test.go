@@ -32,14 +32,24 @@ func over(kind shape, others ...object) game {
 	}
 }
 
+// flatOnly is the game of a kind of source without models, whose rounds cost half as much.
+func flatOnly(kind shape) game {
+	return func(t *testing.T, seed uint64, rounds int) error {
+		p := newPlayer(t, kind, flatTables, seed)
+		p.events = sourceEvents
+		return p.play(rounds)
+	}
+}
+
 var (
 	dates = shape{partitionType: "DATE", hasOldKeys: true}
 	games = []game{
 		over(dates),
 		over(shape{partitionType: "DATE", byPartition: true}, stacked),
 		over(shape{partitionType: "INT64", hasOldKeys: true}),
-		over(shape{partitionType: "DATE", hasOldKeys: true, filters: true}),
+		flatOnly(shape{partitionType: "DATE", hasOldKeys: true, filters: true}),
 		playMaster,
+		flatOnly(dates),
 		playRenames,
 	}
 )
