@@ -296,7 +296,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_ad_costs`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version c48975496688e680. [bqflat worker e619ab56e0ca23ed]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version cdd2eaf1e58fa235. [bqflat worker dd201ce6daa9e3ca]')
 BEGIN
   -- Compares each partition of the named tables with ad_costs, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE source_stats STRUCT<is_changed BOOL, digest NUMERIC, watermark DATETIME, key_count INT64>;
@@ -431,7 +431,7 @@ BEGIN
     SELECT
       table_name, partition_id, SUM(IF(in_source, row_count, 0)) AS source_rows, SUM(IF(in_source, 0, row_count)) AS flat_rows,
       (SUM(IF(in_source, row_count, -row_count)) != 0 OR SUM(IF(in_source, fingerprint, -fingerprint)) != 0)
-        AND partition_id NOT IN UNNEST(pending) AS differs
+        AND NOT partition_id IN UNNEST(pending) AS differs
     FROM bqflat_totals
     GROUP BY table_name, partition_id
   )

@@ -70,6 +70,14 @@ func (s source) Bucket() string {
 	return fmt.Sprintf("FORMAT('bucket %%d', MOD(SAFE_CAST(partition_id AS INT64), %d))", Buckets)
 }
 
+// IsIn tests whether a list names partition_id, or its bucket.
+func (s source) IsIn(list string) string {
+	if s.Folds() {
+		return "(partition_id IN " + list + " OR IFNULL(" + s.Bucket() + ", '') IN " + list + ")"
+	}
+	return "partition_id IN " + list
+}
+
 func (s source) FlatTables() []table { return s.tablesWhere(func(table) bool { return true }) }
 func (s source) Compared() []table   { return s.tablesWhere(table.IsCompared) }
 

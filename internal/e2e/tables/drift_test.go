@@ -157,6 +157,16 @@ func TestRowsUnderUnchangedKeysDoNotVanish(t *testing.T) {
 	}
 }
 
+func TestRowsDoNotVanishWhereOnlyTheViewsKeysHaveChanged(t *testing.T) {
+	c := newCarts(t, 6, "TRUE", weekly, ", where: carts.total > 0")
+	c.fault("lacks", 1)
+	c.wantWarning("It lacks 1 of them")
+	c.fault("lacks", 0)
+	c.fault("empties", 6)
+	c.save(2, 5, "ab")
+	c.wantRefusal("lines would lose 2 rows under keys that have not changed", "5|10")
+}
+
 func TestATableIsNotEmptiedWhenEveryKeyChanges(t *testing.T) {
 	c := newCarts(t, 20, "TRUE", weekly, "")
 	c.fault("empties", 99)
