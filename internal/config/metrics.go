@@ -49,6 +49,8 @@ type Dimension struct {
 	Pos         Pos    `json:"-"`
 	SQL         string `json:"sql"`
 	Description string `json:"description,omitempty"`
+	// Labels has what dashboards show in place of some values.
+	Labels map[string]string `json:"labels,omitempty"`
 }
 
 // The formats of a measure.
@@ -100,6 +102,7 @@ var (
 		{"name", scalar, "The dimension's name"},
 		{"sql", scalar, "An expression over the table's columns; by default, the column of that name"},
 		{"description", scalar, "What the dimension means"},
+		{"labels", namedScalars, "What dashboards show in place of some values, by value"},
 	}
 	measureKeys = Keys{
 		{"sql", scalar, "An aggregate over the table's columns, such as SUM(net_sales)"},
@@ -147,6 +150,7 @@ func (r *reader) metrics(c *Config, n ast.Node) {
 		}
 		sets = append(sets, s)
 	}
+	r.spreadOverrides(sets)
 	r.relateMeasures(sets)
 	c.Metrics = sets
 }
@@ -175,7 +179,8 @@ func (r *reader) dimensions(s MetricSet, items []ast.Node) []Dimension {
 		case slices.ContainsFunc(dimensions, func(d Dimension) bool { return d.Name == name }):
 			r.mistakes.Add(text.Pos, "metrics %s has the dimension %s twice: keep one", s.Name, name)
 		}
-		dimensions = append(dimensions, Dimension{name, text.Pos, cmp.Or(sql, "`"+name+"`"), description})
+		sql = cmp.Or(sql, "`"+name+"`")
+		dimensions = append(dimensions, Dimension{name, text.Pos, sql, description, map[string]string{}})
 	}
 	for _, item := range items {
 		if !r.isMapping(item) {
@@ -186,6 +191,9 @@ func (r *reader) dimensions(s MetricSet, items []ast.Node) []Dimension {
 		}
 		f := r.fields(item, dimensionKeys)
 		add(Text{r.text(f["name"]).Value, r.pos(item)}, r.sql(f["sql"]).Value, r.text(f["description"]).Value)
+		for _, label := range r.entries(f["labels"]) {
+			dimensions[len(dimensions)-1].Labels[label.key.Value] = r.text(label.value).Value
+		}
 	}
 	isCurrency := func(d Dimension) bool { return d.Name == CurrencyDimension }
 	if s.Currency != "" && !slices.ContainsFunc(dimensions, isCurrency) {
@@ -194,11 +202,16 @@ func (r *reader) dimensions(s MetricSet, items []ast.Node) []Dimension {
 	return dimensions
 }
 
-func (r *reader) measure(s MetricSet, e entry) Measure {
-	f := map[string]ast.Node{"sql": e.value}
+// measureFields reads a measure's keys. Its SQL may stand alone.
+func (r *reader) measureFields(e entry) map[string]ast.Node {
 	if r.isMapping(e.value) {
-		f = r.fields(e.value, measureKeys)
+		return r.fields(e.value, measureKeys)
 	}
+	return map[string]ast.Node{"sql": e.value}
+}
+
+func (r *reader) measure(s MetricSet, e entry) Measure {
+	f := r.measureFields(e)
 	m := Measure{
 		Name:        r.metricName("measure", e.key),
 		Pos:         e.key.Pos,

@@ -25,6 +25,8 @@ type PackageFile struct {
 // packageUse is how the user's file uses the package.
 type packageUse struct {
 	at Pos
+	// sections are the package's top-level keys, before any override.
+	sections map[string]ast.Node
 	// removed, overridden and added are the names that the user's file changes.
 	removed, overridden, added []Text
 	// nearest has, for each added name, any of the package's that it may be a slip for.
@@ -37,8 +39,8 @@ func (r *reader) withPackage(top map[string]ast.Node) map[string]ast.Node {
 	if r.choice(useKey.Name, use, useKey.Shape.Choices...) == "" {
 		return top
 	}
-	r.use = &packageUse{at: use.Pos, nearest: map[Text]string{}}
 	packaged := map[string]ast.Node{}
+	r.use = &packageUse{at: use.Pos, sections: packaged, nearest: map[Text]string{}}
 	names, _ := fs.Glob(store.Files, "*.yaml") // the pattern is valid
 	for _, name := range names {
 		text, _ := store.Files.ReadFile(name) // it is embedded

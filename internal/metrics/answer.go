@@ -32,6 +32,8 @@ type Answer struct {
 	SQL         string
 	Tables      []string
 	BytesBilled int64
+
+	where []Filter
 }
 
 // Row is the figures of one combination of the dimensions.
@@ -104,7 +106,7 @@ func (q Query) answer(result [][]string) (Answer, error) {
 	}
 	a := Answer{
 		Merchant: q.merchant, By: q.question.By, Period: q.periods[0], Earlier: q.periods[1:],
-		SQL: q.SQL, Tables: q.Tables, Empty: true, Notes: q.Notes(),
+		SQL: q.SQL, Tables: q.Tables, Empty: true, Notes: q.Notes(), where: q.question.Where,
 	}
 	for _, f := range q.figures {
 		a.Measures = append(a.Measures, f.Measure)
@@ -144,7 +146,7 @@ func (q Query) answer(result [][]string) (Answer, error) {
 	}
 
 	var mixed error
-	if a.Total, mixed = q.row(totals, q.currency); mixed != nil {
+	if a.Total, mixed = q.row(totals, q.currency, Period{}); mixed != nil {
 		if len(a.By) == 0 {
 			return Answer{}, mixed
 		}
@@ -156,11 +158,11 @@ func (q Query) answer(result [][]string) (Answer, error) {
 	}
 	for _, span := range spans {
 		for _, s := range series {
-			row, mixed := q.row(rows[place{span.From, s.rank}], cmp.Or(s.currencies[0], a.Total.Currency))
+			row, mixed := q.row(rows[place{span.From, s.rank}], cmp.Or(s.currencies[0], a.Total.Currency), span)
 			if mixed != nil {
 				return Answer{}, mixed
 			}
-			row.Keys, row.Span = slices.Clone(s.dimensions), span
+			row.Keys = slices.Clone(s.dimensions)
 			if grain := Grain(a.By); grain != "" {
 				row.Keys = slices.Insert(row.Keys, slices.Index(a.By, grain), Key(grain, span.From))
 			}
@@ -221,7 +223,7 @@ func (q Query) spans(seen Period) (spans []Period) {
 }
 
 // row joins the records of all periods. If they differ in currency, it has no money, and there is an error.
-func (q Query) row(records []record, currency string) (Row, error) {
+func (q Query) row(records []record, currency string, span Period) (Row, error) {
 	var codes []string
 	values := make([][]Number, len(q.periods))
 	for _, r := range records {
@@ -237,14 +239,15 @@ func (q Query) row(records []record, currency string) (Row, error) {
 		}
 		for i, f := range q.figures {
 			hasNoEarlier := f.isUndated || (f.isMonthly && p.wholeMonths() == 0)
-			if (period > 0 && hasNoEarlier) || (f.hasMoney && len(codes) > 1) {
+			isAhead := p.From.After(q.today) || (period == 0 && span.From.After(q.today))
+			if (period > 0 && hasNoEarlier) || (f.hasMoney && len(codes) > 1) || (f.hasLevel && isAhead) {
 				values[period][i] = Number{}
-			} else if !hasRecord && f.Ratio == nil {
+			} else if !hasRecord && !f.needsRows {
 				values[period][i] = zero
 			}
 		}
 	}
-	row := Row{Values: values[0], Earlier: values[1:], Currency: currency}
+	row := Row{Values: values[0], Earlier: values[1:], Currency: currency, Span: span}
 	if len(codes) > 1 {
 		row.Currency = ""
 		return row, &MixedCurrencies{codes}

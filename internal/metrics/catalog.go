@@ -102,6 +102,18 @@ func (c Catalog) Dimensions(m Measure) (names []string) {
 	return names
 }
 
+// ValueLabel is what a dashboard shows for a value of a dimension.
+func (c Catalog) ValueLabel(dimension, value string) string {
+	for _, s := range c.Sets {
+		for _, d := range s.Dimensions {
+			if d.Name == dimension && d.Labels[value] != "" {
+				return d.Labels[value]
+			}
+		}
+	}
+	return value
+}
+
 func measureIn(s config.MetricSet, name string) (Measure, bool) {
 	i := slices.IndexFunc(s.Measures, func(m Measure) bool { return m.Name == name })
 	if i < 0 {

@@ -34,7 +34,7 @@ type Query struct {
 // figure is a measure that was asked for, with the traits of the aggregates that it is made of.
 type figure struct {
 	Measure
-	hasMoney, isMonthly, isUndated bool
+	hasMoney, hasLevel, isMonthly, isUndated, needsRows bool
 }
 
 // maxResultRows leaves room for an earlier figure beside each row, and for the totals.
@@ -76,11 +76,13 @@ func (c Catalog) Compile(q Question, now time.Time) (Query, error) {
 				f.Measure = m
 			}
 			f.hasMoney = f.hasMoney || m.Format == config.MoneyFormat
+			f.hasLevel = f.hasLevel || m.Level
 			f.isMonthly = f.isMonthly || (set.Monthly && !m.Level)
 			f.isUndated = f.isUndated || !set.IsDated()
 			s.add(c.part(set, m.Level, q, s), m)
 			query.Tables = appendNew(query.Tables, set.Table)
 		}
+		f.needsRows = needsRows(f.Measure)
 		query.figures = append(query.figures, f)
 		s.Measures = append(s.Measures, f.Measure)
 	}
@@ -94,11 +96,12 @@ func (c Catalog) Compile(q Question, now time.Time) (Query, error) {
 var selectText string
 
 var selectTemplate = template.Must(template.New("").Funcs(template.FuncMap{
-	"name":  bqsql.Name,
-	"names": names,
-	"text":  bqsql.Value[string],
-	"texts": bqsql.Value[[]string],
-	"date":  bqsql.Value[civil.Date],
+	"name":      bqsql.Name,
+	"names":     names,
+	"text":      bqsql.Value[string],
+	"texts":     bqsql.Value[[]string],
+	"date":      bqsql.Value[civil.Date],
+	"needsRows": needsRows,
 	"time": func(t time.Time) string {
 		if t.IsZero() {
 			return "CAST(NULL AS TIMESTAMP)"

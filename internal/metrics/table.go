@@ -55,6 +55,10 @@ func (a Answer) Table() Table {
 		Merchant: a.Merchant, Period: &a.Period, Currency: a.Total.Currency,
 		Cut: a.Cut, Notes: a.Notes, SQL: a.SQL, BytesBilled: a.BytesBilled,
 	}
+	if i := slices.IndexFunc(a.where, func(f Filter) bool { return !f.Not }); a.Empty && i >= 0 {
+		t.Notes = append(slices.Clip(t.Notes), "No row matches. A filter takes one value, spelt exactly: group by "+
+			a.where[i].Dimension+" to see its values.")
+	}
 	for _, name := range a.By {
 		t.Columns = append(t.Columns, Column{Name: name})
 	}

@@ -3,7 +3,7 @@ dashboards:
     blocks:
       - tiles: [net_sales, orders, average_order, gross_margin, refunds_paid, mrr]
       - {line: net_sales, cumulative: true, title: "Net sales, running total"}
-      - {bars: net_sales, by: product, top: 6, title: Top products}
+      - {bars: net_sales, by: item, top: 6, title: Top products}
       - {line: net_sales, by: order_type, title: Net sales by order type}
       - {bars: net_sales, by: source, top: 6, title: Top sources}
       - {bars: net_sales, by: month, period: 12m, title: Net sales by month}
@@ -12,8 +12,8 @@ dashboards:
   products:
     blocks:
       - tiles: [net_sales, units, gross_margin, margin_rate, cost_coverage, return_rate]
-      - {line: net_sales, by: product, top: 5, cumulative: true, title: "Top five products, running total"}
-      - {bars: gross_margin, by: product, top: 6}
+      - {line: net_sales, by: item, top: 5, cumulative: true, title: "Top five products, running total"}
+      - {bars: gross_margin, by: item, top: 6, title: Gross margin by product}
       - {table: [net_sales, units, orders, discounts, returns, gross_margin, margin_rate], by: [product, product_name],
          title: All products}
 
@@ -41,7 +41,8 @@ dashboards:
         period: 6m
         title: How MRR moved
       - {bars: rebill_amount, by: day, period: next_30d, title: Rebills due}
-      - {bars: retention, by: cycle, where: cycle!=0, sort: name, top: 6, period: all, title: Who pays each renewal}
+      - {bars: retention, by: cycle, where: [cycle=1, cycle=2, cycle=3, cycle=4, cycle=5, cycle=6], sort: name,
+         period: all, title: Who pays each renewal}
 
   marketing:
     blocks:
@@ -49,7 +50,7 @@ dashboards:
       - {line: net_sales, by: source, top: 5, cumulative: true, title: "Net sales by source, running total"}
       - {bars: new_customers, by: first_source, top: 6, title: Where new customers came from}
       - {table: [net_sales, orders, new_customers, average_order], by: [source, campaign], top: 15, title: Campaigns}
-      - {table: [coupon_uses, coupon_cost, net_sales, new_customers], by: coupon, title: Coupons}
+      - {table: [coupon_uses, coupon_cost, net_sales, new_customers], by: coupon, where: coupon!=(none), title: Coupons}
       - {table: [ad_spend, ad_sales, return_on_ad_spend], by: [source, campaign], top: 15, title: Return on ad spend}
 
   close:

@@ -6,16 +6,24 @@ metrics:
     time: creation_dts
     currency: currency
     dimensions:
-      - &order_type {name: order_type, description: "one_time, first (of a subscription) or renewal"}
+      - &order_type
+        name: order_type
+        description: one_time, first (of a subscription) or renewal
+        labels: {one_time: One-time, first: New subscription, renewal: Renewal}
       - &payment_method {name: payment_method, description: How the buyer paid}
       - &channel {name: channel, description: The marketplace or partner that sent the order}
       - &storefront {name: storefront, description: The storefront on which the order was placed}
       - &country {name: country, sql: ship_country, description: "The country shipped to, or else billed to"}
       - &state {name: state, sql: ship_state, description: "The state shipped to, or else billed to"}
-      - &source {name: source, sql: utm_source, description: The source of the last click before the order}
+      - &source
+        name: source
+        sql: utm_source
+        description: The source of the last click before the order
+        labels: &untracked {(none): Direct or untracked}
       - &medium {name: medium, sql: utm_medium, description: The medium of the last click}
       - &campaign {name: campaign, sql: utm_campaign, description: The campaign of the last click}
-      - &first_source {name: first_source, sql: first_utm_source, description: The source of the first click}
+      - &first_source
+        {name: first_source, sql: first_utm_source, description: The source of the first click, labels: *untracked}
       - &store {name: store, sql: merchant_id, description: The store. A parent account has several}
     measures:
       net_sales:
@@ -23,7 +31,9 @@ metrics:
         format: money
         description: Gross sales less discounts and returns, without tax or shipping
       orders: {sql: COUNT(*), description: "Paid orders, without tests and rejected or voided ones"}
-      customers: {sql: COUNT(DISTINCT customer), description: People with a paid order}
+      customers:
+        sql: &customers COUNT(DISTINCT CONCAT(merchant_id, ' ', customer))
+        description: People with a paid order. Each store of a parent account has its own
       average_order: {ratio: [net_sales, orders], format: money, description: Net sales for each order}
       gross_sales: {sql: SUM(gross_sales), format: money, description: "Quantity times price, before discounts"}
       discounts: {sql: SUM(discounts), format: money, better: neither, description: What was taken off gross sales}
@@ -58,9 +68,11 @@ metrics:
         description: Gross margin as a share of the net sales whose cost is known
       cost_coverage: {ratio: [costed_sales, net_sales], format: percent, description: The share of net sales with a known cost}
       return_rate: {ratio: [returns, gross_sales], format: percent, better: lower, description: Returns as a share of gross sales}
-      new_customers: {sql: "COUNT(DISTINCT IF(is_first_sale, customer, NULL))", description: People who made their first purchase}
+      new_customers:
+        sql: &new_customers COUNT(DISTINCT IF(is_first_sale, CONCAT(merchant_id, ' ', customer), NULL))
+        description: People who made their first purchase
       returning_customers:
-        sql: COUNT(DISTINCT IF(is_returning, customer, NULL))
+        sql: &returning_customers COUNT(DISTINCT IF(is_returning, CONCAT(merchant_id, ' ', customer), NULL))
         description: People who bought again after their first day. A renewal does not count
       sales_per_customer: {ratio: [net_sales, customers], format: money, description: Net sales for each customer}
       taxable_sales: {sql: SUM(taxable_sales), format: money, better: neither, description: Goods and shipping that were taxed}
@@ -74,7 +86,10 @@ metrics:
     currency: currency
     dimensions:
       - &product {name: product, sql: merchant_item_id, description: The store's code for the product}
-      - {name: product_name, sql: description, description: The product's name on the order}
+      - {name: product_name, description: The product's name on its latest sale}
+      - name: item
+        sql: IFNULL(CONCAT(product_name, ' (', merchant_item_id, ')'), merchant_item_id)
+        description: The product's name and code together
       - *order_type
       - *payment_method
       - *channel
@@ -89,9 +104,9 @@ metrics:
     measures:
       net_sales: SUM(net_sales)
       orders: &distinct_orders COUNT(DISTINCT CONCAT(merchant_id, ' ', order_id))
-      customers: &customers COUNT(DISTINCT customer)
-      new_customers: &new_customers COUNT(DISTINCT IF(is_first_sale, customer, NULL))
-      returning_customers: COUNT(DISTINCT IF(is_returning, customer, NULL))
+      customers: *customers
+      new_customers: *new_customers
+      returning_customers: *returning_customers
       gross_sales: SUM(gross_sales)
       discounts: SUM(discounts)
       returns: SUM(returns)
@@ -106,7 +121,8 @@ metrics:
     time: refund_dts
     currency: currency
     dimensions:
-      [{name: refund_reason, description: The reason on the order}, *order_type, *payment_method, *channel, *storefront,
+      [{name: refund_reason, description: The reason on the order, labels: {(none): No reason given}},
+       *order_type, *payment_method, *channel, *storefront,
        *country, *state, *source, *medium, *campaign, *first_source, *store]
     measures:
       refunds_paid:
@@ -121,7 +137,7 @@ metrics:
     time: creation_dts
     currency: currency
     dimensions:
-      [{name: coupon, description: A coupon on the order. Several share its amounts evenly}, *order_type, *payment_method,
+      [{name: coupon, description: "A coupon on the order, or (none). Several share its amounts evenly"}, *order_type, *payment_method,
        *channel, *storefront, *country, *state, *source, *medium, *campaign, *first_source, *store]
     measures:
       net_sales: SUM(net_sales)
@@ -131,7 +147,7 @@ metrics:
       discounts: SUM(discounts)
       coupon_uses: {sql: COUNTIF(is_use), description: Uses of a coupon. A renewal does not use it again}
       coupon_cost:
-        sql: SUM(discounts + shipping_discounts)
+        sql: SUM(IF(has_coupon, discounts + shipping_discounts, 0))
         format: money
         better: neither
         description: The discounts of orders with a coupon, on goods and on shipping
@@ -165,7 +181,7 @@ metrics:
         {sql: -SUM(ended_mrr), format: money, better: neither, label: Ended, description: MRR of finished or replaced plans}
 
   subscriptions:
-    currency: &store_currency (SELECT MAX(currency) FROM {{dataset}}.stores)
+    currency: currency
     dimensions:
       - {name: subscription_state, sql: state, description: "active, paused, canceled, disabled, completed, merged or replaced"}
       - *store
@@ -188,7 +204,7 @@ metrics:
   ads:
     table: ad_returns
     date: day
-    currency: *store_currency
+    currency: currency
     dimensions: [*source, *campaign]
     measures:
       ad_spend: {sql: SUM(spend), format: money, better: neither, description: "What ads cost, from the seed ad_spend"}
@@ -205,7 +221,7 @@ metrics:
     table: subscriptions
     date: end_day
     dimensions:
-      - {name: cancel_reason, description: The reason given for losing a subscription}
+      - {name: cancel_reason, description: The reason given for losing a subscription, labels: {(none): No reason given}}
       - {name: subscription_state, sql: state}
       - *store
     measures:
@@ -242,7 +258,7 @@ metrics:
   rebills:
     table: rebills_due
     date: day
-    currency: *store_currency
+    currency: currency
     dimensions: [*product, *store]
     measures:
       rebills_due: {sql: SUM(rebills), description: "Rebills that are scheduled, up to ten for each item"}
@@ -284,7 +300,7 @@ metrics:
   reconciliation:
     date: month
     grain: month
-    currency: *store_currency
+    currency: currency
     dimensions: [*store]
     measures:
       all_totals: {sql: SUM(all_totals), format: money, label: Totals of all orders, description: Sales or not}

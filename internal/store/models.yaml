@@ -96,6 +96,7 @@ models:
       <<: [*dimensions, *line]
       merchant_id: *merchant_id
       creation_dts: *creation_dts
+      product_name: The product's name on its latest sale
 
   stores:
     description: One row for each store with a sale
@@ -202,6 +203,7 @@ models:
       other_charges: *other_charges
       net_sales: *net_sales
       unexplained: All totals, less each step and net sales. It is 0 unless sales is behind orders
+      currency: *currency
 
   assumptions:
     description: One row for each thing that the reports assume, tested on the store's own orders
@@ -293,12 +295,13 @@ models:
       day: *day
       creation_dts: *creation_dts
       coupon: &coupon The coupon as the store set it up, in capitals
-      is_use: False on a renewal, which carries the coupon but does not use it again
-      is_alone: True if the order has no other coupon
+      is_use: False without a coupon, and on a renewal, which carries the coupon but does not use it again
+      is_alone: True if the order has this coupon and no other
       net_sales: *net_sales
       discounts: *discounts
       shipping_discounts: *shipping_discounts
       whole_order_net_sales: &whole_order_net_sales The orders' net sales in full. Use it for one coupon at a time
+      has_coupon: False for a sale without a coupon, which has one row under (none)
 
   coupon_sales:
     description: One row for each day and coupon that was used. An order's coupons share its amounts evenly
@@ -360,6 +363,7 @@ models:
       net_sales: *net_sales
       renewal_sales: The part of net sales from renewals of the subscriptions that the ad won
       return_on_ad_spend: Net sales divided by spend. NULL without spend
+      currency: The code of the currency. Spend has none if the stores of a parent account differ in theirs
 
   auto_order_plans:
     description: One row for each item of an auto order, with its cycle and its monthly price
@@ -421,6 +425,7 @@ models:
       next_attempt: When a declined rebill will be tried again, in UTC
       mrr: &mrr Monthly recurring revenue at the next price. 0 unless it is billing
       mrr_at_risk: &mrr_at_risk The same, if the subscription's present rebill has been declined
+      currency: *currency
 
   subscription_items:
     description: One row for each item of a subscription, as it stands now
@@ -440,6 +445,7 @@ models:
       mrr: *mrr
       mrr_at_risk: *mrr_at_risk
       is_failing: *is_failing
+      currency: *currency
 
   subscription_months:
     description: One row for each month, from the first subscription to the latest sale or cancellation
@@ -485,6 +491,7 @@ models:
       units: Units that are due
       amount: Their price, without tax or shipping
       amount_at_risk: The part of the amount from subscriptions whose present rebill has been declined
+      currency: *currency
 
   cancel_reasons:
     description: One row for each month, state and reason for which subscriptions were lost

@@ -58,6 +58,21 @@ tests:
         - {merchant_item_id: B, discounts: 0}
         - {merchant_item_id: (none), discounts: 20, net_sales: 80}
 
+  - name: A renamed product keeps one name, and a sale without a coupon still adds up
+    given:
+      uc_orders:
+        - {<<: *order_x, items: [{<<: *line_a, description: Tea}], summary: {}}
+        - <<: *order_x
+          order_id: LATER
+          creation_dts: 2026-03-05 10:30:00
+          coupons: []
+          items: [{<<: *line_a, description: Green tea}]
+          summary: {subtotal: {value: 60}, subtotal_discount: {value: 10}}
+    expect:
+      line_details: [{order_id: X, product_name: Green tea}, {order_id: LATER, product_name: Green tea}]
+      sale_coupons: [{coupon: TWENTY, net_sales: 60, is_use: true}, {coupon: (none), net_sales: 50, is_use: false}]
+      coupon_costs: [{coupon: TWENTY, coupon_cost: 0}]
+
   - name: Test, unpaid, rejected and voided orders and quotes are not sales
     given:
       uc_orders:

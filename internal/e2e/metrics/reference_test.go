@@ -130,6 +130,9 @@ func (s store) figure(measure string, q metrics.Question, w window, keys map[str
 	case "refunds":
 		facts = s.refunds
 	case "mrr":
+		if w.first.After(s.dayOf(now)) {
+			return nil
+		}
 		var end, taken time.Time
 		for day := w.first; !day.After(w.last) && !day.After(s.dayOf(now)); day = day.AddDate(0, 0, 1) {
 			if w.holds(day, keys, grain) {

@@ -48,6 +48,8 @@ func TestThePackagesDashboards(t *testing.T) {
 	for question, sql := range map[string]string{
 		"net_sales orders gross_margin": "SELECT SUM(net_sales), SUM(orders), SUM(gross_margin) FROM %s.daily_sales",
 		"net_sales --where product!=x":  "SELECT SUM(net_sales) FROM %s.daily_sales",
+		"net_sales --where coupon!=x":   "SELECT SUM(net_sales) FROM %s.daily_sales",
+		"coupon_cost coupon_uses":       "SELECT SUM(coupon_cost), SUM(uses) FROM %s.coupon_costs",
 		"refunds_paid reconciled_sales": "SELECT SUM(refunds), SUM(net_sales) FROM %s.daily_sales",
 		"customers new_customers":       "SELECT COUNT(*), COUNT(*) FROM %s.customer_value",
 		"mrr":                           "SELECT mrr FROM %s.mrr_months ORDER BY month DESC LIMIT 1",
@@ -62,17 +64,42 @@ func TestThePackagesDashboards(t *testing.T) {
 			await follow(name);
 			must(drawn(".tile").length >= 4, "it has no tiles");
 		}
-		see("Reconciliation", "Less test orders");`)
+		see("Reconciliation", "Less test orders");
+		await follow("Overview");
+		see("House blend, 1 kg (HSE-1000)");
+		await follow("One-time");
+		see("Order type is One-time");`)
 	if *picture != "" {
 		instance.Post("", "")
 		browser.Screenshot(t, instance, "/dashboards/overview", 1280, 1080, *picture)
 	}
+
+	r.WantText(r.WantExit(0, "query", "net_sales", "--where", "payment_method=paypal"), "No row matches")
+	r.WantText(r.WantExit(0, "query", "mrr", "value_30_days", "orders", "--period", "next_30d", "--format", "csv"), "\n,,0\n")
+	checkASecondStore(r)
 
 	// What the config takes out of the package goes from its dashboards too.
 	r.Config("merchant: SHOP\nuse: store\nmodels: {rebills_due: false}\n")
 	r.WantExit(0, "apply", "--drop-tables")
 	if page := get(r, instance.URL+"/dashboards/subscriptions", http.StatusOK, false); strings.Contains(page, "Rebills due") {
 		t.Error("a block outlived its table")
+	}
+}
+
+// checkASecondStore copies the store as one of a parent account that sells in euros, to the same customers.
+func checkASecondStore(r *rig.Rig) {
+	r.T.Helper()
+	script := "INSERT @sales SELECT * REPLACE ('EURO' AS merchant_id, 'EUR' AS currency) FROM @sales;"
+	for _, table := range []string{"orders", "sale_lines", "auto_orders", "auto_order_items", "auto_order_schedules"} {
+		script += "INSERT @" + table + " SELECT * REPLACE ('EURO' AS merchant_id) FROM @" + table + ";"
+	}
+	r.SQL(strings.ReplaceAll(script, "@", rig.Dataset+"."))
+	for _, measure := range []string{"net_sales", "mrr_at_risk", "rebill_amount", "reconciled_sales"} {
+		r.WantText(r.CLI("query", measure).Stderr, "EUR and USD, which cannot be added")
+	}
+	want := r.SQL("SELECT 2 * COUNT(*) FROM " + rig.Dataset + ".customer_value")[0]
+	for _, filter := range []string{"store!=x", "product!=x", "coupon!=x", "first_coupon!=x"} {
+		r.WantText(r.WantExit(0, "query", "new_customers", "--where", filter, "--format", "csv"), "\n"+want+"\n")
 	}
 }
 

@@ -142,7 +142,7 @@ func (v view) tiles(b Block) (tiles []tile) {
 			query, _ := v.catalog.Compile(alone, v.now) // it is a part of one that was answered
 			t.SQL = query.SQL
 			for _, note := range query.Notes() {
-				t.Notes = append(t.Notes, strings.TrimPrefix(note, m.Label+": "))
+				t.Notes = append(t.Notes, config.Label(strings.TrimPrefix(note, m.Label+": ")))
 			}
 			if len(r.answer.Rows) > 2 && !r.answer.Empty {
 				t.Trend = trend(r.answer, i)
@@ -219,7 +219,7 @@ func (v view) downloads(b Block, number int) (links []download) {
 		_ = r.Figures.WriteCSV(&csv) // a buffer cannot fail
 		text, name := "CSV", file
 		if len(b.Results) > 1 {
-			text, name = "CSV of "+strings.ToLower(r.answer.Measures[0].Label), fmt.Sprintf("%s-%d", file, i+1)
+			text, name = r.answer.Measures[0].Label+" CSV", fmt.Sprintf("%s-%d", file, i+1)
 		}
 		links = append(links, download{text, name + ".csv",
 			template.URL("data:text/csv;charset=utf-8;base64," + base64.StdEncoding.EncodeToString(csv.Bytes()))})

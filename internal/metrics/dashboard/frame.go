@@ -161,7 +161,8 @@ func (v view) Filters() (links []link) {
 		if f.Not {
 			verb = " is not "
 		}
-		links = append(links, v.link(config.Label(f.Dimension)+verb+f.Value, v.asked.toggled(f), true))
+		text := config.Label(f.Dimension) + verb + v.catalog.ValueLabel(f.Dimension, f.Value)
+		links = append(links, v.link(text, v.asked.toggled(f), true))
 	}
 	return links
 }

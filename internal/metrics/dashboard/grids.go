@@ -34,7 +34,7 @@ func (v view) keyLink(a metrics.Answer, row metrics.Row, i int) link {
 		return v.link(spanText(a.By[i], row.Span, true), to, false)
 	}
 	f := metrics.Filter{Dimension: a.By[i], Value: row.Keys[i]}
-	return v.link(row.Keys[i], v.asked.toggled(f), slices.Contains(v.state.Where, f))
+	return v.link(v.catalog.ValueLabel(f.Dimension, f.Value), v.asked.toggled(f), slices.Contains(v.state.Where, f))
 }
 
 // spanText names a day, week, month, quarter or year, in full or for an axis.
@@ -100,6 +100,9 @@ func (v view) heat(a metrics.Answer) *grid {
 	}
 	corner := config.Label(a.By[0]) + " ↓\n" + config.Label(a.By[1]) + " →"
 	g := &grid{Head: append([]string{corner}, keys[1]...), Keys: 1, Rows: make([]gridRow, len(keys[0]))}
+	for i, key := range keys[1] {
+		g.Head[i+1] = v.catalog.ValueLabel(a.By[1], key)
+	}
 	for _, row := range a.Rows {
 		line := &g.Rows[slices.Index(keys[0], row.Keys[0])]
 		if line.Figures == nil {

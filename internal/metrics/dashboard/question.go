@@ -7,9 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sqlc-dev/zetajones/ast"
-
-	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/metrics"
 )
@@ -106,8 +103,8 @@ func grainFor(c metrics.Catalog, measures []string, p metrics.Period) string {
 	return "day"
 }
 
-// Check compiles every block, and returns the dashboards of the merchant whose catalog is own. They lack
-// the blocks that need what the merchant does not have, or what the config has taken out of the package.
+// Check compiles every block, and returns the dashboards of the merchant whose catalog is own. They lack the
+// figures that need what the merchant does not have, or what the config has taken out of the package.
 func Check(whole, own metrics.Catalog) (dashboards []config.Dashboard, mistakes config.Mistakes) {
 	now := time.Now()
 	for _, d := range whole.Dashboards {
@@ -116,24 +113,43 @@ func Check(whole, own metrics.Catalog) (dashboards []config.Dashboard, mistakes 
 			continue
 		}
 		state := Request{Period: d.Period, Compare: d.Compare}
-		d.Blocks = slices.DeleteFunc(slices.Clone(d.Blocks), func(b config.Block) bool {
-			if err := checkBlock(whole, b, state, now); err != nil && b.Pos.Package == nil {
+		var blocks []config.Block
+		for _, b := range d.Blocks {
+			kept := b
+			kept.Measures = slices.DeleteFunc(slices.Clone(b.Measures), func(name string) bool {
+				alone := b
+				alone.Measures = []string{name}
+				_, err := compileBlock(own, alone, state, now)
+				return err != nil
+			})
+			var err error
+			if b.Pos.Package == nil {
+				err = checkBlock(whole, b, state, now)
+			}
+			if len(kept.Measures) > 0 {
+				err, blocks = cmp.Or(err, checkBlock(own, kept, state, now)), append(blocks, kept)
+			}
+			if err != nil {
 				mistakes.Add(b.Pos, "dashboard %s: %v", d.Name, err)
 			}
-			return checkBlock(own, b, state, now) != nil
-		})
-		if len(d.Blocks) > 0 {
+		}
+		if d.Blocks = blocks; len(blocks) > 0 {
 			dashboards = append(dashboards, d)
 		}
 	}
 	return dashboards, mistakes
 }
 
-func checkBlock(c metrics.Catalog, b config.Block, state Request, now time.Time) error {
+func compileBlock(c metrics.Catalog, b config.Block, state Request, now time.Time) (metrics.Question, error) {
 	q, err := question(c, b, state, now)
 	if err == nil {
 		_, err = c.Compile(q, now)
 	}
+	return q, err
+}
+
+func checkBlock(c metrics.Catalog, b config.Block, state Request, now time.Time) error {
+	q, err := compileBlock(c, b, state, now)
 	if err != nil {
 		return err
 	}
@@ -155,26 +171,9 @@ func checkBlock(c metrics.Catalog, b config.Block, state Request, now time.Time)
 		return errors.New("bars show one measure by one dimension: split the block, or make it a table")
 	case b.Kind == config.HeatmapBlock && (len(b.Measures) > 1 || len(b.By) != 2):
 		return errors.New("a heatmap shows one measure by two dimensions, as in `by: [cohort, age]`")
-	case b.Cumulative && (!isLine || !addsUp(c, b.Measures)):
-		return errors.New("`cumulative` is for a line whose measures are each a SUM or a COUNT, without DISTINCT")
+	case b.Cumulative && (!isLine || slices.ContainsFunc(b.Measures, func(name string) bool { return !c.AddsUp(name) })):
+		return errors.New("`cumulative` is for a line whose measures are each a SUM or a COUNT, without DISTINCT: " +
+			"write " + strings.Join(b.Measures, " and ") + " so, or change the dashboard's `blocks`")
 	}
 	return nil
-}
-
-// addsUp reports whether the figure of some days is the sum of each day's.
-func addsUp(c metrics.Catalog, names []string) bool {
-	for _, s := range c.Sets {
-		for _, m := range s.Measures {
-			if !slices.Contains(names, m.Name) {
-				continue
-			}
-			expression, _ := bqsql.ParseExpression(m.SQL) // a ratio has none
-			call, isCall := expression.Tree.(*ast.FunctionCall)
-			if !isCall || m.Level || call.Distinct ||
-				!slices.Contains([]string{"SUM", "COUNT", "COUNTIF"}, strings.ToUpper(call.Function.Names[0].Name)) {
-				return false
-			}
-		}
-	}
-	return true
 }

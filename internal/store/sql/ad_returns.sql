@@ -16,7 +16,7 @@ ads AS (
 
 -- A sale goes by its last click to one ad: that which names its source and campaign, or else one of the two.
 won AS (
-  SELECT sales.day, ads.utm_source, ads.utm_campaign, sales.order_type, sales.net_sales
+  SELECT sales.day, ads.utm_source, ads.utm_campaign, sales.order_type, sales.net_sales, sales.currency
   FROM {{dataset}}.sales AS sales
   CROSS JOIN UNNEST([
     STRUCT(1 AS rank, sales.utm_source AS source, LOWER(sales.utm_campaign) AS campaign),
@@ -28,20 +28,29 @@ won AS (
   QUALIFY ROW_NUMBER() OVER (PARTITION BY sales.merchant_id, sales.order_id ORDER BY click.rank) = 1
 ),
 
+-- The file names no currency, so spend has one only if the stores have the same.
+home AS (
+  SELECT IF(COUNT(DISTINCT currency) = 1, MAX(currency), NULL) AS currency
+  FROM {{dataset}}.stores
+),
+
 entries AS (
-  SELECT day, utm_source, utm_campaign, IFNULL(spend, 0) AS spend, NULL AS order_type, 0 AS net_sales FROM costs
+  SELECT day, utm_source, utm_campaign, IFNULL(spend, 0) AS spend, NULL AS order_type, 0 AS net_sales, home.currency
+  FROM costs CROSS JOIN home
   UNION ALL
-  SELECT day, utm_source, utm_campaign, 0, order_type, net_sales FROM won
+  SELECT day, utm_source, utm_campaign, 0, order_type, net_sales, IFNULL(won.currency, home.currency)
+  FROM won CROSS JOIN home
 )
 
 SELECT
   day,
   utm_source,
   utm_campaign,
+  currency,
   SUM(spend) AS spend,
   COUNT(order_type) AS orders,
   SUM(net_sales) AS net_sales,
   SUM(IF(order_type = 'renewal', net_sales, 0)) AS renewal_sales,
   ROUND(SAFE_DIVIDE(SUM(net_sales), SUM(spend)), 2) AS return_on_ad_spend
 FROM entries
-GROUP BY day, utm_source, utm_campaign
+GROUP BY day, utm_source, utm_campaign, currency

@@ -10,4 +10,5 @@ SELECT
   SUM(IF(is_alone, discounts + shipping_discounts, 0)) AS exact_cost,
   SUM(IF(is_use, 0, discounts + shipping_discounts)) AS renewal_cost
 FROM {{dataset}}.sale_coupons
+WHERE has_coupon
 GROUP BY merchant_id, month, coupon

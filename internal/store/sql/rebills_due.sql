@@ -6,7 +6,8 @@ WITH rebills AS (
     IFNULL(UPPER(NULLIF(schedules.item_id, '')), items.merchant_item_id) AS merchant_item_id,
     items.next_quantity,
     items.next_quantity * IFNULL(schedules.unit_price, 0) AS amount,
-    items.is_failing
+    items.is_failing,
+    items.currency
   FROM {{dataset}}.auto_order_schedules AS schedules
   JOIN {{dataset}}.subscription_items AS items USING (merchant_id, auto_order_oid, item_position)
   WHERE items.is_billing
@@ -20,6 +21,7 @@ SELECT
   COUNT(*) AS rebills,
   SUM(next_quantity) AS units,
   SUM(amount) AS amount,
-  SUM(IF(is_failing, amount, 0)) AS amount_at_risk
+  SUM(IF(is_failing, amount, 0)) AS amount_at_risk,
+  MAX(currency) AS currency
 FROM rebills
 GROUP BY 1, 2, 3, 4

@@ -47,7 +47,9 @@ steps AS (
 )
 
 SELECT
-  *,
+  steps.*,
   all_totals - test_totals - unpaid_totals - rejected_totals - voided_totals - quote_totals - other_totals
-    - refunds - net_tax - net_shipping - other_charges - net_sales AS unexplained
+    - refunds - net_tax - net_shipping - other_charges - net_sales AS unexplained,
+  stores.currency
 FROM steps
+LEFT JOIN {{dataset}}.stores AS stores USING (merchant_id)

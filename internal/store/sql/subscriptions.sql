@@ -115,6 +115,8 @@ SELECT
   is_billing,
   (is_billing AND credit_card_attempt > 0) IS TRUE AS is_failing,
   next_attempt,
+  stores.currency,
   IF(is_billing, scheduled_mrr, 0) AS mrr,
   IF(is_billing AND credit_card_attempt > 0, scheduled_mrr, 0) AS mrr_at_risk
 FROM dated
+LEFT JOIN {{dataset}}.stores AS stores USING (merchant_id)
