@@ -63,7 +63,8 @@ func (s store) windows(q metrics.Question, now time.Time) []window {
 	case q.Compare == "year":
 		e.months = 12
 	case isMonths:
-		for ; first.AddDate(0, e.months, 0).Before(last); e.months++ {
+		for first.AddDate(0, e.months, 0).Before(last) {
+			e.months++
 		}
 	default:
 		e.days = int(last.Sub(first).Hours()/24) + 1
