@@ -64,7 +64,7 @@ models:
       order_id: *order_id
       day: *day
       creation_dts: &creation_dts When the order was placed, in UTC
-      customer_profile_oid: The customer's profile, also on their orders as a guest. It joins to customers
+      customer_profile_oid: The customer's profile, also on their orders as a guest. NULL if they have none
       auto_order_oid: &auto_order_oid The subscription's number
       first_order_id: On a renewal, the first order of its subscription. Otherwise the order itself
       units: *units

@@ -256,20 +256,12 @@ tables:
   auto_order_schedules:
     description: One row for each future rebill of an auto order's item, up to ten
     from: uc_auto_orders.items.future_schedules
+    guard: false   # each cancellation takes ten rows away. auto_order_items guards the same source
     columns:
       - *group
       - {path: shipment_dts, description: "When the rebill is due, in UTC"}
       - {path: item_id, description: The product that it is for}
       - {name: unit_price, path: unit_cost, description: The price of one unit}
-
-  customers:
-    description: One row for each customer profile. Guests have none, so count customers in customer_value
-    from: uc_customers
-    columns:
-      - *group
-      - {path: email_hash, description: A hash of the profile's email address}
-      - {path: tax_exempt, description: True if the customer pays no sales tax}
-      - {path: last_modified_dts, description: "When the profile last changed, in UTC"}
 
   products:
     description: One row for each product in the catalog today

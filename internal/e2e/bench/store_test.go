@@ -128,5 +128,8 @@ func busyHour(r *rig.Rig, store *sample.Warehouse) {
 	}
 	r.Must(store.Write(ctx, placed...))
 	r.Must(store.WriteCustomers(ctx, sample.Customer{ID: 1_000_000, RecordTime: now}))
-	r.Must(store.WriteSubscriptions(ctx, sample.Subscription{ID: 1_000_000, RecordTime: now, First: placed[0]}))
+	plan := sample.Plan{SKU: "MUG-01", Quantity: 1, Price: 1795, Frequency: "Monthly", Schedule: []time.Time{now}}
+	r.Must(store.WriteSubscriptions(ctx, sample.Subscription{
+		ID: 1_000_000, RecordTime: now, First: placed[0], Items: []sample.Plan{plan},
+	}))
 }
