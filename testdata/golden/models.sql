@@ -725,7 +725,7 @@ OPTIONS (description = 'The rows of its SELECT. Kept up to date by bqflat.');
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_build_weekly_orders`(full_reload BOOL, INOUT bqflat_state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
     inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, INOUT bqflat_results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
     warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 46e27ba9c97eb8f6. [bqflat worker 484242eaba33e230]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version c55593ac9f9b5259. [bqflat worker e67c83a1934ed8af]')
 BEGIN
   -- Rewrites weekly_orders if it is stale, within the transaction of its caller.
   DECLARE bqflat_changes STRUCT<is_built BOOL, is_stale BOOL, must_write BOOL, rebuild BOOL, days ARRAY<DATE>, null_day BOOL>;
@@ -744,16 +744,14 @@ BEGIN
     SET (bqflat_rebuild, bqflat_days, bqflat_null_day) = (bqflat_changes.rebuild, bqflat_changes.days, bqflat_changes.null_day);
     IF bqflat_rebuild THEN
       TRUNCATE TABLE `your-project.ultracart_flat.weekly_orders`;
-      SET bqflat_deleted = bqflat_rows_before;
     ELSEIF ARRAY_LENGTH(bqflat_days) > 0 THEN
       SET bqflat_listed = (SELECT '(' || STRING_AGG(FORMAT("'%t'", day), ', ') || ')' FROM UNNEST(bqflat_days) AS day);
       EXECUTE IMMEDIATE 'DELETE FROM `your-project.ultracart_flat.weekly_orders` AS bqflat_flat WHERE partition_date IN ' || bqflat_listed;
-      SET bqflat_deleted = @@row_count;
     END IF;
     IF bqflat_null_day AND NOT bqflat_rebuild THEN
       DELETE FROM `your-project.ultracart_flat.weekly_orders` AS bqflat_flat WHERE partition_date IS NULL;
-      SET bqflat_deleted = bqflat_deleted + @@row_count;
     END IF;
+    SET bqflat_deleted = bqflat_rows_before - (SELECT COUNT(*) FROM `your-project.ultracart_flat.weekly_orders`);
 
 INSERT INTO `your-project.ultracart_flat.weekly_orders` (
   partition_date, orders
