@@ -22,13 +22,13 @@ func (a *app) initCommand() *cobra.Command {
 		Short: "Write a starter config: the order items table, or a store's reports",
 		Args:  cobra.NoArgs,
 	}
-	merchant := cmd.Flags().String("merchant", "", "your UltraCart merchant `id`")
+	merchants := cmd.Flags().StringArray("merchant", nil, "your UltraCart merchant `id`, or several with commas between")
 	template := cmd.Flags().String("template", starter.Default,
 		"store, for sales, customer and subscription reports, or tutorial, for one table")
 	whole := cmd.Flags().Bool("copy", false, "with --template store: write out the whole package, to own and edit")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		path := cmp.Or(a.flag("config"), a.env("BQFLAT_CONFIG"), config.DefaultFile)
-		files, err := a.starterFiles(path, strings.ToLower(strings.TrimSpace(*template)), *merchant, *whole)
+		files, err := a.starterFiles(path, strings.ToLower(strings.TrimSpace(*template)), *merchants, *whole)
 		if err != nil {
 			return err
 		}
@@ -53,13 +53,17 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 // starterFiles lists what init writes, by path, with the config first.
-func (a *app) starterFiles(path, template, merchant string, whole bool) ([]starter.File, error) {
+func (a *app) starterFiles(path, template string, merchants []string, whole bool) ([]starter.File, error) {
 	given := func(flag, variable string) string { return strings.TrimSpace(cmp.Or(a.flag(flag), a.env(variable))) }
-	header := starter.Header{
-		Project:  yamlText(cmp.Or(given("project", "BQFLAT_PROJECT"), "your-project")),
-		Merchant: yamlText(cmp.Or(strings.ToUpper(strings.TrimSpace(merchant)), "YOURMERCHANTID")),
+	header := starter.Header{Project: yamlText(cmp.Or(given("project", "BQFLAT_PROJECT"), "your-project"))}
+	for id := range strings.SplitSeq(cmp.Or(strings.TrimSpace(strings.Join(merchants, ",")), "YOURMERCHANTID"), ",") {
+		header.Merchants = append(header.Merchants, yamlText(strings.ToUpper(strings.TrimSpace(id))))
 	}
-	if dataset := given("dataset", "BQFLAT_DATASET"); dataset != "" {
+	dataset := given("dataset", "BQFLAT_DATASET")
+	if len(header.Merchants) > 1 {
+		dataset = cmp.Or(dataset, "flat_{{merchant}}")
+	}
+	if dataset != "" {
 		header.Dataset = strconv.Quote(dataset)
 	}
 	unset := func(string) string { return "" }

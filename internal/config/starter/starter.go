@@ -28,11 +28,14 @@ var Templates = []string{"store", Default}
 var files embed.FS
 
 // Header is what the user gives for the top of the config, each as a YAML value. Dataset may be "".
-type Header struct{ Project, Merchant, Dataset string }
+type Header struct {
+	Project, Dataset string
+	Merchants        []string
+}
 
 // YAML is the top of a config.
 func (h Header) YAML() string {
-	functions := template.FuncMap{"schema": func() string { return SchemaFile }}
+	functions := template.FuncMap{"schema": func() string { return SchemaFile }, "join": strings.Join}
 	header := template.Must(template.New("").Funcs(functions).ParseFS(files, "templates/header.yaml.tmpl"))
 	var b strings.Builder
 	if err := header.ExecuteTemplate(&b, "header.yaml.tmpl", h); err != nil {

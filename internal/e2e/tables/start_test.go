@@ -16,7 +16,7 @@ func TestInitWritesTheTutorialsTableAndOverwritesNothing(t *testing.T) {
 
 	path := filepath.Join(w.Dir, "new.yaml")
 	w.Setenv("BQFLAT_CONFIG", path)
-	for _, bad := range []string{"two words", "DEMO # x", "DEMO\nwarehouse: x"} {
+	for _, bad := range []string{"two words", "DEMO # x", "DEMO\nwarehouse: x", "ACME,acme", "ACME,,BOLT"} {
 		w.WantText(w.wantRefused("init", "--merchant", bad), "--merchant")
 	}
 	if _, err := os.Stat(path); err == nil {
@@ -36,6 +36,14 @@ func TestInitKeepsAMerchantIDThatYAMLWouldMisread(t *testing.T) {
 		w.WantExit(0, "init", "--merchant", id)
 		w.WantText(w.WantExit(0, "files"), "ultracart-dw-"+strings.ToLower(id)+".ultracart_dw")
 	}
+}
+
+func TestInitGivesEachOfSeveralMerchantsADataset(t *testing.T) {
+	w := newWorld(t)
+	w.Setenv("BQFLAT_CONFIG", filepath.Join(w.Dir, "agency.yaml"))
+	w.Setenv("BQFLAT_DATASET", "")
+	w.WantExit(0, "init", "--merchant", "acme, 007", "--merchant", "BOLT")
+	w.WantText(w.WantExit(0, "files", "--json"), "flat_acme", "flat_007", "flat_bolt")
 }
 
 func TestWhatFieldsPrintsCanBePasted(t *testing.T) {
