@@ -23,3 +23,11 @@ func TestSQLForSeveralMerchantsCannotNameOnesData(t *testing.T) {
   shared: {sql: "SELECT 'flat_acme.orders' AS text FROM rates.daily, {{dataset}}.meant, other.flat_acme.t"}
 `)
 }
+
+func TestMerchantsCannotShareAFileOfAdSpend(t *testing.T) {
+	const top = "project: shop\ndataset: flat_{{merchant}}\nuse: store\nmerchants: [ACME, BOLT, CORE]\n"
+	wantMistake(t, top+"seeds: {ad_spend: {file: spend.csv}}", 5, "both ACME and BOLT")
+	wantMistake(t, top+"seeds: {ad_spend: {file: spend.csv, only: [BOLT, CORE]}}", 5, "both BOLT and CORE")
+	parse(t, top+"seeds: {ad_spend: {file: spend.csv, only: BOLT}, rates: {file: rates.csv, columns: {day: DATE}}}")
+	parse(t, top+"seeds: {ad_spend: {file: '{{merchant}}.csv'}}")
+}

@@ -90,6 +90,7 @@ func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 	c.checkRenames(&mistakes)
 	c.addCombined(r.text(top["combined"]), top["merchants"] != nil, &mistakes)
 	c.checkIsolation(models, steps, &mistakes)
+	c.checkOwnFiles(seeds, &mistakes)
 	for _, s := range sections {
 		s.read(r, c, top[s.key.Name])
 	}

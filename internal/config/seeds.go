@@ -31,7 +31,7 @@ var seedKeys = Keys{
 
 var seedColumnKeys = Keys{
 	{"type", scalar, "One of " + strings.Join(csvfile.Types, ", ")},
-	{"header", scalar, "What the file calls the column, if not by its name"},
+	{"header", scalars, "What the file calls the column, if not by its name. Of a list, the first that the file has"},
 	{"optional", scalar, "true makes the column NULL if the file lacks it"},
 	descriptionKey,
 }
@@ -56,8 +56,9 @@ type Seed struct {
 
 	format csvfile.Format
 	// path is File from the working folder. fileOnly are the merchants that have the file of a seed of the package.
-	path     string
-	fileOnly Only
+	path       string
+	fileOnly   Only
+	isPackaged bool
 }
 
 // SeedColumn is a column of a Seed.
@@ -93,7 +94,7 @@ func (r *reader) seeds(n ast.Node, denyPersonalData bool) []Seed {
 			r.mistakes.Add(e.key.Pos, "seed %s needs from 1 to %d `columns:`, as in {day: DATE, spend: NUMERIC}",
 				e.key.Value, MaxColumns)
 		case r.isPackaged(e.key): // the package's models read it for every merchant
-			s.fileOnly, s.Only = s.Only, nil
+			s.fileOnly, s.Only, s.isPackaged = s.Only, nil, true
 		case s.File.Value == "" && f["file"] == nil:
 			r.mistakes.Add(e.key.Pos, `seed %s needs a `+"`file:`"+`, or `+"`file: \"\"`"+` to be empty`, e.key.Value)
 		}
@@ -108,7 +109,13 @@ func (r *reader) seedColumn(e entry) SeedColumn {
 	if r.isMapping(e.value) {
 		f := r.fields(e.value, seedColumnKeys)
 		kind = f["type"]
-		c.Header = r.text(f["header"]).Value
+		for i, header := range r.items(f["header"]) {
+			if i == 0 {
+				c.Header = r.text(header).Value
+			} else {
+				c.Aliases = append(c.Aliases, r.text(header).Value)
+			}
+		}
 		c.Optional = r.isOn("optional", f["optional"])
 		c.Description = r.description(f["description"], maxColumnDescription)
 	}
@@ -120,6 +127,25 @@ func (r *reader) seedColumn(e entry) SeedColumn {
 			suggest.Hint(name, csvfile.Types))
 	}
 	return c
+}
+
+// checkOwnFiles refuses one file for several merchants in a seed of the package, whose rows are one merchant's figures.
+func (c *Config) checkOwnFiles(seeds []Seed, ms *Mistakes) {
+	for _, s := range seeds {
+		owners := map[string]string{}
+		for _, t := range c.Targets {
+			path, err := bqsql.FillName(s.path, t.Vars)
+			if err != nil || !s.isPackaged || s.File.Value == "" || !s.fileOnly.Includes(t) {
+				continue
+			}
+			if owner, isTaken := owners[path]; isTaken {
+				ms.Add(s.File.Pos, "seed %s would give both %s and %s the rows of %s: put {{merchant}} in its `file`, "+
+					"or name the file's merchant under `only`", s.Name.Value, owner, t.Merchant, path)
+				break
+			}
+			owners[path] = t.Merchant
+		}
+	}
 }
 
 // Read reads a target's file, and returns its path too. Loading a config does not, since a run needs no file.

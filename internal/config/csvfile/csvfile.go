@@ -28,7 +28,9 @@ const (
 type Column struct {
 	// Header is what the file calls it, apart from letter case, spaces and punctuation.
 	Header string
-	Type   schema.Type
+	// Aliases are looked for, in order, if the file lacks Header.
+	Aliases []string
+	Type    schema.Type
 	// Optional makes it NULL if the file lacks it.
 	Optional bool
 }
@@ -97,6 +99,16 @@ func folded(name string) string {
 	}, name)
 }
 
+// placeAmong returns the column's index among a header's cells, or -1.
+func (c Column) placeAmong(cells []string) int {
+	for _, name := range append([]string{c.Header}, c.Aliases...) {
+		if at := slices.IndexFunc(cells, func(cell string) bool { return folded(cell) == folded(name) }); at >= 0 {
+			return at
+		}
+	}
+	return -1
+}
+
 func findHeader(text string, columns []Column) header {
 	best := header{line: 1}
 	offset, number := 0, 0
@@ -108,7 +120,7 @@ func findHeader(text string, columns []Column) header {
 			h := header{line: number, offset: offset, delimiter: delimiter}
 			h.cells, _ = newReader(text[offset:min(offset+maxRowBytes, len(text))], delimiter, true).Read()
 			for _, c := range columns {
-				at := slices.IndexFunc(h.cells, func(cell string) bool { return folded(cell) == folded(c.Header) })
+				at := c.placeAmong(h.cells)
 				h.places = append(h.places, at)
 				if at >= 0 {
 					h.found++
@@ -133,13 +145,13 @@ func (h header) check(columns []Column) (errs []Error) {
 			strings.Join(names, ", "))
 	}
 	for i, c := range columns {
-		isColumn := func(cell string) bool { return folded(cell) == folded(c.Header) }
+		isColumn := func(cell string) bool { return folded(cell) == folded(h.cells[h.places[i]]) }
 		switch at := h.places[i]; {
 		case at < 0 && !c.Optional:
 			errs = append(errs, errorAt(h.line, "the header has no column %s: rename it in the file, or give the "+
 				"column a `header:`; %s", c.Header, suggest.Hint(c.Header, h.cells))...)
 		case at >= 0 && slices.ContainsFunc(h.cells[at+1:], isColumn):
-			errs = append(errs, errorAt(h.line, "the header has the column %s twice: rename one", c.Header)...)
+			errs = append(errs, errorAt(h.line, "the header has the column %s twice: rename one", h.cells[at])...)
 		}
 	}
 	return errs

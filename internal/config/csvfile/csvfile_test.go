@@ -35,6 +35,19 @@ func TestAFileAsPeopleSaveItGivesTheRowsOfACleanOne(t *testing.T) {
 	}
 }
 
+func TestAColumnIsFoundByTheFirstOfItsHeadersThatTheFileHas(t *testing.T) {
+	columns := []Column{{Header: "utm_campaign", Aliases: []string{"Campaign", "Ad"}, Type: "STRING"}}
+	for text, want := range map[string]string{
+		"ad,CAMPAIGN\na,b":           `[["b"]]`,
+		"Campaign,UTM Campaign\na,b": `[["b"]]`,
+		"Campaign,campaign\na,b":     "1: the header has the column Campaign twice: rename one",
+	} {
+		if got := read(text, columns, Format{}); got != want {
+			t.Errorf("%q gives %s", text, got)
+		}
+	}
+}
+
 func TestWhatIsWrongOrAmbiguousIsToldAtItsLine(t *testing.T) {
 	const top = "Title\nday;utm_campaign;spend\n"
 	for text, want := range map[string]string{
