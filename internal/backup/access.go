@@ -85,8 +85,8 @@ func (r *restore) checkBeside(ctx context.Context, picked []schema.Object) error
 	if err != nil {
 		return err
 	}
-	fix := fmt.Sprintf("When you have done with it, run this SQL, and then restore again: DROP SCHEMA `%s` CASCADE",
-		r.into.FullDataset())
+	fix := fmt.Sprintf("When you have done with it, drop it and restore again. Run `bqflat backups --drop-restored`, "+
+		"or this SQL: DROP SCHEMA `%s` CASCADE", r.into.FullDataset())
 	switch from := dataset.Labels[backupLabel]; {
 	case from == r.source.backup.ID:
 		_, err := r.store.limitAccess(ctx, r.into, r.access)

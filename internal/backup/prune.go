@@ -9,6 +9,7 @@ import (
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
 // Prune drops every backup that is older than the latest whole one, and returns them. It refuses if that would take
@@ -41,6 +42,22 @@ func (s *Store) Prune(ctx context.Context) (Backups, error) {
 		// The manifest goes last, so that a second try finds what is left.
 		return s.run(ctx, "", append(drops, sqlgen.DropTable(s.manifestRef(older[i].ID)))...)
 	})...)
+}
+
+// DropRestored drops the dataset that a restore made beside the real one, and reports whether there was one.
+func (s *Store) DropRestored(ctx context.Context) (bool, error) {
+	restored := s.target.Restored()
+	dataset, err := s.bq.Dataset(ctx, restored.Ref(""))
+	switch {
+	case warehouse.IsNotFound(err):
+		return false, nil
+	case err != nil:
+		return false, err
+	case dataset.Labels[backupLabel] == "":
+		return false, refuse(outcome.BadRequest, "If you are sure, run this SQL: "+sqlgen.DropDataset(restored.Ref("")),
+			"%s was not dropped, because no restore made it", restored.FullDataset())
+	}
+	return true, s.run(ctx, "", sqlgen.DropDataset(restored.Ref("")))
 }
 
 // checkHasMasters makes sure that a backup has all the rows of the master tables, wherever an older one has.

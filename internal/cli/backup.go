@@ -45,6 +45,7 @@ func (a *app) backupsCommand() *cobra.Command {
 	merchants := merchantFlag(cmd)
 	export := addExportFlags(cmd)
 	prune := cmd.Flags().Bool("prune", false, "first drop the backups that are older than the latest whole one")
+	dropRestored := cmd.Flags().Bool("drop-restored", false, "first drop restored_<dataset>, which a restore made")
 	cmd.MarkFlagsMutuallyExclusive("prune", "from-export")
 	cmd.MarkFlagsMutuallyExclusive("prune", "export")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -67,6 +68,15 @@ func (a *app) backupsCommand() *cobra.Command {
 					return err
 				}
 				fmt.Fprintf(a.stderr, "%s: older backups dropped: %d.\n", target.Dataset, len(dropped))
+			}
+			if *dropRestored {
+				dropped, err := store.DropRestored(ctx)
+				if err != nil {
+					return err
+				}
+				if dropped {
+					fmt.Fprintf(a.stderr, "Dropped %s.\n", target.Restored().FullDataset())
+				}
 			}
 			list := store.List
 			if export.chosen {
