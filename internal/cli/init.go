@@ -56,7 +56,8 @@ func (a *app) initCommand() *cobra.Command {
 func (a *app) starterFiles(path, template string, merchants []string, whole bool) ([]starter.File, error) {
 	given := func(flag, variable string) string { return strings.TrimSpace(cmp.Or(a.flag(flag), a.env(variable))) }
 	header := starter.Header{Project: yamlText(cmp.Or(given("project", "BQFLAT_PROJECT"), "your-project"))}
-	for id := range strings.SplitSeq(cmp.Or(strings.TrimSpace(strings.Join(merchants, ",")), "YOURMERCHANTID"), ",") {
+	ids := cmp.Or(strings.Trim(strings.Join(merchants, ","), ", "), "YOURMERCHANTID")
+	for id := range strings.FieldsFuncSeq(ids, func(r rune) bool { return r == ',' }) {
 		header.Merchants = append(header.Merchants, yamlText(strings.ToUpper(strings.TrimSpace(id))))
 	}
 	dataset := given("dataset", "BQFLAT_DATASET")

@@ -16,7 +16,7 @@ func TestInitWritesTheTutorialsTableAndOverwritesNothing(t *testing.T) {
 
 	path := filepath.Join(w.Dir, "new.yaml")
 	w.Setenv("BQFLAT_CONFIG", path)
-	for _, bad := range []string{"two words", "DEMO # x", "DEMO\nwarehouse: x", "ACME,acme", "ACME,,BOLT"} {
+	for _, bad := range []string{"two words", "DEMO # x", "DEMO\nwarehouse: x", "ACME,acme"} {
 		w.WantText(w.wantRefused("init", "--merchant", bad), "--merchant")
 	}
 	if _, err := os.Stat(path); err == nil {
@@ -42,7 +42,7 @@ func TestInitGivesEachOfSeveralMerchantsADataset(t *testing.T) {
 	w := newWorld(t)
 	w.Setenv("BQFLAT_CONFIG", filepath.Join(w.Dir, "agency.yaml"))
 	w.Setenv("BQFLAT_DATASET", "")
-	w.WantExit(0, "init", "--merchant", "acme, 007", "--merchant", "BOLT")
+	w.WantExit(0, "init", "--merchant", "acme, 007,", "--merchant", "BOLT")
 	w.WantText(w.WantExit(0, "files", "--json"), "flat_acme", "flat_007", "flat_bolt")
 }
 
