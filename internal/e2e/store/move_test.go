@@ -61,7 +61,7 @@ func TestTheCopiedTemplateMovesToThePackageAndAMonthCloses(t *testing.T) {
 	s.wantSumsToAgree()
 
 	// March stays closed when one of its orders is refunded later.
-	closing := blocksOf(r, "Close a month", "sql")[0]
+	closing := strings.ReplaceAll(blocksOf(r, "Close a month", "sql")[0], "{{dataset}}", "ultracart_flat")
 	booked := s.rows(closing)
 	for _, o := range history.Orders {
 		if o.Created.Month() == time.March && excludedAs(o) == "" && o.Refunded == 0 {
