@@ -14,9 +14,16 @@ type Staging struct {
 	// Live names those that already have rows of their own, and Keyed those of
 	// them that also have the columns of the source's key and partition.
 	Live, Keyed []string
+	// SameRows names those whose new definition should give each key the rows that it has.
+	SameRows []string
+	// Siblings names the source's other guarded tables, whose state says how the view used to be.
+	Siblings []string
 	// AllowLoss turns the guard off.
 	AllowLoss bool
 }
+
+// Witnesses names the tables whose last accepted load the row guard may measure from.
+func (s source) Witnesses() []string { return slices.Concat(s.Guarded(), s.Staging.Siblings) }
 
 // CreateStaging makes a table's staging table, empty and without a state row.
 func CreateStaging(t compile.Table) string { return render("create staging", table{Table: t}) }

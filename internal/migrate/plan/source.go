@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -10,7 +12,7 @@ import (
 
 // source plans a source's tables and procedures, and the load that they are owed.
 func (p *planner) source(s compile.Source) {
-	var owed []string
+	var owed, siblings []string
 	staged := s
 	staged.Tables = nil
 	for _, t := range s.Tables {
@@ -25,6 +27,9 @@ func (p *planner) source(s compile.Source) {
 		p.voidIfMisleading(t, effect, definition, needsLoad)
 		if !needsLoad {
 			p.tryNewChecks(t)
+			if !t.Unguarded {
+				siblings = append(siblings, t.Ref.Name)
+			}
 			continue
 		}
 		p.guardReload(t)
@@ -49,7 +54,7 @@ func (p *planner) source(s compile.Source) {
 	load := p.load(s, owed)
 	load.Unguarded = p.options.AllowLoss
 	if staged.Tables != nil {
-		p.loadStaging(staged)
+		p.loadStaging(staged, siblings)
 		load.Detail = "whatever has changed meanwhile"
 		load.Bytes = 2 * minimumBilled
 		load.Unguarded = false
@@ -89,8 +94,8 @@ const minimumBilled = price.Minimum
 
 func (p *planner) loadBytes(name string) int64 { return max(p.desired.Bytes[name], minimumBilled) }
 
-func (p *planner) loadStaging(s compile.Source) {
-	staging := sqlgen.Staging{AllowLoss: p.options.AllowLoss}
+func (p *planner) loadStaging(s compile.Source, siblings []string) {
+	staging := sqlgen.Staging{Siblings: siblings, AllowLoss: p.options.AllowLoss}
 	var names, stagingNames []string
 	for _, t := range s.Tables {
 		name := t.Ref.Name
@@ -104,12 +109,23 @@ func (p *planner) loadStaging(s compile.Source) {
 		if len(s.Identity().Without(have.Fields)) == 0 {
 			staging.Keyed = append(staging.Keyed, name)
 		}
+		if p.selectsSameRows(t) {
+			staging.SameRows = append(staging.SameRows, name)
+		}
 	}
 	load := p.load(s, names)
 	load.Name = list(stagingNames)
 	load.Bytes += 2 * minimumBilled * int64(len(staging.Live)) // the guard compares each table with its staging table
 	load.SQL = sqlgen.LoadStaging(s, staging)
 	p.phases.builds = append(p.phases.builds, load)
+}
+
+// selectsSameRows reports whether a table is to keep the view, the array and the filter that it was applied with.
+func (p *planner) selectsSameRows(t compile.Table) bool {
+	applied, _ := p.nodes.Find(t.Ref.Name)
+	had, wants := applied.Source, p.wanted(t).Node.Source
+	return had.View == wants.View && had.From == wants.From && had.Where == wants.Where &&
+		slices.Equal(applied.Key, p.wanted(t).Node.Key)
 }
 
 func (p *planner) isLoaded(name, definition string) bool {
