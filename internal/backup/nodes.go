@@ -16,18 +16,19 @@ import (
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
-// heldNodes reads the nodes of a dataset that has these objects. One whose manifest is damaged has the more need of
-// a backup or a restore, so that is no error.
-func (s *Store) heldNodes(ctx context.Context, dataset config.Target, objects []schema.Object) (manifest.Nodes, error) {
+// held reads the nodes and metrics of a dataset that has these objects. One whose manifest is damaged has the more
+// need of a backup or a restore, so that is no error.
+func (s *Store) held(ctx context.Context, dataset config.Target, objects []schema.Object) (manifest.Manifest, error) {
 	stored, err := discover.Stored(ctx, s.bq, dataset)
 	if _, isDamaged := errors.AsType[*outcome.Problem](err); err != nil && !isDamaged {
-		return nil, err
+		return stored, err
 	}
 	var state manifest.State
 	if _, hasState := stateIn(objects); hasState && stored.Version == 0 {
 		state, _ = discover.State(ctx, s.bq, dataset) // it only adds the views of an earlier release
 	}
-	return upgrade.Beside(stored, routinesOf(objects), state), nil
+	stored.Nodes = upgrade.Beside(stored, routinesOf(objects), state)
+	return stored, nil
 }
 
 // savedState reads the state table of a backup whose tables end in suffix. It is empty if the backup has none.
@@ -57,6 +58,9 @@ func (src *source) readRecords(ctx context.Context) (err error) {
 			return err
 		}
 		stored, _ = manifest.Parse(parts) // the tables are worth having even if it was damaged
+	}
+	if stored.Version != 0 {
+		src.metrics = &stored.Metrics
 	}
 	src.nodes = upgrade.Beside(stored, routinesOf(src.manifest.objects), src.state)
 	return nil
@@ -134,8 +138,13 @@ func (r *restore) restoreNodes(ctx context.Context) {
 			restored = append(restored, item.Name)
 		}
 	}
-	stored := manifest.Manifest{Nodes: r.nodes.Where(func(n manifest.Node) bool { return n.Origin == manifest.Stored })}
-	wanted := manifest.Manifest{Nodes: r.restoredNodes(restored)}
+	isStored := func(n manifest.Node) bool { return n.Origin == manifest.Stored }
+	stored := manifest.Manifest{Nodes: r.nodes.Where(isStored), Metrics: r.metrics}
+	wanted := manifest.Manifest{Nodes: r.restoredNodes(restored), Metrics: r.metrics}
+	// Metrics and dashboards belong to no one node, so they come back only with the whole backup.
+	if len(r.request.Names) == 0 && r.source.metrics != nil {
+		wanted.Metrics = *r.source.metrics
+	}
 	if len(stored.Nodes)+len(wanted.Nodes) == 0 || slices.Equal(stored.Parts(), wanted.Parts()) {
 		return
 	}

@@ -75,9 +75,10 @@ type restore struct {
 	request Request
 	source  source
 	into    config.Target
-	// existing and nodes are what into held at the start. rowPolicies lists its tables that have a row access policy.
+	// existing, nodes and metrics are what into held at the start. rowPolicies lists its tables that have such a policy.
 	existing    []schema.Object
 	nodes       manifest.Nodes
+	metrics     manifest.Metrics
 	rowPolicies []string
 	// access is the most that a dataset of restored data may give.
 	access warehouse.Access
@@ -152,7 +153,8 @@ func (r *restore) readDataset(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	r.nodes, err = r.store.heldNodes(ctx, r.into, r.existing)
+	held, err := r.store.held(ctx, r.into, r.existing)
+	r.nodes, r.metrics = held.Nodes, held.Metrics
 	return err
 }
 

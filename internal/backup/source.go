@@ -21,6 +21,8 @@ type source struct {
 	manifest contents
 	state    manifest.State
 	nodes    manifest.Nodes
+	// metrics is nil if the backup does not record any, as one by an earlier release does not.
+	metrics *manifest.Metrics
 	// all are the backups that it was chosen from.
 	all Backups
 	// now is BigQuery's time as the restore began.

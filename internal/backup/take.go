@@ -39,9 +39,11 @@ func (s *Store) take(
 		return t, err
 	}
 	t.manifest.dataset.Dataset = dataset
-	if t.nodes, err = s.heldNodes(ctx, s.target, objects); err != nil {
+	held, err := s.held(ctx, s.target, objects)
+	if err != nil {
 		return t, err
 	}
+	t.nodes = held.Nodes
 	if err := s.ensureBackups(ctx, dataset); err != nil {
 		return t, err
 	}

@@ -95,3 +95,23 @@ models: {total: {sql: "SELECT SUM(rate) AS rate FROM {{dataset}}.rates"}}`
 	w.WantExit(0, "restore", "--backup", "latest", "--in-place")
 	w.WantText(w.WantExit(0, "plan"), "No changes")
 }
+
+func TestMetricsComeBackWithAWholeBackupAndOutliveARestoreOfOneModel(t *testing.T) {
+	t.Parallel()
+	const config = shop + `
+models: {answer: {sql: "SELECT 41 AS n"}}
+metrics: {answers: {table: answer, measures: {total: SUM(n)}}}`
+	w := newShop(t, config)
+	w.backUp()
+	w.Config(strings.NewReplacer("41", "50", "SUM(n)", "SUM(n) * 2").Replace(config))
+	w.Apply()
+
+	w.WantExit(0, "restore", "answer", "refresh_answer", "bqflat_build_answer", "--backup", "latest", "--in-place")
+	w.WantText(w.WantExit(0, "query", "total"), "82")
+
+	w.SQL("DROP SCHEMA ultracart_flat CASCADE")
+	w.WantExit(0, "restore", "--backup", "latest", "--in-place")
+	w.Config(config)
+	w.WantText(w.WantExit(0, "plan"), "No changes")
+	w.WantText(w.WantExit(0, "query", "total"), "41")
+}
