@@ -16,6 +16,9 @@ import (
 	"github.com/bqflat/bqflat/internal/warehouse/grace"
 )
 
+// JobPrefix starts the id of every job that bqflat runs.
+const JobPrefix = "bqflat_"
+
 // Job is SQL to run.
 type Job struct {
 	// ID begins the job's id, and a number for each try ends it. Callers that
@@ -73,7 +76,7 @@ func (c *Client) Run(ctx context.Context, job Job) (Result, error) {
 	}
 	owner := strings.ToLower(rand.Text())
 	if job.ID == "" {
-		job.ID = "bqflat_" + owner
+		job.ID = JobPrefix + owner
 	}
 	var result Result
 	backoff := c.backoff()

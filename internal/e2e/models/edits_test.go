@@ -121,3 +121,14 @@ func TestVerifyAcceptsAnyRightAnswer(t *testing.T) {
 	w.SQL("UPDATE ultracart_flat.top SET order_id = 'Z' WHERE TRUE; UPDATE ultracart_flat.zero SET total = 0.01 WHERE TRUE")
 	w.WantStatuses(w.Run("--mode", "verify"), "orders matches", "top differs:mismatch", "zero differs:mismatch")
 }
+
+func TestACallFromTheConsoleDoesNotHideAnEditToAnIncrementalModel(t *testing.T) {
+	w := example(t)
+	w.SQL("UPDATE ultracart_flat.weekly_orders SET orders = 99 WHERE TRUE")
+	w.order("D", 26, 300)
+	w.Run("orders")
+	w.SQL("CALL ultracart_flat.refresh_weekly_orders(FALSE)")
+	w.Run()
+	w.WantRows(weeklyOrders, w.SQL("SELECT partition_date, COUNT(*) FROM ultracart_flat.orders GROUP BY 1 ORDER BY 1")...)
+	w.wantExample(w.Run(), "unchanged", "unchanged", "unchanged")
+}

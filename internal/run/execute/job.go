@@ -35,7 +35,7 @@ func (e Executor) jobID(first outcome.Table, sql string) string {
 		run = c.Slot.UTC().Format("20060102_150405")
 	}
 	work := config.Hash(c.Schedule, c.Slot.UTC().Format(time.RFC3339Nano), string(e.Options.Mode), first.Name(), sql)
-	return "bqflat_" + run + "_" + work
+	return warehouse.JobPrefix + run + "_" + work
 }
 
 // retry says whether a job that failed for a transient reason may be run again.

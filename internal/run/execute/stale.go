@@ -3,6 +3,7 @@ package execute
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
@@ -84,11 +85,13 @@ func (m *metadata) examine(ctx context.Context, n manifest.Node) findings {
 	if err != nil {
 		return findings{isStale: true, isEdited: true}
 	}
+	// A CALL from the console cannot see an edit, and hides it by writing only some other partitions.
+	mayHideEdit := n.Model.Incremental != "" && !strings.HasPrefix(built.Job, warehouse.JobPrefix)
 	changed := m.state.ChangedInputs(built)
 	f := findings{
 		isStale:     changed != nil,
 		missingRows: built.Rows - table.Rows,
-		isEdited:    built.Job != "" && !m.isOwnWrite(ctx, table, built), // an earlier release named no job
+		isEdited:    built.Job != "" && (mayHideEdit || !m.isOwnWrite(ctx, table, built)), // old releases named no job
 	}
 	for _, input := range built.Inputs {
 		table, err := m.table(ctx, input.Table)
