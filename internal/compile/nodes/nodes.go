@@ -167,6 +167,7 @@ func Model(n manifest.Node, m compile.Model) manifest.Node {
 		return map[schema.Ref]string{m.Table.Ref: n.SQL}
 	})
 	n.AddReads(m.Reads...)
+	n.AddReads(bqsql.Reads(n.SQL, m.Table.Ref.Project)...) // for the stored functions that it calls
 	spellKey(n)
 	return n
 }

@@ -14,12 +14,21 @@ func TestAModelRunsAfterWhatItReadsThroughHandMadeViewsAndFunctions(t *testing.T
 	w.SQL("CREATE SCHEMA reports; CREATE VIEW reports.inner_view AS SELECT n FROM ultracart_flat.sales;" +
 		"CREATE VIEW ultracart_flat.outer_view AS SELECT n FROM reports.inner_view;" +
 		"CREATE FUNCTION reports.latest() AS ((SELECT MAX(n) FROM ultracart_flat.sales))")
-	w.models(model("board", "SELECT n FROM {{dataset}}.outer_view"), model("tile", "SELECT reports.latest() AS n"), sales)
+	board, tile := model("board", "SELECT n FROM {{dataset}}.outer_view"), model("tile", "SELECT reports.latest() AS n")
+	const both = "SELECT board.n, tile.n FROM ultracart_flat.board, ultracart_flat.tile"
+	w.models(board, tile, sales)
 	w.Apply()
 
 	w.order("D", 4, 100)
 	w.WantStatuses(w.Run(), "orders refreshed", "sales refreshed", "board refreshed", "tile refreshed")
-	w.WantRows("SELECT board.n, tile.n FROM ultracart_flat.board, ultracart_flat.tile", "4|4")
+	w.WantRows(both, "4|4")
+
+	// The first of the two brings sales forward for the other, so each has to be tried first.
+	w.models(tile, board, sales)
+	w.Apply()
+	w.order("E", 4, 100)
+	w.WantStatuses(w.Run(), "orders refreshed", "sales refreshed", "tile refreshed", "board refreshed")
+	w.WantRows(both, "5|5")
 }
 
 func TestAModelRunsAfterTheStepWhoseTableItReads(t *testing.T) {
