@@ -177,7 +177,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, was_verified BOOL, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version b643089f9196264a. [bqflat worker 2675af88b3f848c3]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 3969a5b1d69d2a48. [bqflat worker f6febc45cd678524]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -221,7 +221,8 @@ BEGIN
 
   -- 2. The row guard. Where rows may be about to leave for no reason, compare each key's rows with the new ones.
   SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view)
-    OR (accepted.filters IS NOT FALSE AND source_stats.unedited_left_out_digest IS DISTINCT FROM accepted.left_out_digest));
+    OR (accepted.filters IS NOT FALSE AND (source_stats.unedited_left_out_digest IS DISTINCT FROM accepted.left_out_digest OR EXISTS(SELECT 1 FROM UNNEST(state.tables) AS t
+      WHERE t.table_name IN UNNEST(table_names) AND t.guard.filters IS NOT FALSE AND t.guard.left_out_digest IS DISTINCT FROM source_stats.unedited_left_out_digest))));
   IF compare_keys THEN
     CREATE TEMP TABLE bqflat_differences (table_name STRING, partition_id STRING, row_key STRING, old_rows INT64, new_rows INT64);
     IF 'orders' IN UNNEST(table_names) THEN
