@@ -55,27 +55,48 @@ func (e *Engine) Run(ctx context.Context, query Query) (Answer, error) {
 			return query.answer(rows)
 		}
 	}
-	grid, billed, err := read(ctx, e.BQ, query.SQL, maxResultRows)
+	result, err := e.BQ.Run(ctx, warehouse.Job{SQL: query.SQL, Mode: "query"})
 	if err != nil {
 		return Answer{}, err
 	}
-	if grid.Cut {
-		return Answer{}, tooManyRows()
+	rows, size, err := textRows(ctx, result)
+	if err != nil {
+		return Answer{}, err
 	}
-	rows := make([][]string, len(grid.Rows))
-	size := 0
+	if canKeep && size <= maxCachedBytes {
+		e.Cache.results.Add(key, rows)
+	}
+	a, err := query.answer(rows)
+	a.BytesBilled = result.BytesBilled
+	return a, err
+}
+
+// Read makes the answer from the result of a job that ran the query.
+func (q Query) Read(ctx context.Context, result warehouse.Result) (Answer, error) {
+	rows, _, err := textRows(ctx, result)
+	if err != nil {
+		return Answer{}, err
+	}
+	return q.answer(rows)
+}
+
+// textRows reads a result, and estimates the bytes that it takes in memory.
+func textRows(ctx context.Context, result warehouse.Result) (rows [][]string, size int, err error) {
+	grid, err := result.Grid(ctx, maxResultRows)
+	if err != nil {
+		return nil, 0, err
+	}
+	if grid.Cut {
+		return nil, 0, tooManyRows()
+	}
+	rows = make([][]string, len(grid.Rows))
 	for i, cells := range grid.Rows {
 		for _, cell := range cells {
 			rows[i] = append(rows[i], cell.Text)
 			size += len(cell.Text) + cellOverhead
 		}
 	}
-	if canKeep && size <= maxCachedBytes {
-		e.Cache.results.Add(key, rows)
-	}
-	a, err := query.answer(rows)
-	a.BytesBilled = billed
-	return a, err
+	return rows, size, nil
 }
 
 func read(ctx context.Context, bq *warehouse.Client, sql string, maxRows int) (warehouse.Grid, int64, error) {

@@ -3,6 +3,7 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"cloud.google.com/go/bigquery"
@@ -44,6 +45,8 @@ type Statement struct {
 	// Counted is false when BigQuery gave no row counts.
 	Counted                    bool
 	Deleted, Inserted, Updated int64
+
+	job *bigquery.Job
 }
 
 // Statements lists what a script ran, newest first. That needs bigquery.jobs.list, which the
@@ -60,7 +63,7 @@ func (r Result) Statements(ctx context.Context) ([]Statement, error) {
 	}
 	var statements []Statement
 	for _, child := range children {
-		var s Statement
+		s := Statement{job: child}
 		config, _ := child.Config()
 		if query, ok := config.(*bigquery.QueryConfig); ok {
 			s.SQL = query.Q
@@ -81,6 +84,18 @@ func (r Result) Statements(ctx context.Context) ([]Statement, error) {
 		statements = append(statements, s)
 	}
 	return statements, err
+}
+
+// Selects returns the result of each SELECT that a script ran, in order. It needs what Statements needs.
+func (r Result) Selects(ctx context.Context) ([]Result, error) {
+	statements, err := r.Statements(ctx)
+	var results []Result
+	for _, s := range slices.Backward(statements) {
+		if s.Type == "SELECT" {
+			results = append(results, Result{JobID: s.job.ID(), job: s.job})
+		}
+	}
+	return results, err
 }
 
 func (r Result) childJobs() int64 {

@@ -168,6 +168,15 @@ func TestDiffShowsWhatAnOverrideOfTheStorePackageMoves(t *testing.T) {
 	w.wantLines(w.WantExit(0, "diff"), "No number would move.")
 	w.Config(store + "tables:\n  order_coupons: {where: 'FALSE'}\n")
 	w.wantLines(w.WantExit(0, "diff"), "table coupon_sales: 0 added", "measure coupon_uses: moves in these months.")
+
+	w.Box.SetHook(func(_ context.Context, s sandbox.Statement) error {
+		if strings.HasPrefix(s.SQL, "WITH bqflat_") {
+			t.Errorf("a query works the definitions out again for itself: %.100s", s.SQL)
+		}
+		return nil
+	})
+	w.Config(store + "vars: {time_zone: Asia/Tokyo}\n")
+	w.wantLines(w.WantExit(0, "diff"), "table daily_sales: ", "table mrr_months: ")
 }
 
 func TestDiffUsesTemporaryTablesForWhatIsTooComplexForOneQuery(t *testing.T) {

@@ -5,9 +5,11 @@ package diff
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -65,7 +67,9 @@ type differ struct {
 	// affected names the nodes whose rows may differ.
 	affected []string
 	// views has the SQL of the views between nodes that are no nodes themselves.
-	views  map[schema.Ref]string
+	views map[schema.Ref]string
+	// script is nil where each query runs alone.
+	script *script
 	notes  []string
 	billed atomic.Int64
 }
@@ -82,6 +86,16 @@ func Compare(ctx context.Context, bq *warehouse.Client, desired plan.Desired) Da
 		result.Error = d.problem(err)
 		return result
 	}
+	now := time.Now()
+	compareAll := func() { result.Tables, result.Measures = d.compareAll(ctx, now) }
+	d.runScript(ctx, compareAll)
+	compareAll()
+	result.Notes, result.BytesBilled = d.notes, d.billed.Load()
+	return result
+}
+
+func (d *differ) compareAll(ctx context.Context, now time.Time) ([]Table, []Measure) {
+	tables := []Table{}
 	for _, name := range d.affected {
 		before, _ := d.before.Nodes.Find(name)
 		if after, _ := d.after.Nodes.Find(name); before.Kind.IsRelation() || after.Kind.IsRelation() {
@@ -89,20 +103,22 @@ func Compare(ctx context.Context, bq *warehouse.Client, desired plan.Desired) Da
 			if from := d.config.RenamesOf(name).Table; before.Name == "" && d.before.Nodes.Has(from) {
 				t.RenamedFrom = from
 			}
-			if !slices.ContainsFunc(result.Tables, func(t Table) bool { return t.RenamedFrom == name }) {
-				result.Tables = append(result.Tables, t)
+			if !slices.ContainsFunc(tables, func(t Table) bool { return t.RenamedFrom == name }) {
+				tables = append(tables, t)
 			}
 		}
 	}
 	var group errgroup.Group
 	group.SetLimit(parallel)
-	for i := range result.Tables {
-		group.Go(func() error { d.compareTable(ctx, &result.Tables[i]); return nil })
+	if d.script != nil {
+		group.SetLimit(1) // the queries share its inliners
 	}
-	result.Measures = d.compareMeasures(ctx, &group)
+	for i := range tables {
+		group.Go(func() error { d.compareTable(ctx, &tables[i]); return nil })
+	}
+	measures := d.compareMeasures(ctx, &group, now)
 	_ = group.Wait() // each failure is in its table or measure
-	result.Notes, result.BytesBilled = d.notes, d.billed.Load()
-	return result
+	return tables, measures
 }
 
 // prepare reads the stored definitions, and finds the nodes that the new ones can move.
@@ -188,11 +204,27 @@ func (d *differ) complete(ctx context.Context, n *manifest.Node) error {
 	return err
 }
 
-func (d *differ) inliner(m manifest.Manifest, prefix string) *sqlgen.Inliner {
-	in := sqlgen.NewInliner(d.target.Ref(""), m.Nodes, prefix)
-	for ref, sql := range d.views {
-		in.Given[ref] = sql
+// version is the new manifest, or the stored one.
+func (d *differ) version(isNew bool) manifest.Manifest {
+	if isNew {
+		return d.after
 	}
+	return d.before
+}
+
+// inliner stands in for the tables of one version. The queries of a script share one.
+func (d *differ) inliner(isNew bool) *sqlgen.Inliner {
+	prefix := "bqflat_old_"
+	switch {
+	case d.script != nil && isNew:
+		return d.script.after
+	case d.script != nil:
+		return d.script.before
+	case isNew:
+		prefix = "bqflat_new_"
+	}
+	in := sqlgen.NewInliner(d.target.Ref(""), d.version(isNew).Nodes, prefix)
+	maps.Copy(in.Given, d.views)
 	return in
 }
 
@@ -201,28 +233,33 @@ func (d *differ) problem(err error) *outcome.Problem {
 }
 
 // run runs a query after its CTEs. An error that a dry run does not meet may quote a row, so its text is left out.
-func (d *differ) run(ctx context.Context, ctes []string, rest string, query func(sql string) (int64, error)) error {
+func (d *differ) run(ctx context.Context, ctes []string, rest string) (warehouse.Result, error) {
+	if d.script != nil {
+		if result, found, err := d.script.result(rest); found || err != nil {
+			return result, err
+		}
+	}
 	sql := sqlgen.WithCTEs(ctes, rest)
 	if len(sql) > sqlgen.MaxSQLBytes {
-		return &outcome.Problem{
+		return warehouse.Result{}, &outcome.Problem{
 			Kind:    outcome.QueryFailed,
 			Message: fmt.Sprintf("The definitions take %d bytes of SQL, and a query can have %d.", len(sql), sqlgen.MaxSQLBytes),
 			Fix:     "A large seed does this. Compare on a branch instead: `bqflat apply --branch NAME`.",
 		}
 	}
-	billed, err := query(sql)
-	d.billed.Add(billed)
+	result, err := d.bq.Run(ctx, warehouse.Job{SQL: sql, Mode: "diff"})
+	d.billed.Add(result.BytesBilled)
 	if err != nil && ctes != nil && strings.Contains(err.Error(), "query is too complex") {
-		billed, err = query(sqlgen.WithTempTables(ctes, rest))
-		d.billed.Add(billed)
+		result, err = d.bq.Run(ctx, warehouse.Job{SQL: sqlgen.WithTempTables(ctes, rest), Mode: "diff"})
+		d.billed.Add(result.BytesBilled)
 	}
 	if err == nil || (d.problem(err).Kind != outcome.QueryFailed && !strings.Contains(err.Error(), "bqflat[")) {
-		return err
+		return result, err
 	}
 	if _, err := d.bq.DryRun(ctx, sql); err != nil {
-		return err
+		return result, err
 	}
-	return &outcome.Problem{
+	return result, &outcome.Problem{
 		Kind:    outcome.QueryFailed,
 		Message: "A definition fails on today's rows. BigQuery's message may quote one, so it is not shown here.",
 		Fix:     "Read it in the BigQuery console's job history, and correct the definition.",

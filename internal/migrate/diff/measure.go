@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/metrics"
 	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
 // Measure is what would move in one of the config's figures.
@@ -45,8 +45,7 @@ func moves(before, after metrics.Number) bool {
 }
 
 // compareMeasures starts one pair of queries for the measures that read the same tables. The group fills the result.
-func (d *differ) compareMeasures(ctx context.Context, group *errgroup.Group) []Measure {
-	now := time.Now()
+func (d *differ) compareMeasures(ctx context.Context, group *errgroup.Group, now time.Time) []Measure {
 	before, _ := metrics.NewCatalog(d.target, d.before.Metrics) // the config checks time zones
 	after, _ := metrics.NewCatalog(d.target, d.after.Metrics)
 	measures := []Measure{}
@@ -104,30 +103,27 @@ func (d *differ) compareMeasures(ctx context.Context, group *errgroup.Group) []M
 }
 
 func (d *differ) askBoth(ctx context.Context, q metrics.Question, now time.Time) (was, is metrics.Answer, err error) {
-	if was, err = d.ask(ctx, d.before, q, now); err == nil {
-		is, err = d.ask(ctx, d.after, q, now)
-	}
-	return was, is, err
+	was, errBefore := d.ask(ctx, false, q, now)
+	is, errAfter := d.ask(ctx, true, q, now)
+	return was, is, cmp.Or(errBefore, errAfter)
 }
 
-func (d *differ) ask(
-	ctx context.Context, m manifest.Manifest, q metrics.Question, now time.Time,
-) (answer metrics.Answer, err error) {
-	catalog, _ := metrics.NewCatalog(d.target, m.Metrics)
+func (d *differ) ask(ctx context.Context, isNew bool, q metrics.Question, now time.Time) (metrics.Answer, error) {
+	catalog, _ := metrics.NewCatalog(d.target, d.version(isNew).Metrics)
 	query, err := catalog.Compile(q, now)
-	in := d.inliner(m, "bqflat_")
+	in := d.inliner(isNew)
+	var sql string
 	if err == nil {
-		query.SQL, err = in.Query(query.SQL)
+		sql, err = in.Query(query.SQL)
+	}
+	var result warehouse.Result
+	if err == nil {
+		result, err = d.run(ctx, in.CTEs(), sql)
 	}
 	if err != nil {
-		return answer, err
+		return metrics.Answer{}, err
 	}
-	err = d.run(ctx, in.CTEs(), query.SQL, func(sql string) (_ int64, err error) {
-		query.SQL = sql
-		answer, err = (&metrics.Engine{BQ: d.bq, Catalog: catalog, Now: now}).Run(ctx, query)
-		return answer.BytesBilled, err
-	})
-	return answer, err
+	return query.Read(ctx, result)
 }
 
 // compare takes the measure's figures from the given place in two answers.

@@ -41,20 +41,19 @@ func (d *differ) compareTable(ctx context.Context, t *Table) {
 	after, _ := d.after.Nodes.Find(t.Name)
 	before, after = d.selected(before, d.config.RenamesOf(t.Name).Columns), d.selected(after, nil)
 	ctes, sql, sums, err := d.tableQuery(before, after)
+	var result warehouse.Result
 	if err == nil {
-		err = d.run(ctx, ctes, sql, func(sql string) (int64, error) {
-			job := warehouse.Job{SQL: sql, Table: t.Name, Mode: "diff"}
-			rows, result, err := warehouse.Query[sqlgen.DiffRow](ctx, d.bq, job)
-			if err == nil {
-				t.DiffRow = rows[0]
-			}
-			return result.BytesBilled, err
-		})
+		result, err = d.run(ctx, ctes, sql)
+	}
+	var rows []sqlgen.DiffRow
+	if err == nil {
+		rows, err = warehouse.Rows[sqlgen.DiffRow](ctx, result)
 	}
 	if err != nil {
 		t.Status, t.Error = Failed, d.problem(err)
 		return
 	}
+	t.DiffRow = rows[0]
 	for i, sum := range sums {
 		at := slices.IndexFunc(t.Sums, func(s Sum) bool { return s.Column == sum.Field.Name })
 		if at < 0 {
@@ -110,7 +109,7 @@ func (d *differ) tableQuery(before, after manifest.Node) (ctes []string, sql str
 		isNew bool
 		node  manifest.Node
 		in    *sqlgen.Inliner
-	}{{true, after, d.inliner(d.after, "bqflat_new_")}, {false, before, d.inliner(d.before, "bqflat_old_")}} {
+	}{{true, after, d.inliner(true)}, {false, before, d.inliner(false)}} {
 		n := version.node
 		if !n.Kind.IsRelation() {
 			continue
