@@ -19,7 +19,7 @@ func (a *app) runCommand() *cobra.Command {
 		Example: "  bqflat run\n" +
 			"  bqflat run uc_order_items --mode full\n" +
 			"  bqflat run --mode verify --since 2026-01-01\n" +
-			"  bqflat run ad_spend --from 2026-01-01 --to 2026-01-31",
+			"  bqflat run daily_costs --from 2026-01-01 --to 2026-01-31",
 	}
 	// Each flag is a parameter of the handler, and is read by the same code.
 	var params []request.Param

@@ -2,9 +2,12 @@ package metrics
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
@@ -23,7 +26,7 @@ type Engine struct {
 
 // Open reads the metrics that apply stored in a target's dataset, which is free.
 func Open(ctx context.Context, bq *warehouse.Client, target config.Target, now time.Time) (*Engine, error) {
-	stored, err := discover.Stored(ctx, bq, target)
+	stored, err := ownManifest(ctx, bq, target)
 	if err != nil {
 		return nil, err
 	}
@@ -31,11 +34,26 @@ func Open(ctx context.Context, bq *warehouse.Client, target config.Target, now t
 		return nil, &outcome.Problem{
 			Kind:    outcome.NotApplied,
 			Message: "the dataset " + target.Dataset + " has no metrics",
-			Fix:     "Write `metrics:` or `use: store` in the config, and run `bqflat apply`.",
+			Fix:     "Run `bqflat apply`, with a config that has `metrics:` or `use: store`.",
 		}
 	}
 	catalog, err := NewCatalog(target, stored.Metrics)
 	return &Engine{Catalog: catalog, BQ: bq, Now: now}, err
+}
+
+// ownManifest reads a dataset's manifest, and refuses a dataset that holds other merchants' rows and not the target's.
+func ownManifest(ctx context.Context, bq *warehouse.Client, target config.Target) (manifest.Manifest, error) {
+	stored, err := discover.Stored(ctx, bq, target)
+	holds := stored.Nodes.Of(config.FlatTable).Merchants()
+	isOwn := func(merchant string) bool { return strings.EqualFold(merchant, target.Merchant) }
+	if target.Merchant == "" || len(holds) == 0 || slices.ContainsFunc(holds, isOwn) {
+		return stored, err
+	}
+	return manifest.Manifest{}, &outcome.Problem{
+		Kind:    outcome.WrongSource,
+		Message: "the dataset " + target.Dataset + " holds another merchant's rows, and not those of " + target.Merchant,
+		Fix:     "Check `merchant` and `dataset`: each merchant needs a dataset of its own.",
+	}
 }
 
 // Ask answers a question.

@@ -24,6 +24,9 @@ func Select(ctx context.Context, bq *warehouse.Client, target config.Target, sql
 	if err != nil {
 		return Table{}, err
 	}
+	if _, err := ownManifest(ctx, bq, target); err != nil {
+		return Table{}, err
+	}
 	estimate, err := bq.DryRun(ctx, query.Text)
 	if err != nil {
 		return Table{}, err

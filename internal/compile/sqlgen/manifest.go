@@ -3,6 +3,7 @@ package sqlgen
 import (
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 )
 
@@ -37,5 +38,10 @@ func StoreManifest(dataset schema.Ref, m manifest.Manifest) []string {
 	return statements
 }
 
-// ReadWhole is a query that works out every value of a view, and returns one row.
-func ReadWhole(view schema.Ref) string { return render("read_whole", view) }
+// ReadWhole is a query that works out every value of a view, or of a function over this century, and returns one row.
+func ReadWhole(ref schema.Ref, kind config.Kind) string {
+	return render("read_whole", struct {
+		Ref        schema.Ref
+		IsFunction bool
+	}{ref, kind == config.FunctionModel})
+}

@@ -60,9 +60,11 @@ func TestAViewThatFailsOnTheDataReplacesNothing(t *testing.T) {
 	w.models(model("report", orderCount))
 	w.Apply()
 
-	w.models(model("report", "SELECT CAST(order_id AS INT64) AS n FROM {{dataset}}.orders", "materialized: view"))
-	w.WantText(w.WantExit(outcome.ExitFailed, "apply", "--drop-tables"), "No table was changed")
-	w.WantRows(readReport, "3")
+	for _, kind := range []string{"view", "function"} {
+		w.models(model("report", "SELECT CAST(order_id AS INT64) AS n FROM {{dataset}}.orders", "materialized: "+kind))
+		w.WantText(w.WantExit(outcome.ExitFailed, "apply", "--drop-tables"), "No table was changed")
+		w.WantRows(readReport, "3")
+	}
 }
 
 func TestOfTwoAppliesAtOnceOneWinsWhole(t *testing.T) {

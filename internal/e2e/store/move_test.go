@@ -12,12 +12,12 @@ import (
 	"github.com/bqflat/bqflat/internal/sandbox/sample"
 )
 
-// blocksOf returns the code blocks of one language in a section of docs/store.md.
-func blocksOf(r *rig.Rig, section, language string) (blocks []string) {
+// blocksOf returns the code blocks of one language in a section of the manual.
+func blocksOf(r *rig.Rig, name, section, language string) (blocks []string) {
 	r.T.Helper()
-	page, err := os.ReadFile(filepath.Join(rig.Root(), "docs", "store.md"))
+	page, err := os.ReadFile(filepath.Join(rig.Root(), "docs", name))
 	r.Must(err)
-	_, text, _ := strings.Cut(string(page), "\n## "+section+"\n")
+	_, text, _ := strings.Cut(string(page), "## "+section+"\n")
 	text, _, _ = strings.Cut(text, "\n## ")
 	for _, block := range codeBlock.FindAllStringSubmatch(text, -1) {
 		if block[1] == language {
@@ -46,7 +46,7 @@ func TestTheCopiedTemplateMovesToThePackageAndAMonthCloses(t *testing.T) {
 	s.WantExit(0, "apply")
 	before := s.rows("SELECT SUM(net_sales) FROM @daily_sales")
 
-	for line := range strings.Lines(strings.Join(blocksOf(r, "Move from the copied template", "sh"), "")) {
+	for line := range strings.Lines(strings.Join(blocksOf(r, "changelog.md", "Move from the copied template", "sh"), "")) {
 		words := strings.Fields(strings.ReplaceAll(line, "my-project", rig.Project))
 		if words[0] == "mv" {
 			s.Must(os.Rename(filepath.Join(r.Dir, words[1]), filepath.Join(r.Dir, words[2])))
@@ -61,7 +61,7 @@ func TestTheCopiedTemplateMovesToThePackageAndAMonthCloses(t *testing.T) {
 	s.wantSumsToAgree()
 
 	// March stays closed when one of its orders is refunded later.
-	closing := strings.ReplaceAll(blocksOf(r, "Close a month", "sql")[0], "{{dataset}}", "ultracart_flat")
+	closing := strings.ReplaceAll(blocksOf(r, "store.md", "Close a month", "sql")[0], "{{dataset}}", "ultracart_flat")
 	booked := s.rows(closing)
 	for _, o := range history.Orders {
 		if o.Created.Month() == time.March && excludedAs(o) == "" && o.Refunded == 0 {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 )
 
@@ -20,15 +21,15 @@ func (p *planner) awaitsLoad(name string) bool {
 		slices.ContainsFunc(p.phases.loads, func(c Change) bool { return slices.ContainsFunc(c.Tables, isAwaited) })
 }
 
-// tryViewOnData works out every value of a staged view. A view that compiles can still fail on a row.
-func (p *planner) tryViewOnData(ref schema.Ref, bytes int64) {
+// tryViewOnData works out every value of a staged view or function. One that compiles can still fail on a row.
+func (p *planner) tryViewOnData(ref schema.Ref, as config.Kind, bytes int64) {
 	p.phases.checks = append(p.phases.checks, Change{
 		Action: Stage,
-		Kind:   ViewObject,
+		Kind:   objectOf(as),
 		Name:   ref.Name,
 		Detail: "read all of " + manifest.Staging(ref).Name,
 		Bytes:  max(bytes, minimumBilled),
-		SQL:    sqlgen.ReadWhole(manifest.Staging(ref)),
+		SQL:    sqlgen.ReadWhole(manifest.Staging(ref), as),
 	})
 }
 

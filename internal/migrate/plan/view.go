@@ -38,8 +38,8 @@ func (p *planner) view(m compile.Model) {
 		(as == config.ViewModel || m.Table.Description == "" || m.Table.Description == have.Description)
 	if (!isCurrent && p.needsTrials()) || p.readsStaged(m) {
 		p.stageView(m)
-		if hasReaders && !isCurrent && as == config.ViewModel {
-			p.tryViewOnData(ref, p.modelBytes(m))
+		if hasReaders && !isCurrent {
+			p.tryViewOnData(ref, as, p.modelBytes(m))
 		}
 	}
 	if !isCurrent {
