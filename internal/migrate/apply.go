@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -74,9 +75,14 @@ func (a Applier) makeAll(ctx context.Context, d *Dataset, batch []plan.Change) b
 		for _, change := range batch {
 			script.SQL += change.SQL + "\n"
 		}
-		if a.change(ctx, d, script) == nil {
+		err := a.change(ctx, d, script)
+		if err == nil {
 			d.Done += len(batch)
 			return true
+		}
+		if _, isInterrupted := errors.AsType[*warehouse.Interrupted](err); isInterrupted { // its job may still be running
+			a.fail(d, batch[0], err)
+			return false
 		}
 	}
 	for _, change := range batch {
@@ -142,17 +148,22 @@ func (a Applier) make(ctx context.Context, d *Dataset, change plan.Change) bool 
 	}
 	err := a.change(ctx, d, change)
 	if err != nil {
-		problem := *a.problem(err, d.target)
-		problem.Message = strings.Join(strings.Fields(change.String()), " ") + ": " + problem.Message
-		problem.Fix += " Then run `bqflat apply` again: it goes on from here."
-		if change.Trial {
-			problem.Fix = nothingChanged + problem.Fix
-		}
-		d.Error = &problem
+		a.fail(d, change, err)
 	} else if change.Result != nil {
 		d.record(*change.Result, change)
 	}
 	return err == nil
+}
+
+// fail records the error at which a dataset's apply stopped.
+func (a Applier) fail(d *Dataset, change plan.Change, err error) {
+	problem := *a.problem(err, d.target)
+	problem.Message = strings.Join(strings.Fields(change.String()), " ") + ": " + problem.Message
+	problem.Fix += " Then run `bqflat apply` again: it goes on from here."
+	if change.Trial {
+		problem.Fix = nothingChanged + problem.Fix
+	}
+	d.Error = &problem
 }
 
 func (a Applier) executor(d *Dataset) execute.Executor {

@@ -112,7 +112,7 @@ func TestRefreshingDoesNotRecoverVerifying(t *testing.T) {
 	w := stocked(t)
 	w.Config(itemsConfig)
 	w.Apply()
-	w.SQL("UPDATE ultracart_flat.items SET merchant_item_id = 'edited' WHERE order_id = 'B'")
+	w.SQL(unseenEdit)
 	w.WantStatuses(w.post(w.Serve(), http.StatusConflict, "mode=verify", ""), "items differs:mismatch")
 	w.WantStatuses(w.Run(), "items unchanged")
 	w.WantStatuses(w.Run("--mode", "verify", "--counts-only"), "items matches")

@@ -220,3 +220,7 @@ func equal[T any](t testing.TB, what string, want, got T) {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
+
+// unseenEdit changes a row so that only a verify finds it: a refresh cannot tell the edit from the table's last load.
+const unseenEdit = `UPDATE ultracart_flat.items SET merchant_item_id = 'edited' WHERE order_id = 'B';
+UPDATE ultracart_flat.load_state SET bqflat_job = 'unseen' WHERE table_name = 'items'`

@@ -44,7 +44,7 @@ func TestExitCodesAndJSON(t *testing.T) {
 	w.Config(itemsConfig)
 	w.Apply()
 	w.procedure("broken", "SELECT ERROR('no luck')")
-	w.SQL("UPDATE ultracart_flat.items SET merchant_item_id = 'edited' WHERE order_id = 'B'")
+	w.SQL(unseenEdit)
 	for _, c := range []struct {
 		args      string
 		code      int
@@ -56,7 +56,7 @@ func TestExitCodesAndJSON(t *testing.T) {
 		{"itmes", 2, 0, `did you mean "items"`},
 		{"--mode sideways", 2, 0, "incremental, full"},
 		{"--timeout soon", 2, 0, "--timeout"},
-		{"--mode verify", 3, 1, "mode=repair"},
+		{"--mode verify", 3, 1, "--mode repair"},
 	} {
 		args, before := strings.Fields("run "+c.args), len(w.Published())
 		text, asJSON := w.CLI(args...), w.CLI(append(args, "--json")...)
