@@ -90,5 +90,7 @@ func TestApplyTakesOverTheLockOfOneThatWasKilled(t *testing.T) {
 	w.SQL("CREATE SCHEMA ultracart_flat; CREATE TABLE ultracart_flat.bqflat_apply_lock (unused STRING)")
 	w.models(model("report", orderCount))
 	w.Apply()
-	w.WantRows("SELECT table_name FROM ultracart_flat.INFORMATION_SCHEMA.TABLES WHERE table_name LIKE '%lock'")
+	if _, err := w.BQ.Dataset(rig.Dataset).Table("bqflat_apply_lock").Metadata(t.Context()); err == nil {
+		t.Error("the lock is still there")
+	}
 }

@@ -176,7 +176,7 @@ func TestDiffShowsWhatAnOverrideOfTheStorePackageMoves(t *testing.T) {
 		return nil
 	})
 	w.Config(store + "vars: {time_zone: Asia/Tokyo}\n")
-	w.wantLines(w.WantExit(0, "diff"), "table daily_sales: ", "table mrr_months: ")
+	w.wantLines(w.WantExit(0, "diff"), "table orders: 0 added, 0 removed, ", "table daily_sales: ")
 }
 
 func TestDiffUsesTemporaryTablesForWhatIsTooComplexForOneQuery(t *testing.T) {
