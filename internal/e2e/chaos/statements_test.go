@@ -23,9 +23,10 @@ func (s statement) String() string {
 	return fmt.Sprintf("%.32s", strings.Join(strings.Fields(s.sql), " "))
 }
 
-// textOf leaves out the partitions that a DELETE lists, which differ from run to run.
+// textOf leaves out the partitions that a DELETE lists and the state that a CALL passes, which differ from run to run.
 func textOf(s sandbox.Statement) string {
 	text, _, _ := strings.Cut(s.SQL, " WHERE partition_date IN (")
+	text, _, _ = strings.Cut(text, "(ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP")
 	return text
 }
 

@@ -89,6 +89,7 @@ type phases struct {
 	installs     []Change
 	fills, loads []Change
 	// descriptions are those of views. They are no SQL, and so would split the jobs of the installs.
+	// They come before the loads, since a model is rewritten if a view that it reads is modified after it.
 	descriptions []Change
 	trims, drops []Change
 }
@@ -98,7 +99,7 @@ func (ph phases) changes() []Change {
 	for i := range trials {
 		trials[i].Trial = true
 	}
-	changes := slices.Concat(ph.setup, trials, ph.resets, ph.installs, ph.fills, ph.loads, ph.descriptions, ph.trims, ph.drops)
+	changes := slices.Concat(ph.setup, trials, ph.resets, ph.installs, ph.descriptions, ph.fills, ph.loads, ph.trims, ph.drops)
 	return append([]Change{}, changes...)
 }
 

@@ -17,7 +17,8 @@ func (p *planner) view(m compile.Model) {
 	ref := m.Table.Ref
 	as := m.Declared.Kind
 	_, hasReaders := p.existing.Tables[ref.Name]
-	if first := len(p.phases.installs); p.awaitsLoad(ref.Name) {
+	awaitsLoad := p.awaitsLoad(ref.Name)
+	if first := len(p.phases.installs); awaitsLoad {
 		defer func() {
 			p.phases.loads = append(p.phases.loads, p.phases.installs[first:]...)
 			p.phases.installs = p.phases.installs[:first]
@@ -50,11 +51,13 @@ func (p *planner) view(m compile.Model) {
 	if as == config.ViewModel {
 		first := len(p.phases.installs)
 		p.describe(m.Table, have)
-		for _, c := range p.phases.installs[first:] {
-			c.Kind = ViewObject
-			p.phases.descriptions = append(p.phases.descriptions, c)
+		for i := range p.phases.installs[first:] {
+			p.phases.installs[first+i].Kind = ViewObject
 		}
-		p.phases.installs = p.phases.installs[:first]
+		if !awaitsLoad {
+			p.phases.descriptions = append(p.phases.descriptions, p.phases.installs[first:]...)
+			p.phases.installs = p.phases.installs[:first]
+		}
 		p.aliasView(ref)
 	}
 }
