@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/report/status"
@@ -25,7 +27,7 @@ type Handler struct {
 	clients    *run.Clients
 	runner     *run.Runner
 	mux        *http.ServeMux
-	forms      formRuns
+	formRuns   *lru.Cache[string, outcome.Outcome]
 	dashboards *status.Dashboards
 	// readOnly and redacted are set for viewers, as in status.Reader.
 	readOnly, redacted bool
@@ -43,6 +45,7 @@ func NewHandler(c *config.Config, mistakes config.Mistakes, env config.Lookup, l
 	h := &Handler{config: c, mistakes: mistakes, clients: clients, runner: run.New(c, mistakes, clients, log)}
 	h.stopping, h.stop = context.WithCancel(context.Background())
 	h.dashboards = status.NewDashboards()
+	h.formRuns, _ = lru.New[string, outcome.Outcome](keptFormRuns) // only a size below 1 is an error
 	h.mux = h.routes()
 	return h
 }

@@ -52,7 +52,7 @@ func (h *Handler) serveRun(w http.ResponseWriter, r *http.Request) error {
 		record, err = reader.Run(r.Context(), targets, r.PathValue("id"))
 	}
 	if err != nil {
-		o, isKept := h.forms.find(r.PathValue("id"))
+		o, isKept := h.keptRun(r.PathValue("id"))
 		if !isKept {
 			return err
 		}
