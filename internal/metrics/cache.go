@@ -5,12 +5,14 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"slices"
 	"sync"
-	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
 // The cache holds at most maxCached results of maxCachedBytes each, which is 64 MiB.
@@ -32,42 +34,52 @@ func NewCache() *Cache {
 	return &Cache{results}
 }
 
-// versions remembers each table's metadata for the life of an engine.
-type versions struct{ reads sync.Map }
-
-func (e *Engine) describe(ctx context.Context, ref schema.Ref) (schema.Object, error) {
-	read, _ := e.versions.reads.LoadOrStore(ref, sync.OnceValues(func() (schema.Object, error) {
-		return e.BQ.Table(ctx, ref)
-	}))
-	return read.(func() (schema.Object, error))()
+// version is what an answer depends on in one table, view or function.
+type version struct {
+	// tag changes whenever the object does. It is "" if the object's rows can change without that.
+	tag   string
+	reads []schema.Ref
 }
 
-var readsClock = regexp.MustCompile(`(?i)\bCURRENT_(DATE|TIME)|\bRAND\b`)
+var readsClock = regexp.MustCompile(`(?i)\bCURRENT_(DATE|TIME)|\b(RAND|GENERATE_UUID)\b`)
 
-// cacheKey names a query and the state of all that it reads. It is taken before the query runs, so a
-// result is never older than its key. What cannot be told from metadata is not cached.
+// versionOf reads each object once in the life of an engine.
+func (e *Engine) versionOf(ctx context.Context, ref schema.Ref) version {
+	read, _ := e.versions.LoadOrStore(ref, sync.OnceValue(func() version {
+		object, err := e.BQ.Table(ctx, ref)
+		if warehouse.IsNotFound(err) {
+			object, err = e.BQ.Procedure(ctx, ref)
+		}
+		isOpaque := !object.Kind.HoldsRows() && (object.SQL == "" || object.OtherLanguage) // such as a Google Sheet
+		if err != nil || isOpaque || object.Streaming || readsClock.MatchString(object.SQL) {
+			return version{}
+		}
+		return version{fmt.Sprint(object.ETag, object.Modified, object.SQL), bqsql.Reads(object.SQL, ref.Project)}
+	}))
+	return read.(func() version)()
+}
+
+// cacheKey names a query and the version of all that it reads, through any views and functions. It is taken before
+// the query runs, so a result is never older than its key. What cannot be told from metadata is not cached.
 func (e *Engine) cacheKey(ctx context.Context, query Query) (key [sha256.Size]byte, ok bool) {
 	if e.Cache == nil || readsClock.MatchString(query.SQL) {
 		return key, false
 	}
-	estimate, err := e.BQ.DryRun(ctx, query.SQL) // it sees through views and subqueries
+	estimate, err := e.BQ.DryRun(ctx, query.SQL) // it finds the tables behind SQL that our parser cannot read
 	if err != nil {
 		return key, false
 	}
-	refs := estimate.Tables
-	for _, name := range query.Tables {
-		refs = append(refs, e.Target.Ref(name))
-	}
-	states := map[string]string{}
-	for _, ref := range refs {
-		table, err := e.describe(ctx, ref)
-		if err != nil || table.Streaming || (table.IsView() && table.SQL == "") {
+	tags := map[string]string{}
+	refs := slices.Concat(estimate.Tables, bqsql.Reads(query.SQL, e.Target.Project))
+	for i := 0; i < len(refs); i++ {
+		if tags[refs[i].String()] != "" {
+			continue
+		}
+		v := e.versionOf(ctx, refs[i])
+		if v.tag == "" {
 			return key, false
 		}
-		states[ref.String()] = table.ETag + table.Modified.String()
-		if table.IsView() { // a view may read the clock, or another view that has been replaced
-			states["hour"] = e.Now.Truncate(time.Hour).UTC().String()
-		}
+		tags[refs[i].String()], refs = v.tag, append(refs, v.reads...)
 	}
-	return sha256.Sum256(fmt.Append(nil, query.SQL, states)), true
+	return sha256.Sum256(fmt.Append(nil, query.SQL, tags)), true
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bqflat/bqflat/internal/config"
@@ -21,7 +22,7 @@ type Engine struct {
 	// Cache may be nil.
 	Cache *Cache
 
-	versions versions
+	versions sync.Map
 }
 
 // Open reads the metrics that apply stored in a target's dataset, which is free.

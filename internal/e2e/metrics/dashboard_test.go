@@ -152,6 +152,29 @@ func TestQueriesGoSideBySideAndOnlyWhenTablesChange(t *testing.T) {
 	}
 }
 
+func TestAnAnswerIsNotKeptPastAChangeToAViewBehindAView(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	const inner = "CREATE OR REPLACE VIEW raw.goals AS SELECT goal * %d AS goal FROM raw.units"
+	r.SQL("CREATE SCHEMA raw; CREATE TABLE raw.units AS SELECT 1 AS goal; " + fmt.Sprintf(inner, 70707))
+	r.Config(`models:
+  goals: {sql: SELECT goal FROM raw.goals, materialized: view}
+metrics:
+  goals: {measures: {target: SUM(goal)}}
+dashboards:
+  main: {blocks: [{tiles: target}]}`)
+	r.WantExit(0, "apply")
+	address := r.Serve().URL + "/dashboards/main"
+	_, before := open(r, address)
+	r.WantText(before, "70707")
+	if page, _ := open(r, address); page.BytesBilled != 0 {
+		t.Errorf("with nothing changed, the page billed %d bytes", page.BytesBilled)
+	}
+	r.SQL(fmt.Sprintf(inner, 80808))
+	_, after := open(r, address)
+	r.WantText(after, "80808")
+}
+
 func TestAFailingInputComesFirst(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

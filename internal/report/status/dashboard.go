@@ -52,7 +52,7 @@ func (d *Dashboards) Page(
 		return page, err
 	}
 	key := fmt.Sprint(engine.Target.FullDataset(), page.Tables)
-	for _, name := range []string{manifest.StateTable, manifest.HistoryTable, manifest.Table} {
+	for _, name := range []string{manifest.StateTable, manifest.HistoryTable, manifest.AlertTable, manifest.Table} {
 		table, err := r.BQ.Table(ctx, engine.Target.Ref(name))
 		key += fmt.Sprint(table.ETag, table.Modified, table.Rows, err)
 	}
