@@ -134,6 +134,9 @@ type Check struct {
 	Warns bool `json:"warns"`
 	// Find is a query of the offending rows, which works after they have been rolled back.
 	Find string `json:"find,omitempty"`
+	// Recount is a query that gives the check's warning if the whole table has offending rows now.
+	// Only a check that Warns has it.
+	Recount string `json:"recount,omitempty"`
 }
 
 // Fields returns the node's schema.

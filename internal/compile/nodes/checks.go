@@ -18,6 +18,9 @@ func withQueries(
 	for _, c := range compiled {
 		if at := slices.IndexFunc(checks, func(n manifest.Check) bool { return n.Name == c.Name && n.Find == "" }); at >= 0 {
 			checks[at].Find = sqlgen.FindOffending(table, c, selects(c))
+			if c.Warn {
+				checks[at].Recount = sqlgen.Recount(table, c)
+			}
 		}
 	}
 	return checks

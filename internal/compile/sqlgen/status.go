@@ -6,6 +6,7 @@ import (
 	"cloud.google.com/go/civil"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/compile"
 )
 
 // RecentRuns reads a history table from the start of a day in UTC, newest first.
@@ -36,4 +37,16 @@ func WaitingChanges(table schema.Ref, stamp schema.Field, watermarks []civil.Dat
 		Stamp      string
 		Watermarks []string
 	}{table, inUTC(stamp), texts})
+}
+
+// RecountRow is the row of Recount. A check that passes has none.
+type RecountRow struct {
+	Message string `bigquery:"message"`
+}
+
+// Recount tries a check on the whole of a table as it is, where a refresh tries only the rows that it writes.
+func Recount(table schema.Ref, c compile.Check) string {
+	on := checksOn(table, []compile.Check{c})[0]
+	return "SELECT " + on.Report("offending") + " AS message FROM (SELECT (" + on.Count() + ") AS offending) " +
+		"WHERE offending > 0"
 }

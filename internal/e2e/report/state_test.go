@@ -1,9 +1,15 @@
 package report
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
+	"time"
 
+	"github.com/bqflat/bqflat/internal/e2e/rig"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
@@ -51,4 +57,56 @@ func TestAnOrdinaryRunEndsAModelsDifferenceAndATruncationShows(t *testing.T) {
 	r.SQL("TRUNCATE TABLE ultracart_flat.items")
 	s := wantTables(r, statusOf(r), "items warning rows=0 waiting=0", "totals ok rows=5")
 	r.WantText(s.String(), "It has 0 rows, and its last refresh left 7.")
+}
+
+func TestAChecksWarningLastsAsLongAsItsRows(t *testing.T) {
+	r := withOrders(t)
+	apply(r, itemsConfig+"    checks: [{name: No x, fail_if: merchant_item_id = 'x', severity: warn}]\n")
+	write(r, order("D", week(2), ago(2*time.Second), "d"))
+	r.Run() // which writes another week
+	s := wantTables(r, statusOf(r), "items warning rows=7 waiting=0")
+	r.WantText(s.String(), `The check "No x" on items found offending rows: 1.`)
+
+	write(r, order("A", week(0), ago(time.Second), "y", "y"))
+	r.Run()
+	wantTables(r, statusOf(r), "items ok rows=7 waiting=0")
+}
+
+func TestAModelWithoutADescriptionIsDescribedInASentence(t *testing.T) {
+	r := withOrders(t)
+	apply(r, itemsConfig+totalsModel)
+	_, page := get(r, r.Serve().URL+"/tables/totals", "text/html", http.StatusOK)
+	r.WantText(page, "The rows of its SELECT. Kept up to date by bqflat.")
+	if strings.Contains(page, "One row for each") {
+		t.Errorf("a model has no grain, but its page gives one:\n%s", page)
+	}
+}
+
+func TestAFormThatReachesTwoInstancesStartsOneRun(t *testing.T) {
+	r := withOrders(t)
+	apply(r, itemsConfig)
+	press := func(i *rig.Instance, token string) string {
+		request := httptest.NewRequest(http.MethodPost, "/runs/?form="+token, strings.NewReader("table=items&mode=full"))
+		request.Header.Set("Accept", "text/html")
+		w := httptest.NewRecorder()
+		i.ServeHTTP(w, request)
+		if w.Code != http.StatusSeeOther {
+			t.Errorf("got %d %s", w.Code, w.Body)
+		}
+		return w.Header().Get("Location")
+	}
+	one := r.Serve()
+	instances, pages := []*rig.Instance{one, one, r.Serve()}, make([]string, 3)
+	var clicks sync.WaitGroup
+	for i := range instances {
+		clicks.Go(func() { pages[i] = press(instances[i], "a") })
+	}
+	clicks.Wait()
+	pages = append(pages, press(r.Serve(), "a")) // after the run has ended
+	if runs := r.Published(); len(runs) != 1 || !slices.Equal(slices.Compact(pages), []string{runs[0].RunID}) {
+		t.Errorf("%d runs, and the pages %q", len(runs), pages)
+	}
+	if press(one, "b") == pages[0] {
+		t.Error("another form started no run")
+	}
 }

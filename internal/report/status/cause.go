@@ -56,6 +56,15 @@ func editedByHand(table string, rows, left int64) outcome.Problem {
 	}
 }
 
+func offendingRows(table, message string) outcome.Problem {
+	return outcome.Problem{
+		Kind:    outcome.CheckFailed,
+		Message: message,
+		Fix: "The rows are in the table. Correct them in the source, or change the check. " +
+			"`bqflat sql " + table + "` ends with a query that finds them.",
+	}
+}
+
 func whySkipped(t outcome.Table) *Cause {
 	return &Cause{
 		Message: "The last run skipped it: " + cmp.Or(t.Reason, "its reason was not recorded") + ".",

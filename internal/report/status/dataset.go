@@ -88,7 +88,8 @@ func (r *datasetReader) keepWithInputs(names []string) {
 	})
 }
 
-// details reads the size of those tables, which is free, and how far behind some of them are, which is not.
+// details reads the size of those tables, which is free. It bills for their checks that warn,
+// and for how far behind some of them are.
 func (r *datasetReader) details(ctx context.Context, wantsBehind func(table string) bool) {
 	if ctx.Err() != nil && len(r.facts.Unread) > 0 {
 		return // it has been said why
@@ -97,8 +98,12 @@ func (r *datasetReader) details(ctx context.Context, wantsBehind func(table stri
 	group.SetLimit(parallel)
 	sources := map[changeColumn]map[int]time.Time{}
 	for i, t := range r.facts.Tables {
-		group.Go(func() error { r.rows(ctx, &r.facts.Tables[i]); return nil })
 		n, _ := r.nodes.Find(t.Name)
+		group.Go(func() error {
+			r.rows(ctx, n, &r.facts.Tables[i])
+			r.recount(ctx, n, &r.facts.Tables[i])
+			return nil
+		})
 		source := changeColumnOf(n)
 		watermark := r.facts.watermark(t.Name)
 		if source == (changeColumn{}) || watermark.IsZero() || r.readOnly || !wantsBehind(t.Name) {
@@ -148,11 +153,10 @@ func (r *datasetReader) tables(ctx context.Context) {
 	}
 	for _, n := range m.Nodes {
 		r.facts.Tables = append(r.facts.Tables, TableFacts{
-			Name:          n.Name,
-			Generated:     n.Kind.FillsTables(),
-			Virtual:       n.Kind.IsVirtual() || n.Kind == config.SeedKind,
-			Inputs:        n.Inputs,
-			ChecksAllRows: n.Kind == config.StepKind || (n.Kind == config.TableModel && n.Model.Incremental == ""),
+			Name:      n.Name,
+			Generated: n.Kind.FillsTables(),
+			Virtual:   n.Kind.IsVirtual() || n.Kind == config.SeedKind,
+			Inputs:    n.Inputs,
 		})
 	}
 }
@@ -201,20 +205,35 @@ func (r *datasetReader) history(ctx context.Context) {
 	}
 }
 
-func (r *datasetReader) rows(ctx context.Context, t *TableFacts) {
-	if n, _ := r.nodes.Find(t.Name); n.Kind == config.FunctionModel {
-		_, err := r.bq.Procedure(ctx, r.target.Ref(t.Name))
-		t.Missing = warehouse.IsNotFound(err)
-		if !t.Missing {
-			r.failed("the function "+t.Name, err)
-		}
-		return
+func (r *datasetReader) rows(ctx context.Context, n manifest.Node, t *TableFacts) {
+	read, part := r.bq.Table, "the rows of "
+	if n.Kind == config.FunctionModel {
+		read, part = r.bq.Procedure, "the function "
 	}
-	table, err := r.bq.Table(ctx, r.target.Ref(t.Name))
-	t.Metadata = table
+	object, err := read(ctx, r.target.Ref(t.Name))
+	t.Metadata = object
 	t.Missing = warehouse.IsNotFound(err)
-	if !t.Missing && !r.failed("the rows of "+t.Name, err) && !table.IsView() {
-		t.Rows = &table.Rows
+	if !t.Missing && !r.failed(part+t.Name, err) && !object.IsView() && !object.Kind.IsRoutine() {
+		t.Rows = &object.Rows
+	}
+}
+
+// recount tries the checks that only warn. Their offending rows are committed, and a later refresh that
+// does not write those rows cannot tell whether they are still there.
+func (r *datasetReader) recount(ctx context.Context, n manifest.Node, t *TableFacts) {
+	for _, check := range n.Checks {
+		if check.Recount == "" || !t.Generated || t.Missing {
+			continue
+		}
+		rows, err := query[sqlgen.RecountRow](ctx, r, t.Name, check.Recount)
+		switch {
+		case err != nil && r.readOnly: // a check may read a table that the viewers' account may not
+		case r.failed(fmt.Sprintf("the check %q on %s", check.Name, t.Name), err):
+		case len(rows) == 0:
+			t.Passed = append(t.Passed, check.Name)
+		default:
+			t.Offended = append(t.Offended, offendingRows(t.Name, rows[0].Message))
+		}
 	}
 }
 

@@ -46,8 +46,9 @@ type TableFacts struct {
 	Generated bool
 	// Virtual marks what no run loads: a view, a function or a seed.
 	Virtual bool
-	// ChecksAllRows marks a table whose checks see every row at each refresh.
-	ChecksAllRows bool
+	// Passed names the checks that found no row just now, and Offended has the warnings of those that found some.
+	Passed   []string
+	Offended []outcome.Problem
 	// Retired marks a table that bqflat once filled, and that no run refreshes now.
 	Retired bool
 	// Missing is true when the dataset has no table of this name.

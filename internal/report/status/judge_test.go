@@ -157,23 +157,28 @@ func TestEveryStateHasACauseAndANextStep(t *testing.T) {
 	}
 }
 
-func TestAChecksWarningShowsForADayOrUntilAFullLoad(t *testing.T) {
-	loaded := manifest.State{{Table: "t", Watermark: manifest.Epoch, UpdatedAt: now.Add(-time.Hour), Ours: true}}
-	for want, histories := range map[State][][]string{
-		Warning: {{"1h incremental refreshed"}, {"9h incremental refreshed", "1h incremental refreshed"}},
-		OK: {{"25h incremental refreshed", "1h incremental unchanged"},
-			{"9h full refreshed", "1h full refreshed"}},
+func TestAChecksWarningShowsWhileItsRowsAreThere(t *testing.T) {
+	const message = `The check "c" on t found offending rows: 1.`
+	offended := TableFacts{Offended: []outcome.Problem{offendingRows("t", message)}}
+	for name, c := range map[string]struct {
+		table    TableFacts
+		runs     []string
+		warnings int
+		runID    string
+	}{
+		"the last run found them":     {offended, []string{"1h full refreshed"}, 1, "1h full refreshed"},
+		"days of other rows followed": {offended, []string{"99h full refreshed", "1h incremental refreshed"}, 1, ""},
+		"the check has been changed":  {TableFacts{Passed: []string{"c"}}, []string{"1h full refreshed"}, 0, ""},
+		"it could not be tried again": {TableFacts{}, []string{"1h full refreshed"}, 1, "1h full refreshed"},
 	} {
-		for _, specs := range histories {
-			f := Facts{Tables: []TableFacts{{Name: "t", Generated: true}}, State: loaded, Runs: runs(t, specs...)}
-			f.Runs[len(specs)-1].Warnings = []history.Warning{{
-				Table:   bigquery.NullString{StringVal: "t", Valid: true},
-				Kind:    string(outcome.CheckFailed),
-				Message: `The check "c" on t found offending rows: 1.`,
-			}}
-			if got := f.Judge(now).Tables[0]; got.State != want || (want == Warning && got.RunID != specs[0]) {
-				t.Errorf("after %q: got %s from the run %q, want %s", specs, got.State, got.RunID, want)
-			}
+		c.table.Name = "t"
+		f := Facts{Tables: []TableFacts{c.table}, Runs: runs(t, c.runs...)}
+		f.Runs[len(c.runs)-1].Warnings = []history.Warning{{
+			Table: bigquery.NullString{StringVal: "t", Valid: true}, Kind: string(outcome.CheckFailed), Message: message,
+		}}
+		got := f.Judge(now).Tables[0]
+		if len(got.Warnings) != c.warnings || (got.State == Warning) != (c.warnings > 0) || got.RunID != c.runID {
+			t.Errorf("%s: got %+v", name, got)
 		}
 	}
 }

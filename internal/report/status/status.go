@@ -130,7 +130,7 @@ type Table struct {
 	Rows *int64 `json:"rows,omitempty"`
 	// Error is the present failure or difference.
 	Error *outcome.Problem `json:"error,omitempty"`
-	// Warnings are the last refresh's, and those of checks in the last day.
+	// Warnings are the last refresh's, and those of checks whose offending rows are still there.
 	Warnings []outcome.Problem `json:"warnings,omitempty"`
 	// Cause is set for each state but OK that neither of those explains.
 	Cause *Cause `json:"cause,omitempty"`

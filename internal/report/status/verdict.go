@@ -14,9 +14,6 @@ import (
 const (
 	// lateAfter is the longest pause between runs that UltraCart advises.
 	lateAfter = 3 * time.Hour
-	// checkMemory is how long a check's warning shows. A refresh checks only the
-	// rows that it writes, so a quiet one does not prove the offending rows gone.
-	checkMemory = 24 * time.Hour
 	// longestRun is how long Cloud Scheduler waits for a run at most.
 	longestRun = 30 * time.Minute
 )
@@ -69,26 +66,19 @@ type track struct {
 	last event
 	// difference is the comparison whose finding still stands, and failedCompare one that could not be made.
 	difference, failedCompare event
-	// checks are the warnings of checks that still stand, the newest last.
-	checks      []checkWarning
-	lastSuccess time.Time
+	lastSuccess               time.Time
 	// scheduled are the starts of its regular runs, the oldest first.
 	scheduled []time.Time
 }
 
-type checkWarning struct {
-	runID   string
-	problem outcome.Problem
-}
-
 // follow goes from the oldest run on, so that each overrules what those before it found.
-func (f Facts) follow(facts TableFacts, storedAt, now time.Time) track {
+func (f Facts) follow(table string, storedAt, now time.Time) track {
 	tr := track{lastSuccess: storedAt}
-	if since := f.Alerts.DiffersSince(facts.Name); !since.IsZero() && civil.DateOf(since).Before(firstDay(now)) {
-		tr.difference.result.Error = oldDifference(facts.Name, since)
+	if since := f.Alerts.DiffersSince(table); !since.IsZero() && civil.DateOf(since).Before(firstDay(now)) {
+		tr.difference.result.Error = oldDifference(table, since)
 	}
 	for _, run := range slices.Backward(f.Runs) {
-		e := event{run.RunID, resultOf(run, facts.Name)}
+		e := event{run.RunID, resultOf(run, table)}
 		mode := outcome.Mode(run.Mode)
 		effect := e.result.Effect(mode, run.Narrowed.Bool)
 		switch {
@@ -113,12 +103,6 @@ func (f Facts) follow(facts TableFacts, storedAt, now time.Time) track {
 		case !storedAt.After(endOf(run)):
 			tr.last = e
 		}
-		if e.result.IsRewritten(mode) || (e.result.Status == outcome.Refreshed && facts.ChecksAllRows) {
-			tr.checks = nil
-		}
-		if now.Sub(run.StartedAt) < checkMemory {
-			tr.addChecks(e)
-		}
 		if isScheduled(run) {
 			tr.scheduled = append(tr.scheduled, run.StartedAt)
 		}
@@ -131,30 +115,23 @@ func isScheduled(run history.Run) bool {
 	return outcome.Mode(run.Mode).Traits().Routine && (trigger == outcome.Scheduler || trigger == outcome.Job)
 }
 
-func (tr *track) addChecks(e event) {
-	for _, w := range e.result.Warnings {
-		if w.Check() != "" {
-			isSame := func(c checkWarning) bool { return c.problem.Check() == w.Check() }
-			tr.checks = append(slices.DeleteFunc(tr.checks, isSame), checkWarning{e.runID, w})
-		}
-	}
-}
-
-// warnings returns those that stand, and the run that gave the newest.
-func (tr track) warnings() (warnings []outcome.Problem, runID string) {
-	for _, c := range tr.checks {
-		warnings = append(warnings, c.problem)
-		runID = c.runID
-	}
+// warnings returns those that stand, and the run that gave the newest, if a run did.
+func (tr track) warnings(facts TableFacts) (warnings []outcome.Problem, runID string) {
+	warnings = slices.Clone(facts.Offended)
 	if failed := tr.failedCompare; failed.result.Error != nil {
-		warnings = append(warnings, *failed.result.Error)
-		runID = failed.runID
+		warnings, runID = append(warnings, *failed.result.Error), failed.runID
 	}
 	for _, w := range tr.last.result.Warnings {
-		if w.Check() == "" {
+		recounted := slices.IndexFunc(facts.Offended, func(p outcome.Problem) bool { return p.Check() == w.Check() })
+		switch {
+		case slices.Contains(facts.Passed, w.Check()):
+			continue
+		case recounted >= 0:
+			warnings[recounted].Fix = w.Fix // it has the query
+		default:
 			warnings = append(warnings, w)
-			runID = tr.last.runID
 		}
+		runID = tr.last.runID
 	}
 	return warnings, runID
 }
@@ -169,14 +146,14 @@ func (f Facts) table(facts TableFacts, inputs []Table, now time.Time) Table {
 	if !needsLoad {
 		t.Behind = facts.Behind
 	}
-	tr := f.follow(facts, storedAt, now)
+	tr := f.follow(facts.Name, storedAt, now)
 	t.LastSuccess = tr.lastSuccess
 	if facts.Retired {
 		t.State = Stale
 		t.Cause = &leftTheConfig
 		return t
 	}
-	t.Warnings, t.RunID = tr.warnings()
+	t.Warnings, t.RunID = tr.warnings(facts)
 	if left, isEdited := f.editedRows(facts); isEdited {
 		t.Warnings = append(t.Warnings, editedByHand(facts.Name, *facts.Rows, left))
 	}
