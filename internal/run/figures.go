@@ -39,7 +39,7 @@ func (r *run) addFigures(ctx context.Context, finished notify.Run) {
 		isOwn := func(part notify.Dataset) bool { return part.Target.Dataset == d.target.Dataset }
 		part := &finished.Datasets[slices.IndexFunc(finished.Datasets, isOwn)]
 		err := logging.Recover(ctx, r.runner.log, func() error {
-			part.Figures, part.Report.Warnings = run.Collect(ctx)
+			part.Figures = run.Collect(ctx, &part.Report)
 			return nil
 		})
 		if err != nil { // a panic here fails no refresh

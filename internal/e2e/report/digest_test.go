@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/bqflat/bqflat/function"
+	"github.com/bqflat/bqflat/internal/e2e/alerttest"
 	"github.com/bqflat/bqflat/internal/e2e/rig"
-	"github.com/bqflat/bqflat/internal/notify/alert/alerttest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
@@ -148,6 +148,28 @@ func TestAWatchIsToldOnceAndNeverOfAFailedRefresh(t *testing.T) {
 		t.Fatalf("got %q, want %q", got, want)
 	}
 	s.WantText(s.slack.Messages()[2].Body, "Try the checkout", "what is usual", "*0* (-100.0% vs 12)")
+}
+
+func TestAScheduleThatLeavesOutAWatchsTablesSaysSoUnlessAnotherJudgesIt(t *testing.T) {
+	s := newShop(t, `models:
+  other: {sql: SELECT 1 AS one}
+watches:
+  big_day: {measure: net_sales, period: today, above: 500}
+`)
+	s.Apply()
+	scheduled := func(query string) outcome.Outcome {
+		_, o := s.Serve().Post(query, "", "X-CloudScheduler-JobName", "hourly")
+		return o
+	}
+	o := scheduled("table=other")
+	if o.Alert != outcome.AlertWarning || len(o.Warnings) != 1 {
+		t.Fatalf("a watch that no run judges gave %+v", o)
+	}
+	s.WantText(o.Warnings[0].Message, "big_day", "leaves out sales")
+	scheduled("")
+	if o := scheduled("table=other"); o.Alert != outcome.AlertNone || o.Warnings != nil {
+		t.Errorf("a watch that another schedule judges gave %+v", o)
+	}
 }
 
 func TestPlanFindsAWrongNameThatARunOnlyWarnsOf(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"cloud.google.com/go/civil"
@@ -32,21 +33,22 @@ type Run struct {
 // collector gathers what a run has to send, and the warnings about what it cannot.
 type collector struct {
 	Run
-	state    incident.State
-	maker    *Maker
-	figures  outcome.Figures
-	warnings []incident.Condition
+	state   incident.State
+	maker   *Maker
+	figures outcome.Figures
+	report  *incident.Report
 }
 
-// Collect makes the digests that are due, and finds the watches that have news. What fails is a warning.
-func (r Run) Collect(ctx context.Context) (outcome.Figures, []incident.Condition) {
+// Collect makes the digests that are due, and finds the watches that have news. What fails is a warning
+// in the report.
+func (r Run) Collect(ctx context.Context, report *incident.Report) outcome.Figures {
 	stored, err := incident.Read(ctx, r.BQ, r.Target)
-	c := collector{Run: r}
+	c := collector{Run: r, report: report}
 	if err == nil {
 		c.state, err = stored.State()
 	}
 	if err != nil {
-		return outcome.Figures{}, nil // what was sent is not known, and the run warns of that
+		return outcome.Figures{} // what was sent is not known, and the run warns of that
 	}
 	for _, d := range r.Config.Digests {
 		if d.Only.Includes(r.Target) {
@@ -61,7 +63,7 @@ func (r Run) Collect(ctx context.Context) (outcome.Figures, []incident.Condition
 	if c.maker != nil {
 		c.figures.FiguresBytesBilled = c.maker.BytesBilled
 	}
-	return c.state.Untold(r.Target.Project, c.figures, incident.Clock{Now: r.Outcome.StartedAt}), c.warnings
+	return c.state.Untold(r.Target.Project, c.figures, incident.Clock{Now: r.Outcome.StartedAt})
 }
 
 func (c *collector) warn(kind, name, what string, err error) {
@@ -71,7 +73,8 @@ func (c *collector) warn(kind, name, what string, err error) {
 	p := *diagnose.Problem(err, diagnose.Subject{Settings: c.Config.Settings, Dataset: c.Target.Dataset})
 	p.Kind = outcome.FiguresFailed
 	p.Message = fmt.Sprintf("The %s %s of %s %s: %s", kind, name, c.Target.Dataset, what, p.Message)
-	c.warnings = append(c.warnings, incident.Condition{Name: "(" + kind + " " + name + " " + what + ")", Problem: &p})
+	warning := incident.Condition{Name: "(" + kind + " " + name + " " + what + ")", Problem: &p}
+	c.report.Warnings = append(c.report.Warnings, warning)
 }
 
 func (c *collector) open(ctx context.Context) error {
@@ -146,19 +149,37 @@ func (c *collector) watch(ctx context.Context, w config.Watch) error {
 		return err
 	}
 	q, err := compileWatch(c.maker.Engine.Catalog, w, c.Outcome.StartedAt)
-	if err != nil || !c.hasRefreshed(q.Tables) {
+	if err != nil {
 		return err
 	}
+	switch isSound, leftOut := c.examine(q.Tables); {
+	case !isSound: // the run's own alert says why, and the figure says nothing about the store
+		return nil
+	case leftOut != nil && c.Outcome.StartedAt.Sub(c.state.LastJudged(w.Name.Value)) <= longestUnjudged:
+		return nil // another schedule sees to it
+	case leftOut != nil:
+		return &outcome.Problem{
+			Message: "this schedule leaves out " + strings.Join(leftOut, ", ") + ", and no run has judged it in the last day",
+			Fix:     "Have one schedule refresh all that the watch reads: name those tables too, or name none.",
+		}
+	}
 	news, err := c.maker.watch(ctx, w, q)
+	if err != nil {
+		return err
+	}
+	c.report.JudgedWatches = append(c.report.JudgedWatches, w.Name.Value)
 	if news.State != "" {
 		c.figures.Watches = append(c.figures.Watches, news)
 	}
-	return err
+	return nil
 }
 
-// hasRefreshed reports whether the run has brought some tables up to date, with all that they read.
-// If it has not, its own alert says why, and their figures say nothing about the store.
-func (c *collector) hasRefreshed(tables []string) bool {
+// longestUnjudged leaves a daily schedule time to finish.
+const longestUnjudged = 25 * time.Hour
+
+// examine looks at the run's results for some tables, and for all that they read. They are sound
+// unless one has failed, was skipped or differs.
+func (c *collector) examine(tables []string) (isSound bool, leftOut []string) {
 	g := c.Nodes.Graph()
 	needed := slices.Clone(tables)
 	for _, table := range tables {
@@ -167,15 +188,21 @@ func (c *collector) hasRefreshed(tables []string) bool {
 	for _, n := range c.Nodes.Where(func(n manifest.Node) bool { return slices.Contains(needed, n.Name) }) {
 		isRun, agrees := false, false
 		for _, t := range c.Outcome.Tables {
-			effect := t.Effect(c.Outcome.Mode, true)
-			if t.Table == n.Name && !effect.Refreshed {
-				return false
+			if t.Table != n.Name {
+				continue
 			}
-			isRun, agrees = isRun || t.Table == n.Name, agrees || (t.Table == n.Name && effect.Agrees)
+			effect := t.Effect(c.Outcome.Mode, true)
+			if !effect.Refreshed {
+				return false, nil
+			}
+			isRun, agrees = true, agrees || effect.Agrees
 		}
-		if (!isRun && n.Kind.FillsTables()) || (!agrees && !c.state.DiffersSince(n.Name).IsZero()) {
-			return false
+		if !agrees && !c.state.DiffersSince(n.Name).IsZero() {
+			return false, nil
+		}
+		if !isRun && n.Kind.FillsTables() {
+			leftOut = append(leftOut, n.Name)
 		}
 	}
-	return true
+	return true, leftOut
 }

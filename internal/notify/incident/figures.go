@@ -9,7 +9,7 @@ import (
 )
 
 // A digest's record has the wall-clock time of the last one sent as Since. A watch's record has
-// the time of its last change as Since, and a Kind while it is raised.
+// the time of its last change as Since, of its last reading as Succeeded, and a Kind while it is raised.
 const (
 	digestTrack Track = "digest"
 	watchTrack  Track = "watch"
@@ -18,6 +18,17 @@ const (
 // LastDigest is the time, on the merchant's wall clock, of the last digest of a name that was sent.
 func (s State) LastDigest(name string) time.Time {
 	return timeOf(s.records[Key{digestTrack, name}].Since)
+}
+
+// LastJudged is when a run last read a watch's figure, or zero.
+func (s State) LastJudged(name string) time.Time {
+	return timeOf(s.records[Key{watchTrack, name}].Succeeded)
+}
+
+func (s *State) markJudged(name string, c Clock) {
+	r := s.records[Key{watchTrack, name}]
+	r.Succeeded = max(r.Succeeded, c.Now.Unix())
+	s.set(Key{watchTrack, name}, r)
 }
 
 func dueTime(d outcome.Digest) time.Time {
@@ -81,7 +92,7 @@ func (s *State) MarkTold(f outcome.Figures, c Clock) {
 	}
 	for _, w := range f.Watches {
 		key := Key{watchTrack, w.Name}
-		r := record{Since: c.Now.Unix(), Alerted: c.Now.Unix(), Changes: s.records[key].Changes + 1}
+		r := record{Since: c.Now.Unix(), Succeeded: c.Now.Unix(), Changes: s.records[key].Changes + 1}
 		if w.State == outcome.Raised {
 			r.Kind = outcome.Kind(outcome.Raised)
 		}

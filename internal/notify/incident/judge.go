@@ -30,6 +30,8 @@ type Report struct {
 	Conditions     []Condition
 	// Warnings are about something other than a table, such as a digest.
 	Warnings []Condition
+	// JudgedWatches names the watches whose figure the run read.
+	JudgedWatches []string
 }
 
 // Judgement is what a report means, given what was known before it.
@@ -98,6 +100,9 @@ func (s *State) judge(r Report, c Clock, published outcome.Alert) Judgement {
 		j.Tables = append(j.Tables, t)
 	}
 
+	for _, name := range r.JudgedWatches {
+		s.markJudged(name, c)
+	}
 	if gone := s.dropAbsent(r); gone != nil {
 		j.raise(outcome.AlertWarning, strings.Join(gone, ","), nil)
 		j.Warnings = append(j.Warnings, outcome.Problem{
