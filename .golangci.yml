@@ -24,8 +24,6 @@ linters:
               desc: the product reaches the sandbox only over HTTP
             - pkg: github.com/bqflat/bqflat/internal/e2e
               desc: test support is left out of the function's upload
-            - pkg: github.com/bqflat/bqflat/internal/notify/alert/alerttest
-              desc: test support is left out of the function's upload
             - pkg: github.com/goccy/go-googlesql
               desc: this engine belongs to the sandbox
             - pkg: github.com/duckdb

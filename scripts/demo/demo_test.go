@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bqflat/bqflat/internal/notify/alert/alerttest"
+	"github.com/bqflat/bqflat/internal/e2e/alerttest"
 )
 
 func TestTheStoryHoldsFromAnyFolderAndWithAnySettings(t *testing.T) {

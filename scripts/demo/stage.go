@@ -14,7 +14,7 @@ import (
 
 	"github.com/bqflat/bqflat/function"
 	"github.com/bqflat/bqflat/internal/config"
-	"github.com/bqflat/bqflat/internal/notify/alert/alerttest"
+	"github.com/bqflat/bqflat/internal/e2e/alerttest"
 	"github.com/bqflat/bqflat/internal/sandbox"
 	"github.com/bqflat/bqflat/internal/sandbox/sample"
 )

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bqflat/bqflat/internal/e2e/alerttest"
 	"github.com/bqflat/bqflat/internal/e2e/rig"
-	"github.com/bqflat/bqflat/internal/notify/alert/alerttest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"cloud.google.com/go/bigquery"
 
+	"github.com/bqflat/bqflat/internal/e2e/alerttest"
 	"github.com/bqflat/bqflat/internal/e2e/rig"
-	"github.com/bqflat/bqflat/internal/notify/alert/alerttest"
 	"github.com/bqflat/bqflat/internal/notify/incident"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/sandbox/faults"

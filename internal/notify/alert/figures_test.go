@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/e2e/alerttest"
 	"github.com/bqflat/bqflat/internal/e2e/browser"
-	"github.com/bqflat/bqflat/internal/notify/alert/alerttest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/bqflat/bqflat/internal/notify/alert/alerttest"
+	"github.com/bqflat/bqflat/internal/e2e/alerttest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/wneessen/go-mail"
 
 	"github.com/bqflat/bqflat/internal/config"
-	"github.com/bqflat/bqflat/internal/notify/alert/alerttest"
+	"github.com/bqflat/bqflat/internal/e2e/alerttest"
 )
 
 func TestSettingsAsPeopleSaveThem(t *testing.T) {

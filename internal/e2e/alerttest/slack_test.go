@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/bqflat/bqflat/internal/notify/alert/alerttest"
+	"github.com/bqflat/bqflat/internal/e2e/alerttest"
 )
 
 func post(t *testing.T, url, body string) string {
