@@ -9,7 +9,6 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/warehouse/grace"
@@ -110,11 +109,11 @@ func (r *restore) restoreTables(ctx context.Context) error {
 		// The state row is given up before, in case the script stops, and after, in case a refresh came between.
 		var before, after string
 		if name := t.next.Ref.Name; isTracked(name) {
-			// No run loads a seed, so its row counts again at once.
-			isSeed := t.next.Node.Kind == config.SeedKind
-			after = r.rewind(state, name, isSeed)
+			// No run loads such a table, so its row counts again at once.
+			isLoadedByApply := t.next.Node.Kind.Traits().LoadedByApply
+			after = r.rewind(state, name, isLoadedByApply)
 			// A master table's count stands until its rows are back, so that a failed restore hides no loss.
-			if before = after; t.present.IsMaster() || isSeed {
+			if before = after; t.present.IsMaster() || isLoadedByApply {
 				before = sqlgen.OweLoads(state.Ref, []string{name})
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
-	"github.com/bqflat/bqflat/internal/compile"
+	"github.com/bqflat/bqflat/internal/compile/nodes"
 	"github.com/bqflat/bqflat/internal/config"
 )
 
@@ -74,7 +74,7 @@ func (a *app) assumeProject() {
 // needs also adds to a.mistakes what is wrong with the config's SQL, and prints the warnings about it.
 func (a *app) needs() needs {
 	defer a.computing()()
-	mistakes, warnings := compile.CheckOffline(a.config)
+	mistakes, warnings := nodes.CheckOffline(a.config)
 	a.mistakes.Join(mistakes)
 	for _, warning := range warnings {
 		fmt.Fprintln(a.root.ErrOrStderr(), "warning:", warning)

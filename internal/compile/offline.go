@@ -23,9 +23,6 @@ func CheckOffline(c *config.Config) (mistakes, warnings config.Mistakes) {
 				for _, table := range u.Source.Tables {
 					o.table(target, table)
 				}
-			case config.SeedKind:
-				_, wrong := ResolveSeed(target, u.Seed)
-				o.mistakes.Join(wrong)
 			case config.TableModel:
 				resolveChecks(u.Model.Checks, u.Name, nil, target.Vars, &o.mistakes)
 			case config.StepKind:

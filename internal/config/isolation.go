@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -43,12 +42,12 @@ func (c *Config) CheckIndirectReads(t Target, name string, reads []schema.Ref) (
 	}
 	is := c.isolation(&ms)
 	for _, ref := range reads {
-		is.check(name+", through a view or a routine,", cmp.Or(u.Model.Name, u.Step.Name).Pos, t, ref)
+		is.check(name+", through a view or a routine,", u.Pos, t, ref)
 	}
 	return ms
 }
 
-func (c *Config) checkIsolation(models []Model, steps []Step, ms *Mistakes) {
+func (c *Config) checkIsolation(ms *Mistakes) {
 	if len(c.Targets) < 2 {
 		return
 	}
@@ -61,15 +60,15 @@ func (c *Config) checkIsolation(models []Model, steps []Step, ms *Mistakes) {
 			}
 		}
 	}
-	for _, m := range models {
-		if !m.CrossMerchant {
-			is.sql("model "+m.Name.Value, m.Only, append(checkQueries(m.Checks), m.SQL))
-		}
-	}
-	for _, s := range steps {
+	for _, u := range c.Units {
 		// A for_each step's rows say whose data it reads.
-		if !s.CrossMerchant && s.ForEach.Value == "" {
-			is.sql("step "+s.Name.Value, s.Only, append(checkQueries(s.Checks), Text{s.SQL, s.Line(1)}, s.Call))
+		if !u.Model.CrossMerchant && !u.Step.CrossMerchant && u.Step.ForEach.Value == "" {
+			what := string(u.Kind)
+			if u.Kind.IsModel() {
+				what = "model"
+			}
+			texts := append(checkQueries(u.Checks), u.Model.SQL, Text{u.Step.SQL, u.Step.Line(1)}, u.Step.Call)
+			is.sql(what+" "+u.Name, u.Only, texts)
 		}
 	}
 }

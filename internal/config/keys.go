@@ -68,11 +68,11 @@ func FileKeys() Keys {
 		personalDataKey,
 		{"sources", named(sourceKeys), "Other tables to read, and overrides for UltraCart's views"},
 		{"tables", named(tableKeys), "The flat tables, by name"},
-		{"seeds", named(seedKeys), "Tables that apply loads from CSV files, by name"},
-		{"models", named(modelKeys), "Tables, views and table functions that are each one SELECT, by name"},
-		{"steps", named(stepKeys), "Your own scripts and procedures, by name"},
-		{"backup", Shape{Scalar: true, Keys: backupKeys}, "Makes a deployment back up each day"},
 	}
+	for _, s := range unitSections {
+		keys = append(keys, s.key)
+	}
+	keys = append(keys, Key{"backup", Shape{Scalar: true, Keys: backupKeys}, "Makes a deployment back up each day"})
 	for _, s := range sections {
 		keys = append(keys, s.key)
 	}

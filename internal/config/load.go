@@ -76,25 +76,24 @@ func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 		r.merchantIDs = append(r.merchantIDs, strings.ToUpper(m.id.Value))
 	}
 	c.declared = r.sources(top["sources"])
-	denyPersonalData := r.personalData(top["personal_data"], false)
-	c.addTables(r.tables(top["tables"], denyPersonalData), &mistakes)
-	models := r.models(top["models"], denyPersonalData)
-	steps := r.steps(top["steps"], denyPersonalData)
-	seeds := r.seeds(top["seeds"], denyPersonalData)
-	c.checkNames(seeds, models, steps, &mistakes)
+	r.denyPersonalData = r.personalData(top["personal_data"], false)
+	c.addTables(r.tables(top["tables"], r.denyPersonalData), &mistakes)
 	c.addTargets(merchants, datasetAt, &mistakes)
-	c.addUnits(seeds, models, steps, &mistakes)
-	c.checkReads(models, &mistakes)
+	for _, s := range unitSections {
+		s.read(r, c, top[s.key.Name])
+	}
+	c.checkNames(&mistakes)
+	c.orderUnits(&mistakes)
+	c.checkReads(&mistakes)
 	c.Backup = r.backup(top)
 	c.checkBackupDatasets(&mistakes)
 	c.checkRenames(&mistakes)
 	c.addCombined(r.text(top["combined"]), top["merchants"] != nil, &mistakes)
-	c.checkIsolation(models, steps, &mistakes)
-	c.checkOwnFiles(seeds, &mistakes)
+	c.checkIsolation(&mistakes)
 	for _, s := range sections {
 		s.read(r, c, top[s.key.Name])
 	}
-	r.checkVars(steps)
+	r.checkVars(c.Units)
 	if r.use != nil {
 		r.hintAtOverrides()
 	}

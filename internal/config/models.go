@@ -83,14 +83,18 @@ func (m Model) Parse(target Target) (bqsql.Select, Mistakes) {
 // FunctionParameters are the dates that a model kept as a function takes.
 var FunctionParameters = []string{"start_date", "end_date"}
 
-func (r *reader) models(n ast.Node, denyPersonalData bool) []Model {
+var modelsSection = section{
+	Key{"models", named(modelKeys), "Tables, views and table functions that are each one SELECT, by name"},
+	(*reader).models,
+}
+
+func (r *reader) models(c *Config, n ast.Node) {
 	entries := r.entries(n)
 	if len(entries) > MaxModels {
 		r.mistakes.Add(entries[MaxModels].key.Pos, "there are %d models, and the limit is %d: "+
 			"move some to a second config with its own dataset", len(entries), MaxModels)
-		return nil
+		return
 	}
-	var models []Model
 	for _, e := range entries {
 		f := r.fields(e.value, modelKeys)
 		materialized := r.choice("materialized", r.text(f["materialized"]), "table", "view", "function")
@@ -106,7 +110,7 @@ func (r *reader) models(n ast.Node, denyPersonalData bool) []Model {
 			PartitionBy:      r.text(f["partition_by"]),
 			ClusterBy:        r.clusterBy(f["cluster_by"]),
 			Checks:           r.checks(f["checks"]),
-			DenyPersonalData: r.personalData(f["personal_data"], denyPersonalData),
+			DenyPersonalData: r.personalData(f["personal_data"], r.denyPersonalData),
 			Only:             r.only(f["only"]),
 			CrossMerchant:    r.isOn("cross_merchant", f["cross_merchant"]),
 		}
@@ -133,9 +137,8 @@ func (r *reader) models(n ast.Node, denyPersonalData bool) []Model {
 				"choose another name", RefreshPrefix)
 		}
 		r.readModelFile(&m)
-		models = append(models, m)
+		c.addUnit(m.Kind, m.Name, m.Checks, m.Only, Declaration{Model: m})
 	}
-	return models
 }
 
 var keysOnlyForTables = map[Kind][]string{

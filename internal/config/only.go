@@ -73,12 +73,13 @@ func (u Unit) only(name string) Only {
 			return table.Only
 		}
 	}
-	return slices.Concat(u.Seed.Only, u.Model.Only, u.Step.Only)
+	return u.Only
 }
 
 // checkReads refuses a model that reads what is left out, for all merchants or for one.
-func (c *Config) checkReads(models []Model, ms *Mistakes) {
-	for _, m := range models {
+func (c *Config) checkReads(ms *Mistakes) {
+	for _, u := range c.Units {
+		m := u.Model
 		for _, read := range c.modelReads(m, ms) {
 			if at, isLeftOut := c.leftOut[strings.ToLower(read.Value)]; isLeftOut && c.LeftOut(read.Value) {
 				ms.Add(at, "%s is left out, and the model %s reads it: keep %[1]s, or leave out %[2]s too",

@@ -92,8 +92,12 @@ func (c *Config) LeftOut(name string) bool {
 // leftOut has the places of the package's tables and models that the file sets to false.
 func (r *reader) leftOut(top map[string]ast.Node) map[string]Pos {
 	places := map[string]Pos{}
-	for _, section := range []string{"tables", "models", "seeds", "steps"} {
-		for _, e := range r.entries(top[section]) {
+	keys := []string{"tables"}
+	for _, s := range unitSections {
+		keys = append(keys, s.key.Name)
+	}
+	for _, key := range keys {
+		for _, e := range r.entries(top[key]) {
 			if r.isFalse(e.value) {
 				places[strings.ToLower(e.key.Value)] = e.key.Pos
 			}

@@ -17,6 +17,11 @@ import (
 	"github.com/bqflat/bqflat/internal/config/csvfile"
 )
 
+var seedsSection = section{
+	Key{"seeds", named(seedKeys), "Tables that apply loads from CSV files, by name"},
+	(*reader).seeds,
+}
+
 var seedKeys = Keys{
 	{"file", scalar, "A CSV file, relative to the config. It may have {{merchant}} in it"},
 	{"columns", Shape{Named: &Shape{Scalar: true, Keys: seedColumnKeys}}, "The type of each column, by name"},
@@ -50,15 +55,12 @@ type Seed struct {
 	Columns          []SeedColumn
 	Description      string
 	Labels           schema.Labels
-	Checks           []Check
 	DenyPersonalData bool
-	Only             Only
 
 	format csvfile.Format
 	// path is File from the working folder. fileOnly are the merchants that have the file of a seed of the package.
-	path       string
-	fileOnly   Only
-	isPackaged bool
+	path     string
+	fileOnly Only
 }
 
 // SeedColumn is a column of a Seed.
@@ -68,8 +70,7 @@ type SeedColumn struct {
 	Description string
 }
 
-func (r *reader) seeds(n ast.Node, denyPersonalData bool) []Seed {
-	var seeds []Seed
+func (r *reader) seeds(c *Config, n ast.Node) {
 	for _, e := range r.entries(n) {
 		f := r.fields(e.value, seedKeys)
 		s := Seed{
@@ -77,14 +78,13 @@ func (r *reader) seeds(n ast.Node, denyPersonalData bool) []Seed {
 			File:             r.text(f["file"]),
 			Description:      r.description(f["description"], maxTableDescription),
 			Labels:           r.labels(f["labels"]),
-			Checks:           r.checks(f["checks"]),
-			DenyPersonalData: r.personalData(f["personal_data"], denyPersonalData),
-			Only:             r.only(f["only"]),
+			DenyPersonalData: r.personalData(f["personal_data"], r.denyPersonalData),
 			format: csvfile.Format{
 				DateOrder: r.choice("date_order", r.text(f["date_order"]), csvfile.MonthFirst, csvfile.DayFirst),
 				Decimal:   r.choice("decimal", r.text(f["decimal"]), csvfile.Point, csvfile.Comma),
 			},
 		}
+		only := r.only(f["only"])
 		s.path = r.locateFile(&s.File)
 		for _, column := range r.entries(f["columns"]) {
 			s.Columns = append(s.Columns, r.seedColumn(column))
@@ -94,13 +94,13 @@ func (r *reader) seeds(n ast.Node, denyPersonalData bool) []Seed {
 			r.mistakes.Add(e.key.Pos, "seed %s needs from 1 to %d `columns:`, as in {day: DATE, spend: NUMERIC}",
 				e.key.Value, MaxColumns)
 		case r.isPackaged(e.key): // the package's models read it for every merchant
-			s.fileOnly, s.Only, s.isPackaged = s.Only, nil, true
+			s.fileOnly, only = only, nil
+			s.checkOwnFiles(c.Targets, r.mistakes)
 		case s.File.Value == "" && f["file"] == nil:
 			r.mistakes.Add(e.key.Pos, `seed %s needs a `+"`file:`"+`, or `+"`file: \"\"`"+` to be empty`, e.key.Value)
 		}
-		seeds = append(seeds, s)
+		c.addUnit(SeedKind, s.Name, r.checks(f["checks"]), only, Declaration{Seed: s})
 	}
-	return seeds
 }
 
 func (r *reader) seedColumn(e entry) SeedColumn {
@@ -130,21 +130,19 @@ func (r *reader) seedColumn(e entry) SeedColumn {
 }
 
 // checkOwnFiles refuses one file for several merchants in a seed of the package, whose rows are one merchant's figures.
-func (c *Config) checkOwnFiles(seeds []Seed, ms *Mistakes) {
-	for _, s := range seeds {
-		owners := map[string]string{}
-		for _, t := range c.Targets {
-			path, err := bqsql.FillName(s.path, t.Vars)
-			if err != nil || !s.isPackaged || s.File.Value == "" || !s.fileOnly.Includes(t) {
-				continue
-			}
-			if owner, isTaken := owners[path]; isTaken {
-				ms.Add(s.File.Pos, "seed %s would give both %s and %s the rows of %s: put {{merchant}} in its `file`, "+
-					"or name the file's merchant under `only`", s.Name.Value, owner, t.Merchant, path)
-				break
-			}
-			owners[path] = t.Merchant
+func (s Seed) checkOwnFiles(targets []Target, ms *Mistakes) {
+	owners := map[string]string{}
+	for _, t := range targets {
+		path, err := bqsql.FillName(s.path, t.Vars)
+		if err != nil || s.File.Value == "" || !s.fileOnly.Includes(t) {
+			continue
 		}
+		if owner, isTaken := owners[path]; isTaken {
+			ms.Add(s.File.Pos, "seed %s would give both %s and %s the rows of %s: put {{merchant}} in its `file`, "+
+				"or name the file's merchant under `only`", s.Name.Value, owner, t.Merchant, path)
+			return
+		}
+		owners[path] = t.Merchant
 	}
 }
 
@@ -186,10 +184,11 @@ func (s Seed) readFile(vars bqsql.Vars) (path, text string, err error) {
 }
 
 // SeedFingerprint identifies what the config says about a seed. It does not need the file.
-func (t Target) SeedFingerprint(s Seed) string {
+func (t Target) SeedFingerprint(u Unit) string {
+	s := u.Seed
 	parts := []string{s.File.Value, fmt.Sprint(s.format)}
 	for _, c := range s.Columns {
 		parts = append(parts, c.Name.Value, fmt.Sprint(c.Column))
 	}
-	return Hash(append(parts, t.checkParts(s.Checks)...)...)
+	return Hash(append(parts, t.checkParts(u.Checks)...)...)
 }

@@ -25,8 +25,9 @@ func (s Step) Line(line int) Pos {
 	return Pos{File: s.Path, Line: line}
 }
 
-func (r *reader) steps(n ast.Node, denyPersonalData bool) []Step {
-	var steps []Step
+var stepsSection = section{Key{"steps", named(stepKeys), "Your own scripts and procedures, by name"}, (*reader).steps}
+
+func (r *reader) steps(c *Config, n ast.Node) {
 	for _, e := range r.entries(n) {
 		f := r.fields(e.value, stepKeys)
 		window := r.text(f["window"])
@@ -38,7 +39,7 @@ func (r *reader) steps(n ast.Node, denyPersonalData bool) []Step {
 		}
 		s.Only = r.only(f["only"])
 		s.CrossMerchant = r.isOn("cross_merchant", f["cross_merchant"])
-		s.DenyPersonalData = r.personalData(f["personal_data"], denyPersonalData)
+		s.DenyPersonalData = r.personalData(f["personal_data"], r.denyPersonalData)
 		s.Transaction = Transaction(r.choice("transaction", r.text(f["transaction"]), string(Always), string(Never)))
 		if span%day != 0 {
 			r.mistakes.Add(window.Pos, "window is %q: it gives dates, so write whole days, such as 3d", window.Value)
@@ -55,9 +56,8 @@ func (r *reader) steps(n ast.Node, denyPersonalData bool) []Step {
 			sql, err := r.sqlFile(&s.File)
 			s.Path, s.SQL, s.Unreadable = sql.Pos.File, sql.Value, err
 		}
-		steps = append(steps, s)
+		c.addUnit(StepKind, s.Name, s.Checks, s.Only, Declaration{Step: s})
 	}
-	return steps
 }
 
 // locateFile spells a file's name with slashes, and returns where it is on disk.

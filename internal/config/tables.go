@@ -216,20 +216,14 @@ func (c *Config) addTables(tables []Table, ms *Mistakes) {
 }
 
 // checkNames checks the names of tables, models and steps, which share one namespace.
-func (c *Config) checkNames(seeds []Seed, models []Model, steps []Step, ms *Mistakes) {
+func (c *Config) checkNames(ms *Mistakes) {
 	const longest = 200 // a procedure's name has 256 characters, with our prefixes
 	var names []Text
 	for _, t := range c.Tables() {
 		names = append(names, t.Name)
 	}
-	for _, s := range seeds {
-		names = append(names, s.Name)
-	}
-	for _, m := range models {
-		names = append(names, m.Name)
-	}
-	for _, s := range steps {
-		names = append(names, s.Name)
+	for _, u := range c.Units {
+		names = append(names, Text{u.Name, u.Pos})
 	}
 	// apply makes copies of a table under such names.
 	isCopy := func(name string) bool {

@@ -12,21 +12,19 @@ import (
 // RefreshPrefix starts the name of the procedure that refreshes a table.
 const RefreshPrefix = "refresh_"
 
-// Unit is an entry of the config that becomes nodes: a source with its tables, a seed, a model or a step.
+// Unit is an entry of the config that becomes nodes: a source with its tables, or one node of another kind.
 type Unit struct {
 	Kind Kind
-	// Name is the source's, the model's or the step's.
 	Name string
+	Pos  Pos
 	// Tables are the names by which a request asks for it, and an outcome reports it.
 	Tables []string
 	// Inputs are the tables, models and steps that it runs after.
 	Inputs []string
-
-	// Of these, only the field of its Kind is set.
-	Source Source
-	Seed   Seed
-	Model  Model
-	Step   Step
+	// Checks and Only are absent for a source, whose tables each have their own.
+	Checks []Check
+	Only   Only
+	Declaration
 }
 
 // Units are in the order in which they run: each comes after its inputs.
@@ -73,15 +71,19 @@ func (us Units) Graph() graph.Graph {
 }
 
 func sourceUnit(source Source) Unit {
-	u := Unit{Kind: FlatTable, Name: source.Name.Value, Source: source}
+	u := Unit{Kind: FlatTable, Name: source.Name.Value, Pos: source.Name.Pos, Declaration: Declaration{Source: source}}
 	for _, table := range source.Tables {
 		u.Tables = append(u.Tables, table.Name.Value)
 	}
 	return u
 }
 
-func modelUnit(m Model) Unit {
-	return Unit{Kind: m.Kind, Name: m.Name.Value, Tables: []string{m.Name.Value}, Model: m}
+// addUnit adds an entry that becomes one node.
+func (c *Config) addUnit(kind Kind, name Text, checks []Check, only Only, declared Declaration) {
+	c.Units = append(c.Units, Unit{
+		Kind: kind, Name: name.Value, Pos: name.Pos, Tables: []string{name.Value}, Checks: checks, Only: only,
+		Declaration: declared,
+	})
 }
 
 // File is the path of the unit's SQL as the config gives it, or "".
@@ -96,31 +98,20 @@ type pending struct {
 	reads []Text
 }
 
-// addUnits lists the sources and seeds, and then the rest. Each of those goes after its
-// inputs, and otherwise keeps its place in the file.
-func (c *Config) addUnits(seeds []Seed, models []Model, steps []Step, ms *Mistakes) {
+// orderUnits puts the sources first. Each other unit goes after its inputs, and otherwise keeps its place.
+func (c *Config) orderUnits(ms *Mistakes) {
+	var sources Units
 	for _, source := range c.Sources {
-		c.Units = append(c.Units, sourceUnit(source))
+		sources = append(sources, sourceUnit(source))
 	}
-	for _, s := range seeds {
-		c.Units = append(c.Units, Unit{Kind: SeedKind, Name: s.Name.Value, Tables: []string{s.Name.Value}, Seed: s})
-	}
-	names := c.Units.Names()
+	names := slices.Concat(sources, c.Units).Names()
 	var waiting []pending
-	for _, m := range models {
-		names = append(names, m.Name.Value)
-		waiting = append(waiting, pending{unit: modelUnit(m), after: m.After, reads: c.modelReads(m, ms)})
+	for _, u := range c.Units {
+		p := pending{unit: u, after: slices.Concat(u.Model.After, u.Step.After), reads: c.modelReads(u.Model, ms)}
+		p.resolveInputs(names, ms)
+		waiting = append(waiting, p)
 	}
-	for _, step := range steps {
-		name := step.Name.Value
-		names = append(names, name)
-		unit := Unit{Kind: StepKind, Name: name, Tables: []string{name}, Step: step}
-		waiting = append(waiting, pending{unit: unit, after: step.After})
-	}
-	for i := range waiting {
-		waiting[i].resolveInputs(names, ms)
-	}
-	c.Units = append(c.Units, inOrder(waiting, ms)...)
+	c.Units = append(sources, inOrder(waiting, ms)...)
 }
 
 // resolveInputs spells each input as its own entry does.

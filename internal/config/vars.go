@@ -79,8 +79,8 @@ func (r *reader) noteMentions(text string) {
 
 // checkVars refuses a variable that nothing uses, where it is likely meant to replace another: on
 // a merchant, beside the package's, or near the name of one that is missing.
-func (r *reader) checkVars(steps []Step) {
-	if slices.ContainsFunc(steps, func(s Step) bool { return s.Unreadable != nil }) {
+func (r *reader) checkVars(units Units) {
+	if slices.ContainsFunc(units, func(u Unit) bool { return u.Step.Unreadable != nil }) {
 		return // the missing file may use them
 	}
 	used := slices.Sorted(maps.Keys(r.usedVars))

@@ -20,10 +20,12 @@ type reader struct {
 	// files has the file of each token that is not the user's own.
 	files map[*token.Token]Pos
 	// use is nil unless the file uses the package.
-	use          *packageUse
-	merchantIDs  []string
-	declaredVars []declaredVar
-	usedVars     map[string]bool
+	use         *packageUse
+	merchantIDs []string
+	// denyPersonalData is the default of the entries that have no `personal_data`.
+	denyPersonalData bool
+	declaredVars     []declaredVar
+	usedVars         map[string]bool
 }
 
 func newReader(file string, mistakes *Mistakes) *reader {

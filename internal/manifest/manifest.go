@@ -36,7 +36,7 @@ func (m Manifest) Parts() []Part {
 	m.Version = Version
 	m.Nodes = slices.Clone(m.Nodes)
 	for i, n := range m.Nodes {
-		if n.Kind == config.SeedKind {
+		if n.Kind.Traits().LoadedByApply {
 			m.Nodes[i].SQL = "" // the table has its rows
 		}
 	}

@@ -25,9 +25,6 @@ func IsProcedureName(name string) bool {
 	return strings.HasPrefix(name, RefreshPrefix) || strings.HasPrefix(name, "bqflat_")
 }
 
-// SeedOwner stands in the place of an owner in the state row of a seed, and marks its table as bqflat's.
-const SeedOwner = "(seed)"
-
 // StagingSuffix ends the name of a staging table.
 const StagingSuffix = "__bqflat_new"
 

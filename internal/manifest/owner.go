@@ -51,15 +51,14 @@ func (ns Nodes) Merchants() []string {
 	return slices.Compact(slices.Sorted(slices.Values(merchants)))
 }
 
-// ViewOwner stands in the place of an owner in the state row of a view or a function, and marks it as bqflat's.
-func ViewOwner(as config.Kind) string { return "(" + string(as) + ")" }
+// KindOwner stands in the place of an owner in the state row of an object that only apply makes, and marks
+// the object as bqflat's.
+func KindOwner(kind config.Kind) string { return "(" + string(kind) + ")" }
 
-// ViewKind returns what a state row's owner says that its object is, if that is a view or a function.
-func ViewKind(owner string) (as config.Kind, isView bool) {
-	for _, as := range []config.Kind{config.ViewModel, config.FunctionModel} {
-		if owner == ViewOwner(as) {
-			return as, true
-		}
+// Kind is that of the row's object if only apply makes it, and otherwise "".
+func (r StateRow) Kind() config.Kind {
+	if kind := config.Kind(strings.Trim(r.Owner, "()")); kind.IsMadeByApply() {
+		return kind
 	}
-	return "", false
+	return ""
 }

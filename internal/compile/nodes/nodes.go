@@ -18,20 +18,21 @@ import (
 func Declared(c *config.Config, target config.Target) manifest.Nodes {
 	var nodes manifest.Nodes
 	for _, u := range c.For(target).Units {
-		switch {
-		case u.Kind == config.FlatTable:
-			for _, t := range u.Source.Tables {
-				nodes = append(nodes, declaredTable(target, u.Source, t))
-			}
-		case u.Kind == config.SeedKind:
-			nodes = append(nodes, declaredSeed(target, u.Seed))
-		case u.Kind.IsModel():
-			nodes = append(nodes, declaredModel(target, u))
-		case u.Kind == config.StepKind:
-			nodes = append(nodes, declaredStep(target, u))
+		if u.Kind != config.FlatTable {
+			nodes = append(nodes, declared(target, u))
+		}
+		for _, t := range u.Source.Tables {
+			nodes = append(nodes, declaredTable(target, u.Source, t))
 		}
 	}
 	return nodes
+}
+
+func declared(target config.Target, u config.Unit) manifest.Node {
+	n := manifest.Node{Name: u.Name, Kind: u.Kind, Inputs: u.Inputs, Checks: declaredChecks(u.Checks)}
+	n.Key = uniqueKey(n.Checks)
+	compilers[u.Kind].declare(&n, target, u)
+	return n
 }
 
 func declaredTable(target config.Target, s config.Source, t config.Table) manifest.Node {
@@ -52,48 +53,33 @@ func declaredTable(target config.Target, s config.Source, t config.Table) manife
 	return n
 }
 
-func declaredModel(target config.Target, u config.Unit) manifest.Node {
+func declareModel(n *manifest.Node, target config.Target, u config.Unit) {
 	m := u.Model
-	n := manifest.Node{
-		Name:        u.Name,
-		Kind:        u.Kind,
-		Description: m.Description,
-		DefinedIn:   m.File.Value,
-		Inputs:      u.Inputs,
-		Checks:      declaredChecks(m.Checks),
-		Config:      target.ModelFingerprint(m),
-		Model:       manifest.Model{Incremental: m.Incremental.Value},
-	}
+	n.Description = m.Description
+	n.DefinedIn = m.File.Value
+	n.Config = target.ModelFingerprint(m)
+	n.Model.Incremental = m.Incremental.Value
 	n.AddReads(m.Reads(target)...)
-	n.Key = uniqueKey(n.Checks)
-	return n
 }
 
-func declaredStep(target config.Target, u config.Unit) manifest.Node {
+func declareStep(n *manifest.Node, target config.Target, u config.Unit) {
 	s := u.Step
-	n := manifest.Node{
-		Name:      u.Name,
-		Kind:      config.StepKind,
-		DefinedIn: cmp.Or(s.File.Value, s.Call.Value),
-		Inputs:    u.Inputs,
-		Checks:    declaredChecks(s.Checks),
-		Step:      manifest.Step{WindowDays: s.WindowDays, Timeout: s.Timeout, ForEach: s.HasCompanies()},
-	}
-	n.Key = uniqueKey(n.Checks)
+	n.DefinedIn = cmp.Or(s.File.Value, s.Call.Value)
+	n.Step = manifest.Step{WindowDays: s.WindowDays, Timeout: s.Timeout, ForEach: s.HasCompanies()}
 	if s.HasCompanies() {
 		table, _ := target.ParseRef(s.ForEach.Value, target.Ref("")) // its run reports a bad name
 		n.AddReads(table)
-		return n
+		return
 	}
 	step, err := compile.ResolveStep(target, s, target.Vars, nil)
-	if err != nil {
-		n.Step.Err = err
-		if s.Call.Value != "" {
-			n.Step.Calls, _, _ = compile.Callee(target, s)
-		}
-		return n
+	if err == nil {
+		*n = Step(*n, s, step)
+		return
 	}
-	return Step(n, s, step)
+	n.Step.Err = err
+	if s.Call.Value != "" {
+		n.Step.Calls, _, _ = compile.Callee(target, s)
+	}
 }
 
 func declaredChecks(declared []config.Check) []manifest.Check {
@@ -125,7 +111,7 @@ func uniqueKey(checks []manifest.Check) []string {
 func Table(
 	n manifest.Node, target config.Target, declared config.Source, s compile.Source, t compile.Table,
 ) manifest.Node {
-	n.Columns = columns(t)
+	n = withColumns(n, t)
 	n.Definition = sqlgen.Definition(s, t)
 	n.SQL = sqlgen.Select(s, t)
 	n.Source.From = t.From
@@ -157,7 +143,7 @@ func formula(target config.Target, source config.Source, table, column string) s
 
 // Model completes a declared model.
 func Model(n manifest.Node, m compile.Model) manifest.Node {
-	n.Columns = columns(m.Table)
+	n = withColumns(n, m.Table)
 	n.Definition = sqlgen.ModelDefinition(m)
 	n.SQL = m.Query.Text[m.Query.Tree.Pos():] // BigQuery keeps no comment before a view's query
 	n.Model.Volatile = m.Volatile
@@ -168,7 +154,6 @@ func Model(n manifest.Node, m compile.Model) manifest.Node {
 	})
 	n.AddReads(m.Reads...)
 	n.AddReads(bqsql.Reads(n.SQL, m.Table.Ref.Project)...) // for the stored functions that it calls
-	spellKey(n)
 	return n
 }
 
@@ -192,12 +177,16 @@ func Step(n manifest.Node, declared config.Step, s compile.Step) manifest.Node {
 	return n
 }
 
-func columns(t compile.Table) []manifest.Column {
-	columns := make([]manifest.Column, len(t.Columns))
-	for i, c := range t.Columns {
-		columns[i] = manifest.Column{Field: c.Field, Personal: c.Personal}
+// withColumns gives a node a table's columns, and spells a key from a check as they do.
+func withColumns(n manifest.Node, t compile.Table) manifest.Node {
+	for _, c := range t.Columns {
+		n.Columns = append(n.Columns, manifest.Column{Field: c.Field, Personal: c.Personal})
 	}
-	return columns
+	for i, name := range n.Key {
+		column, _ := n.Fields().Find(strings.Trim(name, "`"))
+		n.Key[i] = column.Name
+	}
+	return n
 }
 
 // AddProbes gives each volatile model a query of its present columns. The config's own tables are read
@@ -211,13 +200,5 @@ func AddProbes(dataset schema.Ref, nodes manifest.Nodes) {
 		if n.Kind == config.TableModel && n.Model.Volatile != "" {
 			nodes[i].Model.Probe, _ = planned.TryQuery(n.SQL, dataset.Project)
 		}
-	}
-}
-
-// spellKey gives a key from a check the letter case of its columns.
-func spellKey(n manifest.Node) {
-	for i, name := range n.Key {
-		column, _ := n.Fields().Find(strings.Trim(name, "`"))
-		n.Key[i] = column.Name
 	}
 }

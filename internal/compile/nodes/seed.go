@@ -1,30 +1,49 @@
 package nodes
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 )
 
-func declaredSeed(target config.Target, s config.Seed) manifest.Node {
-	n := manifest.Node{
-		Name:        s.Name.Value,
-		Kind:        config.SeedKind,
-		Description: s.Description,
-		DefinedIn:   s.File.Value,
-		Checks:      declaredChecks(s.Checks),
-		Config:      target.SeedFingerprint(s),
-	}
-	n.Key = uniqueKey(n.Checks)
-	return n
+func init() { compilers[config.SeedKind] = compiler{declare: declareSeed, compile: compileSeed} }
+
+func declareSeed(n *manifest.Node, target config.Target, u config.Unit) {
+	n.Description = u.Seed.Description
+	n.DefinedIn = u.Seed.File.Value
+	n.Config = target.SeedFingerprint(u)
 }
 
-// Seed completes a declared seed. Its SQL holds its rows, and is not stored.
-func Seed(n manifest.Node, s compile.Seed) manifest.Node {
-	n.Columns = columns(s.Table)
-	n.Definition = s.Definition
-	n.SQL = sqlgen.SelectSeed(s)
-	spellKey(n)
-	return n
+// compileSeed reads a seed's file for one target. The seed has its columns even if there are mistakes.
+func compileSeed(n manifest.Node, target config.Target, u config.Unit) (Compiled, config.Mistakes) {
+	rows, path, ms := u.Seed.Read(target)
+	t := compile.Table{
+		Ref:              target.Ref(u.Name),
+		Pos:              u.Pos,
+		From:             cmp.Or(path, "no file"),
+		Description:      cmp.Or(u.Seed.Description, "The rows of a CSV file"),
+		Labels:           u.Seed.Labels,
+		DenyPersonalData: u.Seed.DenyPersonalData,
+		Fingerprint:      n.Config,
+	}
+	// The definition identifies the columns and rows, however the file spells them.
+	definition := sha256.New()
+	for _, c := range u.Seed.Columns {
+		field := schema.Field{Name: c.Name.Value, Type: c.Type, Description: c.Description}
+		t.Columns = append(t.Columns, compile.Column{Field: field, Pos: c.Name.Pos})
+		fmt.Fprintln(definition, field.Name, field.Type)
+	}
+	for _, row := range rows {
+		fmt.Fprintf(definition, "%q", row)
+	}
+	ms.Join(t.ResolveTyped(target, u))
+	n.Definition = fmt.Sprintf("%.8x", definition.Sum(nil))
+	n.SQL = sqlgen.SelectSeed(t.Fields(), rows)
+	return Compiled{Node: withColumns(n, t), Table: t, Rows: rows}, ms
 }

@@ -26,7 +26,7 @@ func modelOf(m compile.Model) model {
 
 func (m model) Name() string       { return m.Table.Ref.Name }
 func (m model) Definition() string { return ModelDefinition(m.Model) }
-func (m model) Owner() string      { return manifest.ViewOwner(m.Declared.Kind) }
+func (m model) Owner() string      { return manifest.KindOwner(m.Declared.Kind) }
 func (m model) IsFunction() bool   { return m.Declared.Kind == config.FunctionModel }
 
 func (m model) Description() string {

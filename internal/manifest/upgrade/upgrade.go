@@ -44,7 +44,7 @@ func Nodes(procedures map[string]schema.Object, state manifest.State) manifest.N
 		}
 	}
 	for _, row := range state {
-		if kind, isView := manifest.ViewKind(row.Owner); isView && !slices.Concat(tables, derived).Has(row.Table) {
+		if kind := row.Kind(); kind.IsVirtual() && !slices.Concat(tables, derived).Has(row.Table) {
 			derived = append(derived,
 				manifest.Node{Name: row.Table, Kind: kind, Config: row.Config, Definition: row.Definition})
 		}

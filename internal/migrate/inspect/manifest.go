@@ -21,9 +21,8 @@ func (r *resolver) manifest(ctx context.Context) error {
 			compiled = append(compiled, nodes.Table(n, d.Target, u.Source, s, t))
 		}
 	}
-	for _, s := range d.Seeds {
-		n, _ := declared.Find(s.Table.Ref.Name)
-		compiled = append(compiled, nodes.Seed(n, s))
+	for _, n := range d.Offline {
+		compiled = append(compiled, n.Node)
 	}
 	for _, m := range d.Models {
 		n, _ := declared.Find(m.Table.Ref.Name)

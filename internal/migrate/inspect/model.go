@@ -12,6 +12,7 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/compile"
+	"github.com/bqflat/bqflat/internal/compile/nodes"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
@@ -27,11 +28,11 @@ func (r *resolver) derived(ctx context.Context) error {
 			planned[t.Ref] = slices.DeleteFunc(t.Fields(), func(f schema.Field) bool { return f.Type == "" }) // faulty
 		}
 	}
-	for _, u := range r.desired.Config.Units.Of(config.SeedKind) {
-		seed, mistakes := compile.ResolveSeed(r.desired.Target, u.Seed)
-		r.report(mistakes)
-		r.desired.Seeds = append(r.desired.Seeds, seed)
-		planned[seed.Table.Ref] = seed.Table.Fields()
+	var mistakes config.Mistakes
+	r.desired.Offline, mistakes = nodes.Offline(r.desired.Config, r.desired.Target)
+	r.report(mistakes)
+	for _, n := range r.desired.Offline {
+		planned[n.Table.Ref] = n.Fields()
 	}
 	if err := r.models(ctx, planned); err != nil {
 		return err

@@ -105,8 +105,7 @@ func (p *planner) dropTable(name string) Change {
 // a state row too, but not with a definition.
 func (p *planner) wasLoaded(table string) bool {
 	hasDefinition := func(row manifest.StateRow) bool {
-		_, isView := manifest.ViewKind(row.Owner)
-		return row.Definition != "" && !isView
+		return row.Definition != "" && !row.Kind().IsVirtual()
 	}
 	return slices.ContainsFunc(p.existing.State.Rows(table), hasDefinition)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
+	"github.com/bqflat/bqflat/internal/compile/nodes"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
@@ -22,7 +23,8 @@ type Desired struct {
 	Config  *config.Config
 	Target  config.Target
 	Sources []compile.Source
-	Seeds   []compile.Seed
+	// Offline are the nodes that compile without BigQuery.
+	Offline []nodes.Compiled
 	// Models compile against the tables as they will be. Broken are those that do not.
 	Models []compile.Model
 	Broken []Broken
@@ -39,14 +41,14 @@ type Desired struct {
 	Notes []string
 }
 
-// Tables are the flat tables, the seeds, and the models of every kind.
+// Tables are those of all nodes but the steps.
 func (d Desired) Tables() []compile.Table {
 	var tables []compile.Table
 	for _, source := range d.Sources {
 		tables = append(tables, source.Tables...)
 	}
-	for _, s := range d.Seeds {
-		tables = append(tables, s.Table)
+	for _, n := range d.Offline {
+		tables = append(tables, n.Table)
 	}
 	for _, m := range d.Models {
 		tables = append(tables, m.Table)
@@ -131,6 +133,9 @@ type planner struct {
 	kept map[string]bool
 }
 
+// planners plan the nodes that compile without BigQuery. The file of each such kind adds its own.
+var planners = map[config.Kind]func(*planner, nodes.Compiled){}
+
 // Make works out a dataset's plan.
 func Make(desired Desired, existing Existing, options Options) Plan {
 	p := &planner{desired: desired, existing: existing, options: options, kept: map[string]bool{}}
@@ -145,8 +150,8 @@ func Make(desired Desired, existing Existing, options Options) Plan {
 	for _, source := range desired.Sources {
 		p.source(source)
 	}
-	for _, seed := range desired.Seeds {
-		p.seed(seed)
+	for _, n := range desired.Offline {
+		planners[n.Kind](p, n)
 	}
 	p.models()
 	p.steps()

@@ -44,8 +44,7 @@ func (p *planner) rename(change Change, undo string) {
 // isView reports whether the state marks a name as a view or a function of bqflat's.
 func (p *planner) isView(name string) bool {
 	return slices.ContainsFunc(p.existing.State.Rows(name), func(row manifest.StateRow) bool {
-		_, isView := manifest.ViewKind(row.Owner)
-		return isView
+		return row.Kind().IsVirtual()
 	})
 }
 
@@ -92,12 +91,12 @@ func (p *planner) renameTable(ref schema.Ref) {
 	p.rename(Change{
 		Action: Create, Kind: ViewObject, Name: from, Detail: "of " + name + ", for reports that read the old name",
 		SQL: sqlgen.CreateAlias(alias, ref) + "\n" +
-			sqlgen.MoveState(state, from, name, manifest.ViewOwner(config.ViewModel)),
+			sqlgen.MoveState(state, from, name, manifest.KindOwner(config.ViewModel)),
 	}, undo)
 
 	p.existing.Tables[name], p.existing.Tables[from] = have, schema.Object{Kind: schema.ViewKind}
 	p.existing.Names = slices.Compact(slices.Sorted(slices.Values(append([]string{name, from}, p.existing.Names...))))
-	moved := manifest.State{{Table: from, Owner: manifest.ViewOwner(config.ViewModel)}}
+	moved := manifest.State{{Table: from, Owner: manifest.KindOwner(config.ViewModel)}}
 	for _, row := range p.existing.State {
 		if row.Table == name {
 			continue

@@ -6,13 +6,17 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
+	"github.com/bqflat/bqflat/internal/compile/nodes"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
+func init() { planners[config.SeedKind] = (*planner).seed }
+
 // seed plans a seed's table. Its rows go to a staging table, and from there to the table in one step.
-func (p *planner) seed(s compile.Seed) {
+func (p *planner) seed(s nodes.Compiled) {
 	t := s.Table
 	name := t.Ref.Name
 	effect := p.table(t)
@@ -39,7 +43,7 @@ func (p *planner) seed(s compile.Seed) {
 }
 
 // loadsSeed marks the change that gives a seed's table its rows.
-func (p *planner) loadsSeed(change *Change, s compile.Seed) {
+func (p *planner) loadsSeed(change *Change, s nodes.Compiled) {
 	change.Detail = fmt.Sprintf("%d rows, from %s", len(s.Rows), s.Table.From)
 	change.Result = &outcome.Table{
 		Table: change.Name, Dataset: p.desired.Target.Dataset, Merchant: p.desired.Target.Merchant,
@@ -49,7 +53,7 @@ func (p *planner) loadsSeed(change *Change, s compile.Seed) {
 }
 
 // firstSeed loads a seed in a new dataset, where nothing is tried first.
-func (p *planner) firstSeed(s compile.Seed) {
+func (p *planner) firstSeed(s nodes.Compiled) {
 	t := s.Table
 	if len(s.Rows) == 0 {
 		p.phases.fills = append(p.phases.fills, seedRows(s, t.Ref)...)
@@ -77,21 +81,21 @@ func (p *planner) firstSeed(s compile.Seed) {
 }
 
 // seedRows are the changes that put a seed's rows in an empty table, and vouch for them.
-func seedRows(s compile.Seed, into schema.Ref) (changes []Change) {
+func seedRows(s nodes.Compiled, into schema.Ref) (changes []Change) {
 	change := Change{Action: Fill, Kind: TableObject, Name: into.Name, Detail: "from " + s.Table.From}
-	for _, change.SQL = range sqlgen.InsertSeed(s, into) {
+	for _, change.SQL = range sqlgen.InsertSeed(into, s.Fields(), s.Rows) {
 		changes = append(changes, change)
 	}
 	return append(changes, Change{
 		Action: Reset, Kind: TableObject, Name: manifest.StateTable, Detail: "record " + into.Name,
-		Bytes: 2 * minimumBilled, SQL: sqlgen.RecordSeed(s, into),
+		Bytes: 2 * minimumBilled, SQL: sqlgen.RecordLoaded(into, s.Node, len(s.Rows)),
 	})
 }
 
 // leftoverSeeds lists the seeds that have left the config, apart from those that are known already.
 func (p *planner) leftoverSeeds(known []string) (names []string) {
 	for _, row := range p.existing.State {
-		if row.Owner == manifest.SeedOwner && !manifest.IsScratch(row.Table) && !slices.Contains(known, row.Table) {
+		if row.Kind().FillsTables() && !manifest.IsScratch(row.Table) && !slices.Contains(known, row.Table) {
 			names = append(names, row.Table)
 		}
 	}

@@ -143,9 +143,9 @@ func (p *planner) freeName(ref schema.Ref, as config.Kind) {
 	if len(rows) == 0 {
 		return
 	}
-	was, wasView := manifest.ViewKind(rows[0].Owner)
+	was := rows[0].Kind()
 	switch {
-	case wasView && was != as:
+	case was.IsVirtual() && was != as:
 		p.phases.installs = append(p.phases.installs, dropView(ref, was))
 		if have.IsView() {
 			delete(p.existing.Tables, ref.Name)
@@ -165,7 +165,7 @@ func (p *planner) freeName(ref schema.Ref, as config.Kind) {
 func (p *planner) leftoverViews(configured []string) []Change {
 	var drops []Change
 	for _, row := range p.existing.State {
-		if as, isView := manifest.ViewKind(row.Owner); isView && !slices.Contains(configured, row.Table) {
+		if as := row.Kind(); as.IsVirtual() && !slices.Contains(configured, row.Table) {
 			drops = append(drops, dropView(p.desired.Target.Ref(row.Table), as))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/config"
 )
 
 // DBTFile is a dbt sources.yml.
@@ -76,7 +77,7 @@ func DBT(datasets []Dataset) DBTFile {
 	for _, d := range datasets {
 		source := dbtSource{Name: dbtText(d.Name), Database: dbtText(d.Project), Schema: dbtText(d.Name)}
 		for _, t := range d.Tables {
-			if t.Kind != Function {
+			if t.Kind != config.FunctionModel.Traits().Label {
 				source.Tables = append(source.Tables, dbtTableOf(d.Name, t))
 			}
 		}

@@ -20,31 +20,10 @@ type Dataset struct {
 	Tables  []Table `json:"tables"`
 }
 
-// Kind is what a table is to bqflat.
-type Kind string
-
-// The kinds.
-const (
-	FlatTable    Kind = "flat table"
-	TableModel   Kind = "model, kept as a table"
-	View         Kind = "model, kept as a view"
-	Function     Kind = "model, kept as a table function of start_date and end_date"
-	Seed         Kind = "seed, loaded from a CSV file"
-	CombinedView Kind = "view over all merchants"
-)
-
-var kinds = map[config.Kind]Kind{
-	config.FlatTable:     FlatTable,
-	config.SeedKind:      Seed,
-	config.TableModel:    TableModel,
-	config.ViewModel:     View,
-	config.FunctionModel: Function,
-}
-
 // Table is a flat table, a model or a combined view. Only what is known is set.
 type Table struct {
 	Name        string   `json:"name"`
-	Kind        Kind     `json:"kind"`
+	Kind        string   `json:"kind"`
 	Description string   `json:"description,omitempty"`
 	Grain       string   `json:"grain,omitempty"`
 	Key         []string `json:"key,omitempty"`
@@ -77,7 +56,7 @@ func Describe(c *config.Config, merchants []plan.Desired) []Dataset {
 		d := Dataset{Project: desired.Target.Project, Name: desired.Target.Dataset, Tables: []Table{}}
 		nodes := desired.Manifest.Nodes
 		for _, n := range nodes {
-			if kinds[n.Kind] != "" {
+			if n.Kind.Traits().Label != "" {
 				d.Tables = append(d.Tables, tableOf(n, nodes))
 			}
 		}
@@ -93,7 +72,7 @@ func Describe(c *config.Config, merchants []plan.Desired) []Dataset {
 func tableOf(n manifest.Node, nodes manifest.Nodes) Table {
 	table := Table{
 		Name:        n.Name,
-		Kind:        kinds[n.Kind],
+		Kind:        n.Kind.Traits().Label,
 		Description: n.Description,
 		Key:         n.Key,
 		Reads:       n.Inputs,
@@ -152,7 +131,7 @@ func combined(c *config.Config, all manifest.Nodes) Dataset {
 		}
 		first, _ := all.Find(name)
 		view := compile.Combine(c.CombinedTarget().Ref(name), members)
-		table := Table{Name: name, Kind: CombinedView, Description: first.Description}
+		table := Table{Name: name, Kind: "view over all merchants", Description: first.Description}
 		table.Columns = columns(slices.Concat(schema.Fields{compile.MerchantColumn}, view.Fields), nil)
 		if first.Key != nil {
 			table.Key = slices.Concat([]string{compile.MerchantColumn.Name}, first.Key)

@@ -7,7 +7,7 @@ import (
 
 func TestAwkwardColumnNamesKeepTheirMeaning(t *testing.T) {
 	datasets := []Dataset{{Project: "p", Name: "d", Tables: []Table{{
-		Name: "day", Kind: TableModel, Key: []string{"Day"},
+		Name: "day", Key: []string{"Day"},
 		Columns: []Column{{Name: "Day", Type: "DATE", NotNull: true}, {Name: "x|y", Type: "INT64"}},
 	}}}}
 	page, err := Markdown(datasets, "")

@@ -21,7 +21,7 @@ type action struct {
 
 // actionsFor lists the runs that can be asked of a node.
 func actionsFor(n manifest.Node, nodes manifest.Nodes) []action {
-	if n.Kind == "" || n.Kind.IsVirtual() || n.Kind == config.SeedKind { // no run fills it
+	if n.Kind == "" || n.Kind.IsMadeByApply() { // no run fills it
 		return nil
 	}
 	g := nodes.Graph()

@@ -48,7 +48,7 @@ func (e Executor) isSeedIntact(ctx context.Context, tables []outcome.Table, n ma
 	if !isValid || table.Rows == 0 || !table.Modified.After(row.UpdatedAt) {
 		return isValid, err
 	}
-	if _, err := e.job(ctx, tables, sqlgen.ConfirmSeed(ref, n), mayRetry); err != nil {
+	if _, err := e.job(ctx, tables, sqlgen.ConfirmLoaded(ref, n), mayRetry); err != nil {
 		return false, err
 	}
 	_, isValid, err = validRow()
