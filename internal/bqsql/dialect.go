@@ -30,7 +30,7 @@ type masker struct {
 
 func (m masker) is(i int, words ...string) bool { return m.tokens.is(i, words...) }
 
-// mask overwrites the tokens from first to last with a shorter text.
+// mask overwrites the tokens from first to last with a text that is no longer.
 func (m masker) mask(first, last int, with string) {
 	span := m.text[m.tokens[first].Pos:m.tokens[last].End]
 	copy(span, with+strings.Repeat(" ", len(span)))
@@ -127,7 +127,7 @@ func (m masker) mergeAlias(merge int) {
 // dashedCall hides the dashes in CALL my-project.dataset.procedure().
 func (m masker) dashedCall(call int) {
 	if open := m.next(call, "("); m.is(call+2, "-") && m.is(open, "(") {
-		m.mask(call+1, open-1, "p")
+		m.mask(call+1, open-1, strings.Repeat("p", m.tokens[open-1].End-m.tokens[call+1].Pos))
 	}
 }
 

@@ -141,6 +141,17 @@ func Walk(n ast.Node, visit func(ast.Node) bool) {
 	}
 }
 
+// Find lists the nodes of one type at or below a node, in the order of the tree.
+func Find[T ast.Node](root ast.Node) (found []T) {
+	Walk(root, func(node ast.Node) bool {
+		if n, isWanted := node.(T); isWanted {
+			found = append(found, n)
+		}
+		return true
+	})
+	return found
+}
+
 // Names returns the parts of a path, without quotes.
 func Names(path *ast.PathExpression) []string {
 	names := make([]string, len(path.Names))
@@ -149,6 +160,8 @@ func Names(path *ast.PathExpression) []string {
 	}
 	return names
 }
+
+func dotted(path *ast.PathExpression) string { return strings.Join(Names(path), ".") }
 
 // Edit replaces the bytes from Start up to End.
 type Edit struct {

@@ -26,7 +26,7 @@ func Paths(sql, project string) ([]Path, error) {
 	}
 	var paths []Path
 	for first := 0; first < len(tokens)-1; first++ {
-		if isListedDelete(tokens, first) {
+		if lexed(tokens).isListedDelete(first) {
 			literal := tokens[first+2]
 			inner, err := Paths(literal.Image[1:len(literal.Image)-1], project)
 			if err != nil {
@@ -47,23 +47,12 @@ func Paths(sql, project string) ([]Path, error) {
 			name += tokens[last].Image
 		}
 		isNumber := strings.Trim(name, "0123456789.") == ""
-		if ref, err := refOf(name, project); err == nil && !isNumber {
+		if ref := refOf(name, project); ref.Name != "" && !isNumber {
 			paths = append(paths, Path{Start: tokens[first].Pos, End: tokens[last].End, Ref: ref})
 			first = last
 		}
 	}
 	return paths, nil
-}
-
-// refOf also reads a wildcard table, whose name keeps its *.
-func refOf(name, project string) (schema.Ref, error) {
-	prefix, isWildcard := strings.CutSuffix(name, "*`")
-	if !isWildcard {
-		return schema.ParseRef(name, schema.Ref{Project: project})
-	}
-	ref, err := schema.ParseRef(prefix+"_", schema.Ref{Project: project})
-	ref.Name = strings.TrimSuffix(ref.Name, "_") + "*"
-	return ref, err
 }
 
 // isWord is true for a name, a keyword and a number, any of which can be part of a project's id.
@@ -87,10 +76,10 @@ func continues(t, next token.Token) bool {
 }
 
 // anyToken reports whether a test holds at some token. Paths reports a text that has none.
-func anyToken(sql string, test func(m masker, i int) bool) bool {
+func anyToken(sql string, test func(l lexed, i int) bool) bool {
 	tokens, _ := lexer.Lex(sql)
 	for i := range tokens {
-		if test(masker{tokens: tokens}, i) {
+		if test(tokens, i) {
 			return true
 		}
 	}
@@ -98,32 +87,29 @@ func anyToken(sql string, test func(m masker, i int) bool) bool {
 }
 
 // IsDynamic reports whether a script runs SQL that it makes from text, where Paths sees nothing.
-func IsDynamic(sql string) bool {
-	return anyToken(sql, func(m masker, i int) bool {
-		return m.is(i, "EXECUTE") && m.is(i+1, "IMMEDIATE") && !isListedDelete(m.tokens, i)
-	})
-}
+func IsDynamic(sql string) bool { return anyToken(sql, lexed.isDynamic) }
 
 // SelectsAll reports whether SQL has a * that stands for columns.
 func SelectsAll(sql string) bool {
-	return anyToken(sql, func(m masker, i int) bool {
-		return m.is(i, "*") && m.is(i-1, "SELECT", "DISTINCT", "ALL", "STRUCT", ",", ".")
+	return anyToken(sql, func(l lexed, i int) bool {
+		return l.is(i, "*") && l.is(i-1, "SELECT", "DISTINCT", "ALL", "STRUCT", ",", ".")
 	})
 }
 
 // Mentions reports whether SQL has any of the names, outside its comments and strings.
 func Mentions(sql string, names []string) bool {
-	spellings := slices.Clone(names)
-	for _, name := range names {
-		spellings = append(spellings, "`"+name+"`")
-	}
-	return anyToken(sql, func(m masker, i int) bool { return m.is(i, spellings...) })
+	tokens, _ := lexer.Lex(sql)
+	return slices.ContainsFunc(names, lexed(tokens).mentions)
+}
+
+func (l lexed) isDynamic(i int) bool {
+	return l.is(i, "EXECUTE") && l.is(i+1, "IMMEDIATE") && !l.isListedDelete(i)
 }
 
 // isListedDelete reports whether a statement that starts at token i is the one kind of dynamic SQL that
 // bqflat writes: EXECUTE IMMEDIATE 'DELETE … IN ' || a variable that holds only dates.
-func isListedDelete(ts lexed, i int) bool {
-	return ts.is(i, "EXECUTE") && ts.is(i+1, "IMMEDIATE") && ts.is(i+3, "||") &&
-		ts.is(i+4, "changed_dates_sql", "bqflat_listed") && ts.is(i+5, ";") &&
-		strings.HasPrefix(ts[i+2].Image, "'DELETE FROM ")
+func (l lexed) isListedDelete(i int) bool {
+	return l.is(i, "EXECUTE") && l.is(i+1, "IMMEDIATE") && l.is(i+3, "||") &&
+		l.is(i+4, "changed_dates_sql", "bqflat_listed") && l.is(i+5, ";") &&
+		strings.HasPrefix(l[i+2].Image, "'DELETE FROM ")
 }

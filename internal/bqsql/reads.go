@@ -1,59 +1,190 @@
 package bqsql
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sqlc-dev/zetajones/ast"
+	"github.com/sqlc-dev/zetajones/token"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
-// Reads lists the tables that a query or a script reads and the stored routines that it calls, each once. Names
-// without a project are in the given one. SQL that cannot be parsed reads no table that is known.
-func Reads(sql, project string) []schema.Ref {
-	var refs []schema.Ref
-	add := func(ref schema.Ref) {
-		if !slices.Contains(refs, ref) {
-			refs = append(refs, ref)
+// Access is what some SQL does to stored objects.
+type Access struct {
+	// Reads are the tables that it reads and the routines that it calls, each once. A wildcard table keeps its *.
+	Reads []schema.Ref
+	// Writes are the permanent objects that it changes, each once.
+	Writes []schema.Ref
+	// Lines has the line on which each of those is first named.
+	Lines map[schema.Ref]int
+	// Hidden is the statement by which it may reach objects that it does not name, or "".
+	Hidden string
+}
+
+// Scan finds what a query, a script or the body of a routine reads and writes. Names without a project are in the
+// given one. In dynamic SQL, and in statements that the parser lacks, whatever stands where a table would counts.
+func Scan(sql, project string) Access {
+	script, err := ParseScript(sql)
+	if err != nil || script.Unparsed != nil {
+		// The body of a function is an expression.
+		if query, err := ParseSelect("SELECT (" + sql + "\n)"); err == nil {
+			return query.Access(project)
 		}
 	}
-	uses, err := Tables(sql)
 	if err != nil {
-		uses, _ = Tables("SELECT (" + sql + "\n)") // the body of a function is an expression
+		return Access{}
 	}
-	for _, use := range uses {
-		if ref, err := schema.ParseRef(use.Name, schema.Ref{Project: project}); err == nil {
-			add(ref)
+	return script.Access(project)
+}
+
+// Access is Scan for a query that has been parsed.
+func (s Select) Access(project string) Access {
+	found := newScanner(project)
+	found.tree(s.Text, s.Tree)
+	return found.Access
+}
+
+// Access is Scan for a script that has been parsed.
+func (s *Script) Access(project string) Access {
+	found := newScanner(project)
+	if s.Tree != nil {
+		found.tree(s.text, s.Tree)
+	}
+	for i, name := range s.Writes {
+		found.add(&found.Writes, name, s.writeLines[i])
+	}
+	for i := range s.tokens {
+		switch {
+		case s.tokens.isDynamic(i):
+			found.Hidden = "EXECUTE IMMEDIATE"
+		case s.tokens.is(i, "SET") && defaultDataset.MatchString(s.text[s.tokens[i].End:]):
+			found.Hidden = "SET @@dataset_id"
 		}
 	}
-	paths, _ := Paths(sql, project)
-	for _, p := range paths {
-		before := strings.Fields(strings.ToUpper(sql[max(p.Start-40, 0):p.Start]))
-		// A list of columns follows a table that is written to, just as arguments follow a routine.
-		isWritten := len(before) > 0 && slices.Contains(writingWords, before[len(before)-1])
-		isCall := strings.HasPrefix(strings.TrimSpace(sql[p.End:]), "(") && !isWritten
-		if isCall && !slices.Contains(builtInPrefixes, strings.ToUpper(p.Ref.Dataset)) {
-			add(p.Ref)
+	if s.Tree == nil {
+		found.guess(s.codeOnly(), 1)
+	}
+	for _, t := range s.tokens {
+		if t.Kind == token.STRING && found.Hidden != "" {
+			found.guess(strings.Trim(strings.TrimLeft(t.Image, "rR"), `'"`), lineAt(s.text, t.Pos))
 		}
 	}
-	return refs
+	return found.Access
+}
+
+// defaultDataset matches the variables that let a later statement name a table without its dataset.
+var defaultDataset = regexp.MustCompile(`(?i)^\s*@@dataset_(project_)?id\b`)
+
+// codeOnly is the script with its comments and strings blanked out.
+func (s *Script) codeOnly() string {
+	var edits []Edit
+	end := 0
+	for _, t := range s.tokens {
+		if t.Kind == token.STRING {
+			continue
+		}
+		if gap := s.text[end:t.Pos]; gap != "" {
+			edits = append(edits, Edit{end, t.Pos, " " + strings.Repeat("\n", strings.Count(gap, "\n"))})
+		}
+		end = t.End
+	}
+	return Apply(s.text, edits)
+}
+
+type scanner struct {
+	Access
+	project string
+}
+
+func newScanner(project string) *scanner {
+	return &scanner{Access: Access{Lines: map[schema.Ref]int{}}, project: project}
+}
+
+func (s *scanner) add(list *[]schema.Ref, name string, line int) {
+	ref := refOf(name, s.project)
+	if ref.Name == "" || slices.Contains(*list, ref) {
+		return
+	}
+	*list = append(*list, ref)
+	if s.Lines[ref] == 0 {
+		s.Lines[ref] = line
+	}
+}
+
+// builtInPrefixes stand in front of BigQuery's own functions, where a stored function has its dataset.
+var builtInPrefixes = []string{"NET", "HLL_COUNT", "KLL_QUANTILES", "KEYS", "AEAD", "ML", "AI", "OBJ"}
+
+func (s *scanner) tree(sql string, tree ast.Node) {
+	for _, use := range tablesIn(sql, tree) {
+		s.add(&s.Reads, use.Name, use.Line)
+	}
+	for _, call := range Find[*ast.CallStatement](tree) { // the parser is not shown a project with dashes
+		s.add(&s.Reads, sql[call.Procedure.Pos():call.Procedure.End()], lineAt(sql, call.Pos()))
+	}
+	for _, call := range Find[*ast.FunctionCall](tree) {
+		name := FunctionName(call)
+		if prefix, _, _ := strings.Cut(name, "."); !slices.Contains(builtInPrefixes, strings.ToUpper(prefix)) {
+			s.add(&s.Reads, name, lineAt(sql, call.Pos()))
+		}
+	}
+}
+
+// FunctionName is the dotted name of a called function, without any SAFE prefix.
+func FunctionName(call *ast.FunctionCall) string {
+	names := Names(call.Function)
+	if len(names) > 1 && strings.EqualFold(names[0], "SAFE") {
+		names = names[1:]
+	}
+	return strings.Join(names, ".")
 }
 
 var (
-	writingWords    = []string{"INSERT", "INTO", "TABLE", "EXISTS", "VIEW"}
-	builtInPrefixes = []string{"SAFE", "NET", "HLL_COUNT", "KLL_QUANTILES", "KEYS", "AEAD", "ML", "AI", "OBJ"}
+	// looseToken splits text that need not be whole SQL into names, escapes and punctuation.
+	looseToken = regexp.MustCompile("[\\w`.*:-]+|\\\\.|\\n|[,;]")
+
+	wordsBeforeRead  = []string{"", "FROM", "JOIN", "USING", "CALL", "CLONE", "COPY"}
+	wordsBeforeWrite = []string{
+		"INSERT", "INTO", "UPDATE", "DELETE", "DELETE FROM", "MERGE", "OVERWRITE", "TABLE", "VIEW", "EXISTS",
+	}
+	wordsAfterFrom = []string{"SELECT", "WHERE", "GROUP", "ORDER", "QUALIFY", "WINDOW", "SET", ";"}
 )
 
-// Writes lists the permanent objects that a script is seen to change. Names without a dataset are beside within.
-func Writes(sql string, within schema.Ref) []schema.Ref {
-	script, err := ParseScript(sql)
-	if err != nil {
-		return nil
-	}
-	var refs []schema.Ref
-	for _, name := range script.Writes {
-		if ref, err := schema.ParseRef(name, within); err == nil {
-			refs = append(refs, ref)
+// guess adds the names that stand where a table would, in text that cannot be parsed and starts on a line.
+// A name with nothing before it counts as read, since it may be put into a statement later.
+func (s *scanner) guess(text string, line int) {
+	previous, inFrom := "", false
+	for _, word := range looseToken.FindAllString(text, -1) {
+		upper := strings.ToUpper(word)
+		switch {
+		case word == "\n":
+			line++
+			continue
+		case word[0] == '\\':
+			continue
+		case slices.Contains(wordsBeforeWrite, previous):
+			s.add(&s.Writes, word, line)
+		case slices.Contains(wordsBeforeRead, previous), previous == "," && inFrom:
+			s.add(&s.Reads, word, line)
 		}
+		inFrom = upper == "FROM" || (inFrom && !slices.Contains(wordsAfterFrom, upper))
+		if previous == "DELETE" && upper == "FROM" {
+			upper = "DELETE FROM"
+		}
+		previous = upper
 	}
-	return refs
+}
+
+// refOf reads a table's name, which may end in a wildcard. It gives the zero value for any other text.
+func refOf(name, project string) schema.Ref {
+	prefix, isWildcard := strings.CutSuffix(strings.ReplaceAll(name, "`", ""), "*")
+	if isWildcard {
+		prefix += "_"
+	}
+	ref, err := schema.ParseRef(prefix, schema.Ref{Project: project})
+	if err == nil && isWildcard {
+		ref.Name = strings.TrimSuffix(ref.Name, "_") + "*"
+	}
+	return ref
 }

@@ -27,10 +27,13 @@ type Script struct {
 	Opaque string
 	// Unparsed is why the parser gave up on SQL that BigQuery may yet accept, or nil.
 	Unparsed *Error
+	// Tree is nil if it is Unparsed.
+	Tree *ast.Script
 
 	text       string
 	tokens     lexed
 	statements []ast.Node // at every depth
+	writeLines []int      // one for each of Writes
 }
 
 // ScriptTree parses statements as BigQuery accepts them.
@@ -51,7 +54,7 @@ func ParseScript(sql string) (*Script, error) {
 	if err != nil {
 		return s, s.giveUp(err)
 	}
-	s.Transactional = true
+	s.Tree, s.Transactional = tree, true
 	Walk(tree, s.collect)
 	for _, statement := range s.statements {
 		s.classify(statement)
@@ -179,6 +182,11 @@ func (s *Script) classify(statement ast.Node) {
 	case *ast.AlterStatement:
 		s.change(n, n.Path)
 		s.forbid("ALTER") // even of a temporary table
+		for _, rename := range Find[*ast.RenameToClause](n) {
+			if old := dotted(n.Path); strings.Contains(old, ".") { // the new name stays in the old one's dataset
+				s.record(strings.TrimSuffix(old, lastPart(n.Path))+lastPart(rename.NewName), n)
+			}
+		}
 	case *ast.BeginStatement, *ast.CommitStatement, *ast.RollbackStatement:
 		s.forbid("a transaction of its own")
 	default:
@@ -194,12 +202,17 @@ func (s *Script) write(target ast.Node) (permanent bool) {
 		s.markOpaque(target)
 		return true
 	}
-	name := strings.TrimPrefix(strings.Join(Names(path), "."), "_SESSION.")
+	name := strings.TrimPrefix(dotted(path), "_SESSION.")
 	permanent = strings.Contains(name, ".")
 	if permanent {
-		s.Writes = append(s.Writes, name)
+		s.record(name, path)
 	}
 	return permanent
+}
+
+func (s *Script) record(written string, at ast.Node) {
+	s.Writes = append(s.Writes, written)
+	s.writeLines = append(s.writeLines, lineAt(s.text, at.Pos()))
 }
 
 func (s *Script) define(name *ast.PathExpression) {

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/sqlc-dev/zetajones/ast"
+
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // TableUse is one place where SQL reads a table, a view or a table function.
@@ -22,6 +24,9 @@ type TableUse struct {
 	// alias is the one that the SQL gets by default, or "" if it gives its own.
 	alias string
 }
+
+// Ref is the table, in the given project unless its name has one. It is the zero value for an odd name.
+func (u TableUse) Ref(project string) schema.Ref { return refOf(u.Name, project) }
 
 // Tables lists what some statements read from, in order. It leaves out their own
 // CTEs and temporary tables, which have no dataset, and paths into their own rows.
@@ -76,6 +81,10 @@ func (c *collector) visit(node ast.Node, rows []string) {
 	case *ast.Join, *ast.TablePathExpression, *ast.TVF:
 		c.from(n, rows, rows)
 		return
+	case *ast.CloneDataSource:
+		use := c.use(n.Path, n.Path)
+		use.ReadsHistory = true
+		c.add(use)
 	}
 	c.visitRest(node, rows)
 }

@@ -206,9 +206,7 @@ func isStoredFunction(name string) bool {
 	return dotted && !slices.Contains(builtinNamespaces, namespace)
 }
 
-func functionName(n *ast.FunctionCall) string {
-	return strings.TrimPrefix(strings.ToUpper(strings.Join(bqsql.Names(n.Function), ".")), "SAFE.")
-}
+func functionName(n *ast.FunctionCall) string { return strings.ToUpper(bqsql.FunctionName(n)) }
 
 func (q *qualifier) checkCall(n *ast.FunctionCall) {
 	name := functionName(n)

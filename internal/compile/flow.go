@@ -1,6 +1,8 @@
 package compile
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -56,25 +58,85 @@ func (f *PersonalFlow) AddModel(m Model) (ms config.Mistakes) {
 	return ms
 }
 
-// AddStep follows what a step's statements write. It returns a personal field that reaches a permanent table, or "".
-func (f *PersonalFlow) AddStep(s Step) (field string) {
-	tree, err := bqsql.ScriptTree(s.Script.Text())
-	if err != nil {
-		return ""
+// Copy is the personal data that a step writes to permanent tables.
+type Copy struct {
+	// Field is one of the personal fields, or "" if there is none.
+	Field string
+	// Unfollowed is what kept the step from being followed column by column, or "".
+	Unfollowed string
+}
+
+// AddStep follows a step's script, which with the routines that it calls writes the given tables. Unless it can
+// be followed column by column, each of their columns is taken to hold all the personal data that it reads.
+func (f *PersonalFlow) AddStep(script *bqsql.Script, writes []schema.Ref) Copy {
+	if script == nil {
+		return Copy{}
 	}
+	access := script.Access(f.project)
+	copied := Copy{Unfollowed: script.Opaque}
+	if script.Tree != nil {
+		f.followStatements(script.Tree, &copied)
+	}
+	all := f.everything(access.Reads)
+	if copied.Unfollowed == "" || all.origins == nil || (writes == nil && script.Opaque == "") {
+		return Copy{Field: copied.Field}
+	}
+	for _, ref := range writes {
+		f.tables[ref] = union(f.table(ref), all)
+	}
+	if copied.Field != "" {
+		return Copy{Field: copied.Field}
+	}
+	return Copy{Field: all.origins[0].String(), Unfollowed: copied.Unfollowed}
+}
+
+// followStatements follows the statements that fill a table from a query, in order.
+func (f *PersonalFlow) followStatements(tree ast.Node, copied *Copy) {
+	giveUp := func(reason string) { copied.Unfollowed = cmp.Or(copied.Unfollowed, reason) }
+	isPersonal := func(node ast.Node) bool { return f.lineage().value(node, nil).origins != nil }
+	var hasLoop, movesPersonalData bool
 	bqsql.Walk(tree, func(node ast.Node) bool {
+		switch n := node.(type) {
+		case *ast.VariableDeclaration, *ast.SingleAssignment, *ast.AssignmentFromStruct, *ast.CreateFunctionStatement:
+			if isPersonal(n) {
+				giveUp("a variable or a function")
+			}
+		case *ast.ForInStatement:
+			hasLoop = true
+			movesPersonalData = movesPersonalData || isPersonal(n.Query)
+		case *ast.WhileStatement, *ast.RepeatStatement:
+			hasLoop = true
+		case *ast.CloneDataSource:
+			giveUp("a clone")
+		case *ast.AlterStatement:
+			if bqsql.Find[*ast.RenameToClause](n) != nil || bqsql.Find[*ast.RenameColumnAction](n) != nil {
+				giveUp("a rename")
+			}
+		}
 		target, row := f.lineage().written(node)
 		if target == nil || row.origins == nil {
-			return target == nil
+			return true
 		}
+		movesPersonalData = true
 		ref := f.ref(bqsql.Names(target))
 		f.tables[ref] = mergeByName(f.table(ref), row)
-		if ref.Dataset != "" && field == "" {
-			field = row.origins[0].String()
+		if ref.Dataset != "" {
+			copied.Field = cmp.Or(copied.Field, row.origins[0].String())
 		}
 		return false
 	})
-	return field
+	if hasLoop && movesPersonalData {
+		giveUp("a loop")
+	}
+}
+
+// everything is a value that holds all the personal data of some tables and routines.
+func (f *PersonalFlow) everything(refs []schema.Ref) value {
+	var values []value
+	for _, ref := range refs {
+		values = append(values, f.table(ref))
+	}
+	return union(values...)
 }
 
 func (f *PersonalFlow) lineage() *lineage {
@@ -85,27 +147,37 @@ func (f *PersonalFlow) lineage() *lineage {
 
 // ref has no dataset for a temporary table.
 func (f *PersonalFlow) ref(path []string) schema.Ref {
-	name := strings.TrimPrefix(strings.Join(path, "."), "_SESSION.")
-	ref, err := schema.ParseRef(name, schema.Ref{Project: f.project})
-	if err != nil {
-		return schema.Ref{Name: name}
-	}
-	return ref
+	use := bqsql.TableUse{Name: strings.TrimPrefix(strings.Join(path, "."), "_SESSION.")}
+	return cmp.Or(use.Ref(f.project), schema.Ref{Name: use.Name})
 }
 
-// table judges a table from outside by its fields, and a view by its SELECT, unless the view is UltraCart's.
+// table judges an object from outside by its fields, and by its SQL unless it is UltraCart's. A routine that
+// is not one SELECT gives all the personal data that it reads.
 func (f *PersonalFlow) table(ref schema.Ref) value {
-	if row, isKnown := f.tables[ref]; isKnown || ref.Dataset == "" {
-		return row
+	row, isKnown := f.tables[ref]
+	if !isKnown && ref.Dataset != "" {
+		object, tiers := f.outside(ref)
+		row = tiers.personalValue(ref.Name, origin{field: schema.Field{Type: schema.Struct, Fields: object.Fields}})
+		f.tables[ref] = row // which also ends a cycle of views
+		query, err := bqsql.ParseSelect(object.SQL)
+		switch _, isUltraCart := ultracart.MerchantOf(ref.Project); {
+		case isUltraCart || object.SQL == "":
+		case err == nil:
+			row = mergeByName(row, f.lineage().value(query.Tree, nil))
+		default:
+			row = mergeByName(row, f.everything(bqsql.Scan(object.SQL, ref.Project).Reads))
+		}
+		f.tables[ref] = row
 	}
-	object, tiers := f.outside(ref)
-	row := tiers.personalValue(ref.Name, origin{field: schema.Field{Type: schema.Struct, Fields: object.Fields}})
-	f.tables[ref] = row // which also ends a cycle of views
-	_, isUltraCart := ultracart.MerchantOf(ref.Project)
-	if query, err := bqsql.ParseSelect(object.SQL); err == nil && !isUltraCart {
-		f.tables[ref] = mergeByName(row, f.lineage().value(query.Tree, nil))
+	if ref.IsWildcard() {
+		byName := func(a, b schema.Ref) int { return cmp.Compare(a.Name, b.Name) }
+		for _, table := range slices.SortedFunc(maps.Keys(f.tables), byName) {
+			if table != ref && ref.Covers(table) {
+				row = mergeByName(row, f.tables[table])
+			}
+		}
 	}
-	return f.tables[ref]
+	return row
 }
 
 // personalValue is the value of a field of a table, with an origin for each personal field at or below it.
@@ -138,7 +210,7 @@ func (l *lineage) written(statement ast.Node) (target *ast.PathExpression, row v
 		target, _ = n.Target.(*ast.PathExpression)
 		names = n.Columns
 	case *ast.MergeStatement:
-		target, in = n.Target, l.from(n.Source, nil)
+		target, in = n.Target, l.from(n.Source, l.ownRow(n.Target, n.Alias))
 		l.resolve = func(path []string) value { // the parser is not shown the alias of USING table AS alias
 			if _, isColumn := in.value.column(path[min(1, len(path)-1)]); isColumn {
 				return in.value.follow(path[1:])
@@ -147,8 +219,11 @@ func (l *lineage) written(statement ast.Node) (target *ast.PathExpression, row v
 		}
 	case *ast.UpdateStatement:
 		target, _ = n.Target.(*ast.PathExpression)
+		if target != nil {
+			in = l.ownRow(target, n.Alias)
+		}
 		if n.From != nil {
-			in = l.from(n.From.TableExpression, nil)
+			in = l.from(n.From.TableExpression, in)
 		}
 	}
 	if target == nil {
@@ -183,4 +258,9 @@ func (l *lineage) written(statement ast.Node) (target *ast.PathExpression, row v
 		return true
 	})
 	return target, row
+}
+
+// ownRow is the scope in which an UPDATE or a MERGE sees the row that it changes.
+func (l *lineage) ownRow(target *ast.PathExpression, alias *ast.Alias) *frame {
+	return &frame{outer: l.relation(&ast.TablePathExpression{Path: target, Alias: alias}, nil), kind: selectFrame}
 }

@@ -15,6 +15,9 @@ func newFlow() *PersonalFlow {
 			text("id"), record("billing", text("email"), text("state")), array("details", text("name"), text("value")),
 		}},
 		"renaming": {Fields: schema.Fields{text("id"), text("contact")}, SQL: "SELECT id, who AS contact FROM d.o"},
+		"ids":      {Fields: schema.Fields{text("id")}, SQL: "SELECT id FROM d.o"},
+		"lookup":   {SQL: "LOWER((SELECT MAX(who) FROM d.o WHERE id = wanted))"},
+		"fill":     {SQL: "BEGIN SET result = (SELECT MAX(who) FROM d.o); END"},
 	}
 	flow := NewPersonalFlow("p", func(ref schema.Ref) (schema.Object, Tiers) {
 		return outside[ref.Name], Tiers{View: outside[ref.Name].Fields}
@@ -66,6 +69,8 @@ func TestPersonalDataReachesOnlyTheColumnsThatHoldIt(t *testing.T) {
 		"SELECT billing.state a, billing b FROM d.raw",
 		"SELECT x.name a, x.value b FROM d.raw r JOIN r.details x",
 		"SELECT id a, contact b FROM d.renaming",
+		"SELECT id a, who b FROM `d.o*`",
+		"SELECT id a, SAFE.d.lookup(id) b FROM d.ids",
 		"SELECT 1 a, v b FROM d.o UNPIVOT (v FOR k IN (id, who))",
 		"WITH RECURSIVE r AS (SELECT id x, who y FROM d.o UNION ALL SELECT y, x FROM r) SELECT 1 a, x b FROM r",
 	} {
@@ -86,14 +91,29 @@ func TestPersonalDataIsFollowedThroughAStep(t *testing.T) {
 		"MERGE d.t USING (SELECT who w FROM d.o) ON TRUE WHEN MATCHED THEN UPDATE SET a = 1, b = w": "b",
 		"IF TRUE THEN UPDATE d.t SET b = who FROM d.o WHERE TRUE; END IF":                           "b",
 		"INSERT d.t SELECT * FROM d.o": "a b",
-		"CREATE TEMP TABLE x AS SELECT * FROM d.o; INSERT d.t (a) SELECT id FROM x WHERE who IS NOT NULL": "",
+
+		"INSERT d.t (a, b) SELECT id, who FROM d.o; UPDATE d.t SET a = b WHERE TRUE":                          "a b",
+		"DECLARE v DEFAULT (SELECT MAX(who) FROM d.o); INSERT d.t (b) VALUES (v)":                             "a b",
+		"DECLARE v STRING; SET (v, w) = (SELECT AS STRUCT who, 1 FROM d.o); INSERT d.t (b) VALUES (v)":        "a b",
+		"FOR r IN (SELECT * FROM d.o) DO INSERT d.t (b) VALUES (r.who); END FOR":                              "a b",
+		"CREATE TEMP FUNCTION f() AS ((SELECT MAX(who) FROM d.o)); INSERT d.t (b) VALUES (f())":               "a b",
+		"DECLARE v STRING; CALL d.fill(v); INSERT d.t (b) VALUES (v)":                                         "a b",
+		"EXECUTE IMMEDIATE FORMAT('INSERT d.t (b) SELECT %s FROM `p.d.o`', 'who')":                            "a b",
+		"CREATE OR REPLACE TABLE d.t CLONE d.o":                                                               "a b",
+		"CREATE OR REPLACE TABLE d.t COPY d.o":                                                                "a b",
+		"CREATE TABLE d.next AS SELECT who b FROM d.o; ALTER TABLE d.next RENAME TO t":                        "a b",
+		"LOOP INSERT d.t (b) SELECT who FROM x; CREATE TEMP TABLE x AS SELECT * FROM d.o; END LOOP":           "a b",
+		"DECLARE v DEFAULT (SELECT MAX(id) FROM d.o); INSERT d.t (a) SELECT id FROM d.o WHERE id = v":         "",
+		"FOR r IN (SELECT id FROM d.o) DO INSERT d.t (a) SELECT COUNT(who) FROM d.o WHERE id = r.id; END FOR": "",
+		"EXECUTE IMMEDIATE 'INSERT d.t (a) SELECT id FROM d.ids'":                                             "",
+		"CREATE TEMP TABLE x AS SELECT * FROM d.o; INSERT d.t (a) SELECT id FROM x WHERE who IS NOT NULL":     "",
 	} {
 		script, err := bqsql.ParseScript(sql)
 		if err != nil {
 			t.Fatal(err)
 		}
 		flow := newFlow()
-		field := flow.AddStep(Step{Script: script})
+		field := flow.AddStep(script, script.Access("p").Writes).Field
 		if got := personalAmong(t, flow, "SELECT a, b FROM d.t"); got != want || (field == "") != (want == "") {
 			t.Errorf("%s copies %q to %q, want %q", sql, field, got, want)
 		}

@@ -217,6 +217,9 @@ func (l *lineage) call(n *ast.FunctionCall, in *frame) value {
 			reaching = append(reaching, v)
 		}
 	}
+	if l.table != nil && isStoredFunction(name) {
+		reaching = append(reaching, l.table([]string{bqsql.FunctionName(n)}))
+	}
 	if (name == "ARRAY_AGG" || name == "ANY_VALUE") && len(reaching) == 1 { // these keep a struct's fields apart
 		return value{origins: reaching[0].origins, columns: reaching[0].columns}
 	}

@@ -132,7 +132,7 @@ func (r *modelResolver) checkColumnNames(m Model) {
 
 // read adds what one table in the query means for the model.
 func (r *modelResolver) read(m *Model, use bqsql.TableUse) {
-	ref, _ := schema.ParseRef(use.Name, schema.Ref{Project: r.target.Project}) // a dry run judges an odd one
+	ref := use.Ref(r.target.Project) // a dry run judges an odd one
 	m.Reads = append(m.Reads, ref)
 	unit, isConfigured := r.units.Find(ref.Name)
 	if !isConfigured || ref != r.target.Ref(ref.Name) || unit.Kind == config.StepKind {

@@ -30,13 +30,17 @@ func (q *qualifier) path(n *ast.PathExpression, in subquery) {
 	at, isAliased, err := q.rows.findValue(path)
 	column, isColumn := q.columns[first]
 	switch {
+	case isRowName && q.isOwnColumn(path):
+		q.inline(n, 1, q.columns[strings.ToLower(path[1])], around)
 	case asWritten && !isCertain:
+		// A subquery whose columns are not known may lack the name, and BigQuery would then take the source's field.
+		if isRowName && isColumn && len(path) == 1 {
+			q.refuseAmbiguous(path[0], column)
+		}
 	case position != "":
 		if !asWritten || position != first {
 			q.edit(n.Names[0], bqsql.Name(position))
 		}
-	case q.isOwnColumn(path):
-		q.inline(n, 1, q.columns[strings.ToLower(path[1])], around)
 	case err != nil && isColumn && !q.rows.defines(first, asWritten):
 		q.inline(n, 0, column, around)
 	case isColumn && len(path) == 1 && q.refuseAmbiguous(path[0], column):

@@ -107,9 +107,9 @@ func (l *lineage) selected(column *ast.SelectColumn, in *frame) value {
 	case *ast.StarWithModifiers:
 		return l.modified(in.all(), n.Modifiers, in)
 	case *ast.DotStar:
-		return l.value(n.Expr, in)
+		return l.value(n.Expr, in).spelledOut()
 	case *ast.DotStarWithModifiers:
-		return l.modified(l.value(n.Expr, in), n.Modifiers, in)
+		return l.modified(l.value(n.Expr, in).spelledOut(), n.Modifiers, in)
 	}
 	return rowOf([]namedValue{{bqsql.ColumnName(column), l.value(column.Expr, in)}})
 }
@@ -148,4 +148,16 @@ func joined(rows []value) value {
 	}
 	all.columns = columns
 	return all
+}
+
+// spelledOut gives an exact value the columns of its field.
+func (v value) spelledOut() value {
+	if !v.exact {
+		return v
+	}
+	v.columns = []namedValue{}
+	for _, f := range v.origins[0].field.Fields {
+		v.columns = append(v.columns, namedValue{f.Name, value{origins: []origin{v.origins[0].child(f)}, exact: true}})
+	}
+	return v
 }

@@ -16,8 +16,6 @@ type frame struct {
 	kind  frameKind
 	name  string
 	value value
-	// open is true for a relation whose columns are not known.
-	open bool
 }
 
 type frameKind int
@@ -62,7 +60,7 @@ func (f *frame) lookup(path []string) (v value, found bool) {
 		case strings.EqualFold(f.name, lastName(path[0])):
 		case f.kind == relationFrame && (isColumn || (f.value.exact && f.hasField(path[0]))):
 			own = f.value.follow(path)
-		case f.open && f.value.columns == nil:
+		case f.hasUnknownColumns():
 			v = union(v, f.value)
 			continue
 		default:
@@ -82,13 +80,17 @@ func (f *frame) hasField(name string) bool {
 }
 
 // isOpen reports whether the subqueries may define names that lookup does not find.
-func (f *frame) isOpen() bool { return f != nil && (f.open || f.outer.isOpen()) }
+func (f *frame) isOpen() bool { return f != nil && (f.hasUnknownColumns() || f.outer.isOpen()) }
+
+func (f *frame) hasUnknownColumns() bool {
+	return f.kind == relationFrame && !f.value.exact && f.value.columns == nil
+}
 
 // all is what * stands for.
 func (f *frame) all() value {
 	var rows []value
 	for ; f != nil && f.kind != selectFrame; f = f.outer {
-		row := f.value
+		row := f.value.spelledOut()
 		if f.kind != relationFrame || (row.columns != nil && len(row.columns) == 0) { // an offset, or a plain element
 			row = rowOf([]namedValue{{f.name, row}})
 		}
@@ -113,13 +115,13 @@ func (l *lineage) query(n *ast.Query, in *frame) (result value) {
 		result, in = l.selection(selection, in)
 	} else {
 		result = l.value(n.QueryExpr, &frame{outer: in, kind: selectFrame})
-		in = &frame{outer: in, value: result, open: true}
+		in = &frame{outer: in, value: result}
 	}
 	if n.OrderBy != nil {
 		l.value(n.OrderBy, in)
 	}
 	for _, operator := range n.PipeOperators {
-		in = &frame{outer: in, value: result, open: true}
+		in = &frame{outer: in, value: union(result)}
 		result = union(result, l.value(operator, in))
 	}
 	return result
@@ -165,7 +167,7 @@ func (l *lineage) from(node ast.Node, in *frame) *frame {
 		for outer != nil && outer.kind != selectFrame {
 			outer = outer.outer
 		}
-		in = &frame{outer: in, name: aliasName(n.Alias), value: l.query(n.Query, outer), open: true}
+		in = &frame{outer: in, name: aliasName(n.Alias), value: l.query(n.Query, outer)}
 		return l.reshaped(n.PostfixOperators, in)
 	case *ast.TVF:
 		if l.table == nil {
@@ -175,7 +177,7 @@ func (l *lineage) from(node ast.Node, in *frame) *frame {
 		if arguments := l.values(n.Children()[1:], in); arguments.origins != nil {
 			row = union(row, arguments)
 		}
-		return &frame{outer: in, name: aliasName(n.Alias), value: row, open: true}
+		return &frame{outer: in, name: aliasName(n.Alias), value: row}
 	case *ast.TablePathExpression:
 		in = l.reshaped(n.PostfixOperators, l.relation(n, in))
 		if n.Offset != nil {
@@ -193,10 +195,10 @@ func (l *lineage) from(node ast.Node, in *frame) *frame {
 // reshaped applies PIVOT, UNPIVOT and the like to the last relation. Any column may then hold anything.
 func (l *lineage) reshaped(operators []ast.Node, in *frame) *frame {
 	l.values(operators, in)
-	if l.table == nil || len(operators) == 0 {
+	if len(operators) == 0 {
 		return in
 	}
-	return &frame{outer: in.outer, name: in.name, value: union(in.value), open: true}
+	return &frame{outer: in.outer, name: in.name, value: union(in.value)}
 }
 
 func (l *lineage) relation(n *ast.TablePathExpression, in *frame) *frame {
@@ -204,7 +206,9 @@ func (l *lineage) relation(n *ast.TablePathExpression, in *frame) *frame {
 	if n.UnnestExpr != nil {
 		array := n.UnnestExpr.Expressions[0].Expr
 		item.value = l.value(array, in)
-		item.open = !item.value.exact && !givesPlainValues(array)
+		if givesPlainValues(array) {
+			item.value.columns = []namedValue{}
+		}
 		return item
 	}
 	path := bqsql.Names(n.Path)
@@ -222,7 +226,6 @@ func (l *lineage) relation(n *ast.TablePathExpression, in *frame) *frame {
 		l.tables[n] = isTable
 		item.value = l.value(n.Path, in)
 	}
-	item.open = !item.value.exact
 	return item
 }
 

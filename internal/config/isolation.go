@@ -67,7 +67,7 @@ func (c *Config) checkIsolation(ms *Mistakes) {
 			if u.Kind.IsModel() {
 				what = "model"
 			}
-			texts := append(checkQueries(u.Checks), u.Model.SQL, Text{u.Step.SQL, u.Step.Line(1)}, u.Step.Call)
+			texts := append(checkQueries(u.Checks), u.Model.SQL, u.Step.sql())
 			is.sql(what+" "+u.Name, u.Only, texts)
 		}
 	}
@@ -101,12 +101,11 @@ func (is isolation) sql(what string, only Only, texts []Text) {
 			if i == 2 && !strings.Contains(strings.ToLower(text.Value), "vars.") {
 				break
 			}
-			filled := bqsql.FillKnown(text.Value, t.Vars)
-			paths, _ := bqsql.Paths(filled, t.Project) // SQL that cannot be read is reported where it is compiled
-			for _, path := range paths {
+			access := bqsql.Scan(bqsql.FillKnown(text.Value, t.Vars), t.Project)
+			for _, ref := range slices.Concat(access.Reads, access.Writes) {
 				at := text.Pos
-				at.Line += strings.Count(filled[:path.Start], "\n")
-				is.check(what, at, t, path.Ref)
+				at.Line += access.Lines[ref] - 1
+				is.check(what, at, t, ref)
 			}
 		}
 	}

@@ -10,6 +10,8 @@ func TestSQLForSeveralMerchantsCannotNameOnesData(t *testing.T) {
 		"models: {m: {sql: SELECT * FROM flat_all.orders}}":                                   "the rows of every merchant",
 		"models: {m: {sql: SELECT * FROM flat_acme.orders, only: BOLT}}":                      "the rows of ACME",
 		"models: {m: {sql: 'SELECT * FROM `ultracart-dw-acme.ultracart_dw.uc_items`'}}":       "ultracart-dw-{{merchant}}",
+		"models: {m: {sql: 'SELECT * FROM `flat_acme.events_*`'}}":                            "the rows of ACME",
+		"steps: {s: {call: 'tidy((SELECT MAX(n) FROM flat_bolt.t))'}}":                        "the rows of BOLT",
 		"steps: {s: {call: flat_bolt.tidy}}":                                                  "the rows of BOLT",
 		"tables: {t: {from: uc_orders, checks: {name: c, query: SELECT 1 FROM flat_acme.t}}}": "the rows of ACME",
 		"sources: {s: {table: flat_acme.raw, key: id, cursor: at}}\ntables: {t: {from: s}}":   "the rows of ACME",

@@ -143,6 +143,9 @@ func (r *reader) metrics(c *Config, n ast.Node) {
 			s.Only = u.only(s.Table)
 		} else if s.Pos.Package != nil && c.LeftOut(s.Table) {
 			s.Only = Only{}
+		} else if near := r.mayOverride(e.key); near != "" && f["table"] == nil {
+			r.mistakes.Add(s.Pos, "the store package has no metrics %s to override; did you mean %q? "+
+				"For a new set, give its `table`", s.Name, near)
 		}
 		s.Dimensions = r.dimensions(s, dimensions)
 		for _, m := range measures {

@@ -70,6 +70,14 @@ func (r *reader) isPackaged(name Text) bool {
 	return name.Pos.Package != nil || (r.use != nil && slices.ContainsFunc(r.use.overridden, isName))
 }
 
+// mayOverride returns the package's name that a new entry's may be a slip for, or "".
+func (r *reader) mayOverride(name Text) string {
+	if r.use == nil {
+		return ""
+	}
+	return r.use.nearest[name]
+}
+
 // hintAtOverrides adds to each mistake about a new entry that the entry may be a misspelt override.
 func (r *reader) hintAtOverrides() {
 	for i, m := range *r.mistakes {

@@ -109,6 +109,7 @@ func TestAMistakeAboutThePackageIsAtTheUsersLine(t *testing.T) {
 		"tables: {orders: {columns: [{name: is_salee, description: x}]}}": `did you mean "is_sale"`,
 		"tables: {orders: {columns: [is_salee: false]}}":                  `did you mean "is_sale"`,
 		"metrics: {sales: {measures: {net_sals: {format: money}}}}":       `did you mean "net_sales"`,
+		"metrics: {sale: {measures: {n: COUNT(*)}}}":                      `did you mean "sales"`,
 		"tables: {orders: false}":                                         "orders is left out, and the model",
 		"tables: {daily_sales: {from: uc_orders}}":                        "(in the store package, at ",
 	} {
@@ -166,4 +167,13 @@ func TestASecondMerchantIsToldToLeaveTheFirstDatasetWhereItIs(t *testing.T) {
 	if c.Targets[0].Dataset != "ultracart_flat" || c.Targets[1].Dataset != "flat_bolt" {
 		t.Errorf("the advice gives %+v", c.Targets)
 	}
+}
+
+func TestAnUnusedVariableCannotBeANearMissOfAUsedOne(t *testing.T) {
+	const top = "project: shop\ndataset: flat_{{merchant}}\nmodels: {m: {sql: 'SELECT {{vars.least}} AS n'}}\n"
+	wantMistake(t, top+"vars: {least: 1, laest: 2}\nmerchant: A", 4, `did you mean "least"`)
+	wantMistake(t, top+"vars: {least: 1, curency: EUR}\nmerchant: A", 4, `did you mean "currency"`)
+	wantMistake(t, top+"vars: {least: 1, timezone: UTC}\nmerchants: [A, {id: B, vars: {time_zone: UTC}}]", 4,
+		`did you mean "time_zone"`)
+	parse(t, top+"vars: {least: 1, spare: 2}\nmerchants: [A, {id: B, vars: {currency: EUR}}]")
 }

@@ -2,9 +2,12 @@ package config
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
+
+	"github.com/bqflat/bqflat/internal/bqsql"
 )
 
 // Transaction is the value of a step's `transaction`.
@@ -68,4 +71,22 @@ func (r *reader) locateFile(file *Text) string {
 		return path
 	}
 	return filepath.Join(filepath.Dir(r.file), path)
+}
+
+// ReadsCompanyTables reports whether a for_each step reads tables that only its rows name.
+func (s Step) ReadsCompanyTables() bool {
+	isSource := func(variable string) bool { return strings.HasPrefix(variable, "source.") }
+	return s.HasCompanies() && slices.ContainsFunc(bqsql.Mentioned(s.SQL), isSource)
+}
+
+// sql is the step's file, or its call as a statement.
+func (s Step) sql() Text {
+	if s.Call.Value == "" {
+		return Text{s.SQL, s.Line(1)}
+	}
+	procedure, _, _ := strings.Cut(s.Call.Value, "(")
+	if words := strings.Fields(procedure); len(words) > 0 && strings.EqualFold(words[0], "CALL") {
+		return s.Call
+	}
+	return Text{"CALL " + s.Call.Value, s.Call.Pos}
 }

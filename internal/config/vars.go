@@ -12,8 +12,11 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 )
 
-// timeZoneVar is the variable that says where a merchant's days start and end.
-const timeZoneVar = "time_zone"
+// The variables that bqflat itself uses: where a merchant's days start and end, and the currency of its figures.
+const (
+	timeZoneVar = "time_zone"
+	currencyVar = "currency"
+)
 
 // TimeZone is the merchant's `vars.time_zone`, or UTC without one.
 func (t Target) TimeZone() *time.Location {
@@ -78,7 +81,7 @@ func (r *reader) noteMentions(text string) {
 }
 
 // checkVars refuses a variable that nothing uses, where it is likely meant to replace another: on
-// a merchant, beside the package's, or near the name of one that is missing.
+// a merchant, beside the package's, or near the name of one that is used.
 func (r *reader) checkVars(units Units) {
 	if slices.ContainsFunc(units, func(u Unit) bool { return u.Step.Unreadable != nil }) {
 		return // the missing file may use them
@@ -89,15 +92,9 @@ func (r *reader) checkVars(units Units) {
 		if r.usedVars[name] || r.isPackaged(v.name) {
 			continue
 		}
-		if v.isMerchants || r.use != nil || isSlipFor(name, used, r.declaredVars) {
+		if v.isMerchants || r.use != nil || suggest.Nearest(name, used) != "" {
 			r.mistakes.Add(v.name.Pos, "nothing uses the variable %.100q, so it would have no effect; %s",
 				name, suggest.Hint(name, used))
 		}
 	}
-}
-
-// isSlipFor reports whether a name is near that of a variable which is used and has no value.
-func isSlipFor(name string, used []string, declared []declaredVar) bool {
-	nearest := suggest.Nearest(name, used)
-	return nearest != "" && !slices.ContainsFunc(declared, func(v declaredVar) bool { return v.name.Value == nearest })
 }

@@ -31,7 +31,7 @@ type reader struct {
 func newReader(file string, mistakes *Mistakes) *reader {
 	return &reader{
 		file: file, mistakes: mistakes, aliases: map[*ast.AliasNode]ast.Node{}, files: map[*token.Token]Pos{},
-		usedVars: map[string]bool{timeZoneVar: true},
+		usedVars: map[string]bool{timeZoneVar: true, currencyVar: true},
 	}
 }
 

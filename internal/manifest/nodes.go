@@ -64,10 +64,19 @@ func (ns Nodes) Outside(dataset schema.Ref, n Node) []schema.Ref {
 // Link adds to each node's inputs the nodes that fill what it reads, and puts the nodes in the order in which
 // they run. Where two nodes read each other's tables, the inputs that they already have decide, and then their order.
 func (ns Nodes) Link(dataset schema.Ref) Nodes {
+	var wildcards []schema.Ref
+	for _, n := range ns {
+		wildcards = append(wildcards, n.Reads...)
+	}
+	wildcards = slices.DeleteFunc(wildcards, func(ref schema.Ref) bool { return !ref.IsWildcard() })
 	fillers := map[schema.Ref][]string{}
 	for _, n := range ns {
-		for _, ref := range append([]schema.Ref{dataset.Sibling(n.Name)}, n.Writes...) {
-			fillers[ref] = append(fillers[ref], n.Name)
+		for _, table := range append([]schema.Ref{dataset.Sibling(n.Name)}, n.Writes...) {
+			for _, ref := range append([]schema.Ref{table}, wildcards...) {
+				if ref.Covers(table) {
+					fillers[ref] = append(fillers[ref], n.Name)
+				}
+			}
 		}
 	}
 	delete(fillers, dataset.Sibling(StateTable)) // every procedure reads and writes it

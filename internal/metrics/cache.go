@@ -54,7 +54,7 @@ func (e *Engine) versionOf(ctx context.Context, ref schema.Ref) version {
 		if err != nil || isOpaque || object.Streaming || readsClock.MatchString(object.SQL) {
 			return version{}
 		}
-		return version{fmt.Sprint(object.ETag, object.Modified, object.SQL), bqsql.Reads(object.SQL, ref.Project)}
+		return version{fmt.Sprint(object.ETag, object.Modified, object.SQL), bqsql.Scan(object.SQL, ref.Project).Reads}
 	}))
 	return read.(func() version)()
 }
@@ -70,7 +70,7 @@ func (e *Engine) cacheKey(ctx context.Context, query Query) (key [sha256.Size]by
 		return key, false
 	}
 	tags := map[string]string{}
-	refs := slices.Concat(estimate.Tables, bqsql.Reads(query.SQL, e.Target.Project))
+	refs := slices.Concat(estimate.Tables, bqsql.Scan(query.SQL, e.Target.Project).Reads)
 	for i := 0; i < len(refs); i++ {
 		if tags[refs[i].String()] != "" {
 			continue

@@ -99,6 +99,15 @@ func (r Ref) String() string { return r.Project + "." + r.Dataset + "." + r.Name
 // Sibling names another object of the same dataset.
 func (r Ref) Sibling(name string) Ref { return Ref{r.Project, r.Dataset, name} }
 
+// IsWildcard reports whether the name ends in *, and so stands for all the tables that start like it.
+func (r Ref) IsWildcard() bool { return strings.HasSuffix(r.Name, "*") }
+
+// Covers reports whether reading r reads a table: r is that table, or a wildcard that matches it.
+func (r Ref) Covers(table Ref) bool {
+	return r == table ||
+		(r.IsWildcard() && r.Sibling(table.Name) == table && strings.HasPrefix(table.Name, r.Name[:len(r.Name)-1]))
+}
+
 const projectPattern = `(?:[a-z0-9][a-z0-9.-]*:)?[A-Za-z][A-Za-z0-9-]*`
 
 // TableCharacters are those that BigQuery allows in a table's name, for a character class.

@@ -68,7 +68,11 @@ func declareStep(n *manifest.Node, target config.Target, u config.Unit) {
 	n.Step = manifest.Step{WindowDays: s.WindowDays, Timeout: s.Timeout, ForEach: s.HasCompanies()}
 	if s.HasCompanies() {
 		table, _ := target.ParseRef(s.ForEach.Value, target.Ref("")) // its run reports a bad name
+		// The tables that its rows name are known only to a run.
+		access := bqsql.Scan(bqsql.FillKnown(s.SQL, target.Vars), target.Project)
+		n.Writes = access.Writes
 		n.AddReads(table)
+		n.AddReads(access.Reads...)
 		return
 	}
 	step, err := compile.ResolveStep(target, s, target.Vars, nil)
@@ -152,20 +156,19 @@ func Model(n manifest.Node, m compile.Model) manifest.Node {
 	n.Checks = withQueries(n.Checks, m.Table.Ref, m.Table.Checks, func(compile.Check) map[schema.Ref]string {
 		return map[schema.Ref]string{m.Table.Ref: n.SQL}
 	})
-	n.AddReads(m.Reads...)
-	n.AddReads(bqsql.Reads(n.SQL, m.Table.Ref.Project)...) // for the stored functions that it calls
+	n.AddReads(m.Query.Access(m.Table.Ref.Project).Reads...)
 	return n
 }
 
 // Step completes a declared step.
 func Step(n manifest.Node, declared config.Step, s compile.Step) manifest.Node {
 	n.Config = s.Fingerprint
-	n.Writes = s.Writes()
+	access := s.Script.Access(s.Ref.Project)
+	n.Reads, n.Writes = access.Reads, access.Writes
 	kept := slices.DeleteFunc(slices.Clone(s.Checks), func(c compile.Check) bool {
 		return s.Script.Transactional && !c.Warn // its rows are rolled back, and no SELECT gives them
 	})
 	n.Checks = withQueries(n.Checks, s.Ref, kept, func(compile.Check) map[schema.Ref]string { return nil })
-	n.AddReads(bqsql.Reads(s.Script.Text(), s.Ref.Project)...)
 	n.Step.Transactional = s.Script.Transactional
 	n.Step.HasHandler = s.Script.HasHandler
 	n.Step.Calls = s.Calls

@@ -120,3 +120,41 @@ func TestAMistakeInThePackageIsAtTheOverrideThatCausedIt(t *testing.T) {
 	r.Config(config + "      - day: false\n")
 	wantRefusal(r, "apply", "bqflat.yaml:7", "(in the store package, at ")
 }
+
+func TestAStepIsFollowedThroughProceduresAndDynamicSQL(t *testing.T) {
+	r := newShop(t)
+	r.SQL(`CREATE SCHEMA crm; CREATE TABLE crm.people (id INT64, email STRING); CREATE TABLE crm.list (target STRING);
+CREATE PROCEDURE crm.fill() BEGIN INSERT crm.list (target) SELECT email FROM crm.people; END;
+CREATE PROCEDURE crm.run_text(statement STRING) BEGIN EXECUTE IMMEDIATE statement; END`)
+	const listed = orders + "models: {targets: {sql: SELECT target FROM crm.list}}\n"
+	r.File("fill.sql", "EXECUTE IMMEDIATE 'INSERT crm.list (target) SELECT ' || 'email FROM crm.people'")
+	for _, step := range []string{"call: crm.fill", "file: fill.sql"} {
+		r.Config(listed + "steps: {fill: {" + step + "}}")
+		r.WantText(r.WantExit(0, "plan"), "The step fill may copy personal data from people.email", "access control: target")
+	}
+	r.Apply()
+	r.WantStatuses(r.Run(), "orders unchanged", "fill refreshed", "targets refreshed")
+	r.Config(listed + "steps: {fill: {call: crm.fill}}\npersonal_data: deny")
+	wantRefusal(r, "apply", "bqflat.yaml:5: step fill may copy", "bqflat.yaml:4: column target of targets")
+
+	const hidden = orders + `steps: {any: {call: "crm.run_text('SELECT 1')"}}` + "\n"
+	r.Config(hidden)
+	r.WantText(r.WantExit(0, "plan"), "cannot see all that the step any", "EXECUTE IMMEDIATE in your-project.crm.run_text")
+	r.Config(hidden + "personal_data: deny")
+	wantRefusal(r, "apply", "bqflat.yaml:4: bqflat cannot see all that step any reads")
+
+	const merchants = "merchants: [DEMO, BOLT]\ndataset: flat_{{merchant}}\n"
+	r.File("fill.sql", "SELECT 1;\nEXECUTE IMMEDIATE 'INSERT {{dataset}}.t SELECT * FROM flat_demo.orders'")
+	r.Config(merchants + "steps: {fill: {file: fill.sql}}")
+	wantRefusal(r, "apply", "fill.sql:2: step fill names your-project.flat_demo.orders")
+	r.SQL("CREATE SCHEMA flat_demo; CREATE TABLE flat_demo.t (n INT64);" +
+		"CREATE PROCEDURE crm.empty() BEGIN DELETE flat_demo.t WHERE TRUE; END")
+	r.Config(merchants + "steps: {fill: {call: crm.empty}}")
+	wantRefusal(r, "apply", "fill, through a view or a routine, names your-project.flat_demo.t")
+}
+
+func TestAMisspeltSetOfMetricsIsAMistake(t *testing.T) {
+	r := newShop(t)
+	r.Config(orders + "metrics: {order: {measures: {n: COUNT(*)}}}")
+	wantRefusal(r, "plan", "bqflat.yaml:4: metrics order", `did you mean "orders"`)
+}

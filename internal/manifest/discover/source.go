@@ -46,7 +46,7 @@ func ViewVersion(ctx context.Context, bq *warehouse.Client, source manifest.Sour
 			continue
 		}
 		texts = append(texts, view.SQL)
-		for _, ref := range bqsql.Reads(view.SQL, refs[i].Project) {
+		for _, ref := range bqsql.Scan(view.SQL, refs[i].Project).Reads {
 			if ref != source.Log && !slices.Contains(refs, ref) {
 				refs = append(refs, ref)
 			}

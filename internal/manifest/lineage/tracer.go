@@ -5,23 +5,25 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/config/ultracart"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
-// Tracer finds what nodes really read, through the views and routines of their project that are no nodes. It
+// Tracer finds what nodes really read, through the views and routines that are neither nodes nor UltraCart's. It
 // runs no job, and is for one goroutine at a time.
 type Tracer struct {
 	bq      *warehouse.Client
 	dataset schema.Ref
 	nodes   manifest.Nodes
-	// queries has the SQL of each object that has been looked up, which is "" for a table.
-	queries map[schema.Ref]string
+	// scanned has what each object that has been looked up reads and writes, which is nothing for a table.
+	scanned map[schema.Ref]bqsql.Access
 }
 
 // NewTracer makes a tracer that stops at a dataset's nodes.
 func NewTracer(bq *warehouse.Client, dataset schema.Ref, nodes manifest.Nodes) *Tracer {
-	return &Tracer{bq: bq, dataset: dataset, nodes: nodes, queries: map[schema.Ref]string{}}
+	return &Tracer{bq: bq, dataset: dataset, nodes: nodes, scanned: map[schema.Ref]bqsql.Access{}}
 }
 
 // Follow adds to a node's reads all that they read in turn, and to its writes what the procedures that it calls write.
@@ -29,31 +31,43 @@ func (t *Tracer) Follow(ctx context.Context, n *manifest.Node) error {
 	for i := 0; i < len(n.Reads); i++ {
 		ref := n.Reads[i]
 		isOurs := ref == t.dataset.Sibling(ref.Name) && (t.nodes.Has(ref.Name) || manifest.IsRecord(ref.Name))
-		if isOurs || ref.Project != t.dataset.Project {
+		_, isUltraCart := ultracart.MerchantOf(ref.Project)
+		isSource := n.Kind == config.FlatTable && ref.Project != t.dataset.Project
+		if isOurs || isUltraCart || isSource || ref.IsWildcard() { // a wildcard matches no view
 			continue
 		}
-		sql, err := t.query(ctx, ref)
-		if err != nil {
-			return err
+		access, isKnown := t.scanned[ref]
+		if !isKnown {
+			access = t.scan(ctx, ref)
+			t.scanned[ref] = access
 		}
-		n.AddReads(bqsql.Reads(sql, ref.Project)...)
-		n.Writes = append(n.Writes, bqsql.Writes(sql, ref)...)
+		n.AddReads(access.Reads...)
+		n.Writes = append(n.Writes, access.Writes...)
 	}
-	return nil
+	return context.Cause(ctx)
 }
 
-// query returns the SQL of a view or a routine. An object that is missing, or that this account may not see, has none.
-func (t *Tracer) query(ctx context.Context, ref schema.Ref) (string, error) {
-	if sql, isKnown := t.queries[ref]; isKnown {
-		return sql, nil
+// Hidden says which routine, among those that a followed node reaches, may use tables that cannot be seen, or is "".
+func (t *Tracer) Hidden(n manifest.Node) string {
+	for _, ref := range n.Reads {
+		if hidden := t.scanned[ref].Hidden; hidden != "" {
+			return hidden + " in " + ref.String()
+		}
 	}
-	table, err := t.bq.Table(ctx, ref)
-	sql := table.SQL
+	return ""
+}
+
+// scan reads the SQL of a view or a routine. An object that is missing reads nothing.
+func (t *Tracer) scan(ctx context.Context, ref schema.Ref) bqsql.Access {
+	object, err := t.bq.Table(ctx, ref)
 	if warehouse.IsNotFound(err) {
-		var routine schema.Object
-		routine, _ = t.bq.Procedure(ctx, ref)
-		sql = routine.SQL
+		object, err = t.bq.Procedure(ctx, ref)
 	}
-	t.queries[ref] = sql
-	return sql, context.Cause(ctx)
+	switch {
+	case err != nil && !warehouse.IsNotFound(err):
+		return bqsql.Access{Hidden: "a definition that this account cannot read"}
+	case object.Kind == schema.ProcedureKind && !object.HasGoogleSQL():
+		return bqsql.Access{Hidden: "code that is not SQL"}
+	}
+	return bqsql.Scan(object.SQL, ref.Project)
 }

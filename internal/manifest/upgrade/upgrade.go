@@ -105,7 +105,7 @@ func model(name string, p schema.Object) manifest.Node {
 		Definition: captured(modelHash, p),
 		SQL:        routine.Selects(p)[name],
 	}
-	n.AddReads(bqsql.Reads(n.SQL, p.Ref.Project)...)
+	n.AddReads(bqsql.Scan(n.SQL, p.Ref.Project).Reads...)
 	return n
 }
 
@@ -120,7 +120,7 @@ func step(name string, worker, refresh schema.Object) manifest.Node {
 
 func handWritten(name string, p schema.Object) manifest.Node {
 	n := manifest.Node{Name: name, Kind: config.ProcedureKind, DefinedIn: p.Ref.String()}
-	n.AddReads(bqsql.Reads(p.SQL, p.Ref.Project)...)
-	n.Writes = bqsql.Writes(p.SQL, p.Ref)
+	access := bqsql.Scan(p.SQL, p.Ref.Project)
+	n.Reads, n.Writes = access.Reads, access.Writes
 	return n
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bqflat/bqflat/internal/compile/nodes"
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/lineage"
 )
@@ -41,11 +42,14 @@ func (r *resolver) manifest(ctx context.Context) error {
 	tracer := lineage.NewTracer(r.bq, dataset, declared)
 	for i := range compiled {
 		n := &compiled[i]
-		direct := len(n.Reads)
+		reads, writes := len(n.Reads), len(n.Writes)
 		if err := tracer.Follow(ctx, n); err != nil {
 			return err
 		}
-		r.report(d.Config.CheckIndirectReads(d.Target, n.Name, n.Reads[direct:]))
+		r.report(d.Config.CheckIndirectReads(d.Target, n.Name, slices.Concat(n.Reads[reads:], n.Writes[writes:])))
+		if n.Kind == config.StepKind {
+			r.reportHidden(n.Name, tracer.Hidden(*n))
+		}
 	}
 	d.Manifest.Nodes = compiled.Link(dataset)
 	return nil

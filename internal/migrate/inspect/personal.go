@@ -1,11 +1,16 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
+	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
@@ -38,10 +43,7 @@ func (r *resolver) markPersonal(ctx context.Context, source *compile.Source, fie
 func (r *resolver) followPersonal(ctx context.Context) {
 	d := &r.desired
 	flow := compile.NewPersonalFlow(d.Target.Project, func(ref schema.Ref) (schema.Object, compile.Tiers) {
-		object, err := r.bq.Table(ctx, ref) // a dry run has reported one that cannot be read
-		if warehouse.IsNotFound(err) {
-			object, _ = r.bq.Procedure(ctx, ref)
-		}
+		object := r.describe(ctx, ref)
 		tiers, _ := Tiers(ctx, r.bq, ref, object.Fields)
 		return object, tiers
 	})
@@ -49,29 +51,79 @@ func (r *resolver) followPersonal(ctx context.Context) {
 	for _, n := range d.Manifest.Nodes {
 		isNode := func(t compile.Table) bool { return t.Ref.Name == n.Name }
 		model := slices.IndexFunc(d.Models, func(m compile.Model) bool { return isNode(m.Table) })
-		step := slices.IndexFunc(d.Steps, func(s compile.Step) bool { return s.Ref.Name == n.Name })
 		switch table := slices.IndexFunc(tables, isNode); {
 		case model >= 0:
 			r.report(flow.AddModel(d.Models[model]))
 			for i, c := range d.Models[model].Table.Columns {
 				n.Columns[i].Personal = c.Personal
 			}
-		case step >= 0:
-			r.reportCopy(n.Name, flow.AddStep(d.Steps[step]))
+		case n.Kind == config.StepKind:
+			r.reportCopy(n.Name, flow.AddStep(r.script(n.Name), n.Writes))
 		case table >= 0:
 			flow.AddTable(tables[table])
 		}
 	}
 }
 
-// reportCopy tells of a step that writes a personal field to a table, if it does.
-func (r *resolver) reportCopy(step, field string) {
+// describe looks up a table, a wildcard table or a routine. A dry run or the tracer reports one that cannot be read.
+func (r *resolver) describe(ctx context.Context, ref schema.Ref) schema.Object {
+	if ref.IsWildcard() {
+		estimate, _ := r.bq.DryRun(ctx, sqlgen.SelectAll(ref))
+		return schema.Object{Fields: estimate.Fields}
+	}
+	object, err := r.bq.Table(ctx, ref)
+	if warehouse.IsNotFound(err) {
+		object, _ = r.bq.Procedure(ctx, ref)
+	}
+	return object
+}
+
+// script is a step's SQL. That of a for_each step lacks what its rows give, and is nil if it has a mistake.
+func (r *resolver) script(step string) *bqsql.Script {
+	d := r.desired
+	if at := slices.IndexFunc(d.Steps, func(s compile.Step) bool { return s.Ref.Name == step }); at >= 0 {
+		return d.Steps[at].Script
+	}
+	u, _ := d.Config.Units.Find(step)
+	script, _ := bqsql.ParseScript(bqsql.FillKnown(u.Step.SQL, d.Target.Vars))
+	return script
+}
+
+// reportCopy tells of a step that writes personal data to a table, if it does.
+func (r *resolver) reportCopy(step string, copied compile.Copy) {
+	verb, reason := "copies", ""
+	if copied.Unfollowed != "" {
+		verb, reason = "may copy", " (bqflat cannot follow it through "+copied.Unfollowed+")"
+	}
 	switch u, _ := r.desired.Config.Units.Find(step); {
-	case field == "":
+	case copied.Field == "":
 	case u.Step.DenyPersonalData:
-		r.mistakes.Add(u.Step.Name.Pos, "step %s would copy personal data from %s, and `personal_data` is deny: "+
-			"leave it out, or give the step `personal_data: warn`", step, field)
+		r.mistakes.Add(u.Step.Name.Pos, "step %s %s personal data from %s%s, and `personal_data` is deny: "+
+			"leave it out, or give the step `personal_data: warn`", step, verb, copied.Field, reason)
 	default:
-		r.desired.Notes = append(r.desired.Notes, "The step "+step+" copies personal data from "+field+".")
+		r.desired.Notes = append(r.desired.Notes,
+			fmt.Sprintf("The step %s %s personal data from %s%s.", step, verb, copied.Field, reason))
+	}
+}
+
+// reportHidden tells of a step that may use tables which cannot be seen: by its own SQL, or in a routine.
+func (r *resolver) reportHidden(step, inRoutine string) {
+	u, _ := r.desired.Config.Units.Find(step)
+	hidden := inRoutine
+	if script := r.script(step); script != nil {
+		hidden = cmp.Or(script.Access(r.desired.Target.Project).Hidden, hidden)
+	}
+	if u.Step.ReadsCompanyTables() {
+		hidden = "the tables that its `for_each` rows name"
+	}
+	switch {
+	case hidden == "":
+	case u.Step.DenyPersonalData:
+		r.mistakes.Add(u.Step.Name.Pos, "bqflat cannot see all that step %s reads, because of %s, and `personal_data` "+
+			"is deny: name its tables in plain SQL, or give the step `personal_data: warn`", step, hidden)
+	default:
+		r.desired.Notes = append(r.desired.Notes, fmt.Sprintf("bqflat cannot see all that the step %s reads and "+
+			"writes, because of %s. Check that it copies no personal data and no other merchant's rows, "+
+			"and give its order with `after`.", step, hidden))
 	}
 }
