@@ -2,11 +2,12 @@ package function
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"mime"
 	"net/http"
 	"strconv"
 
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/metrics"
 	"github.com/bqflat/bqflat/internal/metrics/dashboard"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -15,30 +16,24 @@ import (
 
 // serveDashboard shows the first merchant's first dashboard, unless the request names others.
 // With block and format, it sends that block's figures as a file.
-func (h *Handler) serveDashboard(w http.ResponseWriter, r *http.Request) error {
-	reader, targets, err := h.reader(r)
-	if err != nil {
-		return err
-	}
+func (h *Handler) serveDashboard(
+	w http.ResponseWriter, r *http.Request, reader status.Reader, targets []config.Target,
+) error {
 	if len(reader.Config.Dashboards) == 0 {
-		return dashboard.NotFound{Problem: &outcome.Problem{
-			Kind:    outcome.BadRequest,
-			Message: "this config has no dashboards",
-			Fix:     "Write `dashboards:` or `use: store` in the config, and run `bqflat apply`.",
-		}}
+		return outcome.NoSuchPage{Problem: outcome.Refusal(
+			"Write `dashboards:` or `use: store` in the config, and run `bqflat apply`.", "this config has no dashboards")}
 	}
 	request, err := dashboard.ParseRequest(r.PathValue("name"), r.URL.Query())
 	if err != nil {
 		return err
 	}
-	engine, err := h.dashboards.Engine(r.Context(), reader, targets[0])
-	if err != nil {
-		return err
-	}
 	if r.URL.Query().Has("block") {
-		return serveDownload(w, r, engine, request)
+		block, _ := strconv.Atoi(r.URL.Query().Get("block")) // there is no block 0
+		return serveDownload(w, r, request.Name+"-"+strconv.Itoa(block), func() (metrics.Table, error) {
+			return h.dashboards.Download(r.Context(), reader, targets[0], request, block)
+		})
 	}
-	page, err := h.dashboards.Page(r.Context(), reader, engine, request)
+	page, err := h.dashboards.Page(r.Context(), reader, targets[0], request)
 	if err != nil {
 		return err
 	}
@@ -50,19 +45,18 @@ func (h *Handler) serveDashboard(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func serveDownload(w http.ResponseWriter, r *http.Request, engine *metrics.Engine, request dashboard.Request) error {
-	format := r.URL.Query().Get("format")
+// serveDownload asks for the figures only if the format is known.
+func serveDownload(w http.ResponseWriter, r *http.Request, name string, ask func() (metrics.Table, error)) error {
+	format := cmp.Or(r.URL.Query().Get("format"), "csv")
 	write, contentType := metrics.Table.WriteCSV, "text/csv; charset=utf-8"
 	switch format {
-	case "", "csv":
-		format = "csv"
+	case "csv":
 	case "xlsx":
 		write, contentType = metrics.Table.WriteXLSX, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 	default:
-		return &outcome.Problem{Kind: outcome.BadRequest, Message: "that is not a format", Fix: "Write csv or xlsx."}
+		return outcome.Refusal("Write csv or xlsx.", "that is not a format")
 	}
-	block, _ := strconv.Atoi(r.URL.Query().Get("block")) // there is no block 0
-	table, err := dashboard.Download(r.Context(), engine, request, block)
+	table, err := ask()
 	var file bytes.Buffer
 	if err == nil {
 		err = write(table, &file)
@@ -70,17 +64,11 @@ func serveDownload(w http.ResponseWriter, r *http.Request, engine *metrics.Engin
 	if err != nil {
 		return err
 	}
-	name := request.Name + "-" + strconv.Itoa(block) + "." + format
+	name += "." + format
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	_, _ = file.WriteTo(w) // it fails only when the browser has gone
 	return nil
-}
-
-func isMissingPage(err error) bool {
-	_, isStatus := errors.AsType[*status.NoSuchPage](err)
-	_, isDashboard := errors.AsType[dashboard.NotFound](err)
-	return isStatus || isDashboard
 }

@@ -52,8 +52,7 @@ func (h *Handler) serveForm(ctx context.Context, w http.ResponseWriter, r *http.
 		return
 	}
 	if o.Error != nil && o.Error.Kind.IsRefusal() { // nothing ran, so there is no page to go to
-		record := status.RunRecord{Outcome: o}
-		show(w, r, o.HTTPStatus(), record, record.WritePage)
+		showRun(w, r, o.HTTPStatus(), status.RunRecord{Outcome: o})
 		return
 	}
 	h.formRuns.Add(formID, o)

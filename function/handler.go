@@ -13,8 +13,8 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/metrics/dashboard"
 	"github.com/bqflat/bqflat/internal/outcome"
-	"github.com/bqflat/bqflat/internal/report/status"
 	"github.com/bqflat/bqflat/internal/run"
 	"github.com/bqflat/bqflat/internal/run/request"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
@@ -28,7 +28,7 @@ type Handler struct {
 	runner     *run.Runner
 	mux        *http.ServeMux
 	formRuns   *lru.Cache[string, outcome.Outcome]
-	dashboards *status.Dashboards
+	dashboards *dashboard.Server
 	// readOnly and redacted are set for viewers, as in status.Reader.
 	readOnly, redacted bool
 
@@ -44,7 +44,7 @@ func NewHandler(c *config.Config, mistakes config.Mistakes, env config.Lookup, l
 	clients := run.NewClients(c.Settings, env, log)
 	h := &Handler{config: c, mistakes: mistakes, clients: clients, runner: run.New(c, mistakes, clients, log)}
 	h.stopping, h.stop = context.WithCancel(context.Background())
-	h.dashboards = status.NewDashboards()
+	h.dashboards = dashboard.NewServer()
 	h.formRuns, _ = lru.New[string, outcome.Outcome](keptFormRuns) // only a size below 1 is an error
 	h.mux = h.routes()
 	return h
@@ -72,9 +72,7 @@ func (h *Handler) routes() *http.ServeMux {
 		})
 	}
 	mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) {
-		reply(w, http.StatusOK, struct {
-			Status outcome.Status `json:"status"`
-		}{outcome.OK})
+		reply(w, http.StatusOK, map[string]outcome.Status{"status": outcome.OK})
 	})
 	mux.HandleFunc("POST /{$}", h.serveRunRequest)
 	mux.HandleFunc("POST /runs/{$}", h.serveRunRequest)
@@ -130,11 +128,7 @@ func (h *Handler) run(
 var crossOrigin = http.NewCrossOriginProtection()
 
 func (h *Handler) refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
-	problem := &outcome.Problem{
-		Kind:    outcome.BadRequest,
-		Message: message,
-		Fix:     "POST to / to start a run. GET / shows the status.",
-	}
+	problem := outcome.Refusal("POST to / to start a run. GET / shows the status.", "%s", message)
 	h.work(r, func(ctx context.Context) {
 		o := h.runner.Refuse(ctx, request.Default(), request.OriginOf(r), problem)
 		if o.HTTPStatus() != http.StatusBadRequest { // publishing it failed too

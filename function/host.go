@@ -1,7 +1,6 @@
 package function
 
 import (
-	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -24,10 +23,8 @@ func RefuseOtherHosts(pagesURL string, next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		showProblem(w, r, http.StatusForbidden, &outcome.Problem{
-			Kind:    outcome.BadRequest,
-			Message: fmt.Sprintf("this server is on loopback, and does not answer for the host %.100q", r.Host),
-			Fix:     "Use localhost. Behind a proxy, set `url` to the address that people open.",
-		})
+		showProblem(w, r, http.StatusForbidden, outcome.Refusal(
+			"Use localhost. Behind a proxy, set `url` to the address that people open.",
+			"this server is on loopback, and does not answer for the host %.100q", r.Host))
 	})
 }

@@ -2,6 +2,7 @@ package function
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -13,62 +14,64 @@ import (
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
-// page answers a GET, or returns the error to show in its place.
-type page func(http.ResponseWriter, *http.Request) error
+// page answers a GET about some targets, or returns the error to show in its place.
+type page func(http.ResponseWriter, *http.Request, status.Reader, []config.Target) error
 
 // pages lists every page by its http.ServeMux pattern, without the method. No page changes anything.
 func (h *Handler) pages() map[string]page {
 	return map[string]page{
-		"/{$}":               h.serveStatus,
-		"/runs/{id}":         h.serveRun,
-		"/tables/{name}":     h.serveTable,
+		"/{$}":               serveStatus,
+		"/runs/{id}":         serveRun,
+		"/tables/{name}":     serveTable,
 		"/dashboards/{$}":    h.serveDashboard,
 		"/dashboards/{name}": h.serveDashboard,
 	}
 }
 
+// servePage shows a page, or why there is none.
 func (h *Handler) servePage(w http.ResponseWriter, r *http.Request, serve page) {
-	if err := serve(w, r); err != nil {
-		h.showError(w, r, err)
+	reader, targets, err := h.reader(r)
+	if err == nil {
+		err = serve(w, r, reader, targets)
 	}
+	if err == nil {
+		return
+	}
+	if o, isKept := h.keptRun(r.PathValue("id")); isKept { // the history lacks it, or cannot be read
+		showRun(w, r, http.StatusOK, status.RunRecord{Outcome: o})
+		return
+	}
+	problem := diagnose.Problem(err, diagnose.Subject{Settings: h.config.Settings})
+	code := problem.Kind.HTTPStatus()
+	if _, isMissing := errors.AsType[outcome.NoSuchPage](err); isMissing {
+		code = http.StatusNotFound
+	}
+	showProblem(w, r, code, problem)
 }
 
 // serveStatus answers 200 whatever state the tables are in. Any other code means
 // that there is no status to show.
-func (h *Handler) serveStatus(w http.ResponseWriter, r *http.Request) error {
-	reader, targets, err := h.reader(r)
-	if err != nil {
-		return err
-	}
+func serveStatus(w http.ResponseWriter, r *http.Request, reader status.Reader, targets []config.Target) error {
 	s := reader.Status(r.Context(), targets)
 	show(w, r, http.StatusOK, s, s.WritePage)
 	return nil
 }
 
-func (h *Handler) serveRun(w http.ResponseWriter, r *http.Request) error {
-	var record status.RunRecord
-	reader, targets, err := h.reader(r)
+func serveRun(w http.ResponseWriter, r *http.Request, reader status.Reader, targets []config.Target) error {
+	record, err := reader.Run(r.Context(), targets, r.PathValue("id"))
 	if err == nil {
-		record, err = reader.Run(r.Context(), targets, r.PathValue("id"))
+		showRun(w, r, http.StatusOK, record)
 	}
-	if err != nil {
-		o, isKept := h.keptRun(r.PathValue("id"))
-		if !isKept {
-			return err
-		}
-		record = status.RunRecord{Outcome: o}
-	}
+	return err
+}
+
+func showRun(w http.ResponseWriter, r *http.Request, code int, record status.RunRecord) {
 	record.Outcome = record.Trim(maxReply)
-	show(w, r, http.StatusOK, record, record.WritePage)
-	return nil
+	show(w, r, code, record, record.WritePage)
 }
 
 // serveTable shows the first merchant's table, unless the request names another.
-func (h *Handler) serveTable(w http.ResponseWriter, r *http.Request) error {
-	reader, targets, err := h.reader(r)
-	if err != nil {
-		return err
-	}
+func serveTable(w http.ResponseWriter, r *http.Request, reader status.Reader, targets []config.Target) error {
 	report, err := reader.Table(r.Context(), targets[0], r.PathValue("name"))
 	if err != nil {
 		return err
@@ -108,15 +111,6 @@ func show[T any](w http.ResponseWriter, r *http.Request, code int, value T, page
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(code)
 	_ = page(w) // it fails only when the browser has gone
-}
-
-func (h *Handler) showError(w http.ResponseWriter, r *http.Request, err error) {
-	problem := diagnose.Problem(err, diagnose.Subject{Settings: h.config.Settings})
-	code := problem.Kind.HTTPStatus()
-	if isMissingPage(err) {
-		code = http.StatusNotFound
-	}
-	showProblem(w, r, code, problem)
 }
 
 func showProblem(w http.ResponseWriter, r *http.Request, code int, problem *outcome.Problem) {

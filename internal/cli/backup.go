@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"text/tabwriter"
@@ -33,7 +34,7 @@ func (f *exportFlags) applyTo(c *config.Config) error {
 	}
 	folder, err := config.ParseExport(f.folder)
 	if err != nil {
-		return usage("Correct it.", "--export is %.100q: %v", f.folder, err)
+		return outcome.Refusal("Correct it.", "--export is %.100q: %v", f.folder, err)
 	}
 	f.chosen = true
 	c.Backup.Export = folder
@@ -42,26 +43,19 @@ func (f *exportFlags) applyTo(c *config.Config) error {
 
 func (a *app) backupsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "backups", Short: "List the backups, newest first", Args: cobra.NoArgs}
-	merchants := merchantFlag(cmd)
 	export := addExportFlags(cmd)
 	prune := cmd.Flags().Bool("prune", false, "first drop the backups that are older than the latest whole one")
 	dropRestored := cmd.Flags().Bool("drop-restored", false, "first drop restored_<dataset>, which a restore made")
 	cmd.MarkFlagsMutuallyExclusive("prune", "from-export")
 	cmd.MarkFlagsMutuallyExclusive("prune", "export")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	return a.connected(cmd, func(ctx context.Context, _ []string) error {
 		if err := export.applyTo(a.config); err != nil {
 			return err
 		}
-		bq, targets, err := a.connect(*merchants)
-		if err != nil {
-			return err
-		}
-		ctx, release := stoppable(cmd.Context())
-		defer release()
 		all := backup.Backups{}
 		var text strings.Builder
-		for _, target := range targets {
-			store := backup.NewStore(bq, a.config, target)
+		for _, target := range a.targets {
+			store := backup.NewStore(a.bq, a.config, target)
 			if *prune {
 				dropped, err := store.Prune(ctx)
 				if err != nil {
@@ -93,12 +87,9 @@ func (a *app) backupsCommand() *cobra.Command {
 			all = append(all, backups...)
 			text.WriteString(backupsText(target, backups))
 		}
-		emit(a, struct {
-			Backups backup.Backups `json:"backups"`
-		}{all}, text.String())
+		emitField(a, "backups", all, text.String())
 		return nil
-	}
-	return cmd
+	})
 }
 
 func backupsText(target config.Target, backups backup.Backups) string {

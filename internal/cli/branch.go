@@ -1,11 +1,12 @@
 package cli
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/bqflat/bqflat/internal/migrate"
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 func (a *app) dropBranchCommand() *cobra.Command {
@@ -14,17 +15,16 @@ func (a *app) dropBranchCommand() *cobra.Command {
 		Short: "Drop the datasets that were made for a branch, and no others",
 		Args:  cobra.NoArgs,
 	}
-	merchants := merchantFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.PreRunE = func(*cobra.Command, []string) error {
 		// A branch in the config file may be a lasting environment.
 		if a.flag("branch") == "" && a.env("BQFLAT_BRANCH") == "" {
-			return usage("Name it with --branch or BQFLAT_BRANCH.", "drop-branch needs a branch: it never drops production")
+			return outcome.Refusal("Name it with --branch or BQFLAT_BRANCH.",
+				"drop-branch needs a branch: it never drops production")
 		}
-		bq, targets, err := a.connect(*merchants)
-		if err != nil {
-			return err
-		}
-		dropped, err := migrate.Applier{Config: a.config, Log: a.log, BQ: bq}.DropBranch(cmd.Context(), targets)
+		return nil
+	}
+	return a.connected(cmd, func(ctx context.Context, _ []string) error {
+		dropped, err := a.applier().DropBranch(ctx, a.targets)
 		if err != nil {
 			return err
 		}
@@ -32,10 +32,7 @@ func (a *app) dropBranchCommand() *cobra.Command {
 		if dropped != nil {
 			text = "Dropped " + strings.Join(dropped, ", ") + ".\n"
 		}
-		emit(a, struct {
-			Dropped []string `json:"dropped"`
-		}{append([]string{}, dropped...)}, text)
+		emitField(a, "dropped", append([]string{}, dropped...), text)
 		return nil
-	}
-	return cmd
+	})
 }

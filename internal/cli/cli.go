@@ -3,8 +3,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +31,7 @@ type app struct {
 	env            config.Lookup
 	stdout, stderr io.Writer
 	json           bool
+	merchants      []string
 	// started is false until cobra has accepted the command line.
 	started     bool
 	isComputing atomic.Bool
@@ -40,12 +41,10 @@ type app struct {
 	log      *slog.Logger
 	clients  *run.Clients
 	runner   *run.Runner
+	// bq and targets are set by connect.
+	bq      *warehouse.Client
+	targets []config.Target
 }
-
-// exit is the error of a command that has already printed its result.
-type exit int
-
-func (e exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 
 // Main runs the program and returns its exit code. It stops when ctx ends.
 func Main(ctx context.Context, args []string, env config.Lookup, stdout, stderr io.Writer) int {
@@ -83,6 +82,8 @@ func Main(ctx context.Context, args []string, env config.Lookup, stdout, stderr 
 	a.root.SetErr(stderr)
 	organizeHelp(a.root)
 
+	ctx, release := stoppable(ctx)
+	defer release()
 	abandoned, err := a.execute(ctx)
 	if abandoned {
 		fmt.Fprintf(stderr, "Stopped while reading the config: %v\n", err)
@@ -120,11 +121,13 @@ func (a *app) load() {
 	a.runner = run.New(a.config, a.mistakes, a.clients, a.log)
 }
 
-func (a *app) flag(name string) string { return a.root.PersistentFlags().Lookup(name).Value.String() }
-
-func usage(fix, format string, args ...any) *outcome.Problem {
-	return &outcome.Problem{Kind: outcome.BadRequest, Message: fmt.Sprintf(format, args...), Fix: fix}
+// given returns a setting's flag or variable, or "" if it is left to the config.
+func (a *app) given(key string) string {
+	setting := config.Setting{Key: key}
+	return cmp.Or(strings.TrimSpace(a.flag(setting.Flag())), strings.TrimSpace(a.env(setting.Variable())))
 }
+
+func (a *app) flag(name string) string { return a.root.PersistentFlags().Lookup(name).Value.String() }
 
 // finish prints an error that no command has, and picks the exit code.
 func (a *app) finish(err error) int {
@@ -149,45 +152,7 @@ func (a *app) finish(err error) int {
 	case isConfig:
 		fmt.Fprintln(a.stderr, mistakes.Error())
 	default:
-		fmt.Fprint(a.stderr, problemText(problem))
+		fmt.Fprint(a.stderr, problem.Text())
 	}
 	return outcome.Outcome{Error: problem}.ExitCode()
-}
-
-// emit prints a command's result: the value with --json, and otherwise the text.
-func emit[T any](a *app, value T, text string) {
-	if !a.json {
-		fmt.Fprint(a.stdout, text)
-		return
-	}
-	encoder := json.NewEncoder(a.stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // as with Fprint, a closed pipe is the reader's choice
-}
-
-func problemText(p *outcome.Problem) string {
-	return fmt.Sprintf("%s: %s\nFix: %s\n", p.Kind, strings.TrimSpace(p.Message), p.Fix)
-}
-
-// merchantFlag adds --merchant to a command.
-func merchantFlag(cmd *cobra.Command) *[]string {
-	return cmd.Flags().StringSlice("merchant", nil, "only these merchants of the config")
-}
-
-// connect returns the BigQuery client and the chosen targets, for a config without mistakes.
-func (a *app) connect(merchants []string) (*warehouse.Client, []config.Target, error) {
-	if err := a.mistakes.Err(); err != nil {
-		return nil, nil, err
-	}
-	return a.connectAnyway(merchants)
-}
-
-func (a *app) connectAnyway(merchants []string) (*warehouse.Client, []config.Target, error) {
-	targets, err := a.config.Select(merchants)
-	if err != nil {
-		return nil, nil, err
-	}
-	bq, err := a.clients.Warehouse()
-	return bq, targets, err
 }

@@ -97,7 +97,7 @@ func (a *app) deployCommand() *cobra.Command {
 			return err
 		}
 		if f.remove && f.stage != "" || f.terraform != "" && (f.remove || f.dryRun || f.stage != "") {
-			return usage("Leave one out.",
+			return outcome.Refusal("Leave one out.",
 				"--terraform, --stage and --remove exclude each other, and --terraform has no dry run")
 		}
 		var script strings.Builder
@@ -123,7 +123,7 @@ func (a *app) deployCommand() *cobra.Command {
 func refuseFlagsAsValues(cmd *cobra.Command) (err error) {
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		if strings.HasPrefix(strings.TrimPrefix(f.Value.String(), "["), "--") {
-			err = usage("See `bqflat deploy --help`.", "--%s needs a value", f.Name)
+			err = outcome.Refusal("See `bqflat deploy --help`.", "--%s needs a value", f.Name)
 		}
 	})
 	return err
@@ -134,7 +134,7 @@ const deployFailed outcome.Kind = "deploy_failed"
 
 func deployProblem(err error) error {
 	if refusal, refused := errors.AsType[*deploy.Refusal](err); refused {
-		return usage(refusal.Fix, "%s", refusal.Message)
+		return outcome.Refusal(refusal.Fix, "%s", refusal.Message)
 	}
 	if stopped, ok := errors.AsType[*gcloud.Stopped](err); ok {
 		const fix = "Put the cause right, and run the same command again. That is safe: it goes on from what exists."

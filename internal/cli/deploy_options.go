@@ -35,7 +35,7 @@ func (d *deployment) read() error {
 		return err
 	}
 	if d.options.Branch != "" && d.options.Name == deploy.DefaultName && d.flags.stage == "" {
-		return usage("Pass --name.",
+		return outcome.Refusal("Pass --name.",
 			"The branch %s needs a --name of its own, or this would act on the main deployment", d.options.Branch)
 	}
 	if d.flags.remove || d.flags.stage != "" {
@@ -87,7 +87,7 @@ func (d *deployment) newOptions(schedule deploy.Cron) deploy.Options {
 	}
 	// A variable beats the config, so a setting that was not given stays unset.
 	for _, setting := range config.AllSettings {
-		value := d.given(setting.Key)
+		value := d.app.given(setting.Key)
 		switch {
 		case value == "", setting.Key == "project", setting.Key == "topic":
 		case setting.Key == "timeout":
@@ -97,12 +97,6 @@ func (d *deployment) newOptions(schedule deploy.Cron) deploy.Options {
 		}
 	}
 	return o
-}
-
-// given returns a setting's flag or variable, or "" if it is left to the config.
-func (d *deployment) given(key string) string {
-	setting := config.Setting{Key: key}
-	return cmp.Or(strings.TrimSpace(d.app.flag(setting.Flag())), strings.TrimSpace(d.app.env(setting.Variable())))
 }
 
 // splitList splits at commas, semicolons and spaces, and drops repeats.
@@ -134,7 +128,7 @@ func (d *deployment) readSecrets() error {
 	}
 	subscriber := function.NewSubscriberFor(d.app.config, func(name string) string { return env[name] }, d.app.log)
 	if err := subscriber.Err(); err != nil {
-		return usage("Correct that variable, or unset it.", "%v", err)
+		return outcome.Refusal("Correct that variable, or unset it.", "%v", err)
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ func (d *deployment) warnOfOptions() {
 	if !slices.Contains([]string{"", o.Topic(), "projects/" + o.Project + "/topics/" + o.Topic()}, c.Topic) {
 		d.warn(fmt.Sprintf("The deployment's topic is %s, not the config's %s.", o.Topic(), c.Topic))
 	}
-	if d.given("timeout") == "" && c.Timeout != o.Timeout {
+	if d.app.given("timeout") == "" && c.Timeout != o.Timeout {
 		d.warn(fmt.Sprintf("The deployment's timeout is %s, not the config's. Pass --timeout to change it.",
 			deploy.FormatDuration(o.Timeout)))
 	}
@@ -68,7 +68,7 @@ func (d *deployment) sayNextSteps(deployed deploy.Deployment) {
 func (d *deployment) applyCommand() string {
 	words := []string{"bqflat", "apply", "--config", d.app.config.File}
 	for _, key := range []string{"project", "dataset", "location", "branch"} {
-		if value := d.given(key); value != "" {
+		if value := d.app.given(key); value != "" {
 			words = append(words, "--"+key, value)
 		}
 	}

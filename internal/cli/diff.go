@@ -1,13 +1,13 @@
 package cli
 
 import (
+	"context"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bqflat/bqflat/internal/migrate"
 	"github.com/bqflat/bqflat/internal/migrate/diff"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
@@ -19,8 +19,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	format := cmd.Flags().String("format", "text", "text, markdown or json")
-	merchants := merchantFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	return a.forMerchants(cmd, func(ctx context.Context, _ []string) error {
 		write := diff.Text
 		switch strings.ToLower(*format) {
 		case "text", "table":
@@ -29,18 +28,9 @@ func (a *app) diffCommand() *cobra.Command {
 		case "json":
 			a.json = true
 		default:
-			return usage("Write --format text, markdown or json.", "%.100q is not a format", *format)
+			return outcome.Refusal("Write --format text, markdown or json.", "%.100q is not a format", *format)
 		}
-		if err := a.needFile(); err != nil {
-			return err
-		}
-		bq, targets, err := a.connect(*merchants)
-		if err != nil {
-			return err
-		}
-		ctx, release := stoppable(cmd.Context())
-		defer release()
-		desired, err := migrate.Applier{Config: a.config, Log: a.log, BQ: bq}.Resolve(ctx, targets)
+		desired, err := a.resolve(ctx)
 		if err != nil {
 			return err
 		}
@@ -48,16 +38,10 @@ func (a *app) diffCommand() *cobra.Command {
 		var group errgroup.Group
 		group.SetLimit(a.config.Parallel)
 		for i := range desired {
-			group.Go(func() error { datasets[i] = diff.Compare(ctx, bq, desired[i]); return nil })
+			group.Go(func() error { datasets[i] = diff.Compare(ctx, a.bq, desired[i]); return nil })
 		}
 		_ = group.Wait() // each failure is in its dataset
-		emit(a, struct {
-			Datasets []diff.Dataset `json:"datasets"`
-		}{datasets}, write(datasets))
-		if slices.ContainsFunc(datasets, func(d diff.Dataset) bool { return !d.OK() }) {
-			return exit(outcome.ExitFailed)
-		}
-		return nil
-	}
-	return cmd
+		emitField(a, "datasets", datasets, write(datasets))
+		return failIf(slices.ContainsFunc(datasets, func(d diff.Dataset) bool { return !d.OK() }))
+	})
 }

@@ -1,16 +1,17 @@
 package cli
 
 import (
+	"context"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
-	"github.com/bqflat/bqflat/internal/metrics"
 	"github.com/bqflat/bqflat/internal/metrics/digest"
 	"github.com/bqflat/bqflat/internal/notify/alert"
 	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/report/status"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
@@ -20,12 +21,7 @@ func (a *app) digestCommand() *cobra.Command {
 		Short: "Print one of the config's digests now; send nothing",
 		Args:  cobra.MaximumNArgs(1),
 	}
-	merchants := merchantFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		bq, targets, err := a.connect(*merchants)
-		if err != nil {
-			return err
-		}
+	return a.connected(cmd, func(ctx context.Context, args []string) error {
 		var names []string
 		for _, d := range a.config.Digests {
 			names = append(names, d.Name.Value)
@@ -34,28 +30,23 @@ func (a *app) digestCommand() *cobra.Command {
 		wanted := a.config.Digest(name)
 		switch {
 		case names == nil:
-			return usage("Write `digests:` in the config.", "there is no digest to print")
+			return outcome.Refusal("Write `digests:` in the config.", "there is no digest to print")
 		case !wanted.IsSet:
-			return usage("Name one of: "+strings.Join(names, ", ")+".",
+			return outcome.Refusal("Name one of: "+strings.Join(names, ", ")+".",
 				"there is no digest %.100q; %s", name, suggest.Hint(name, names))
 		}
-		ctx, release := stoppable(cmd.Context())
-		defer release()
 		var result struct {
 			Digests     []outcome.Digest `json:"digests"`
 			Error       *outcome.Problem `json:"error,omitempty"`
 			BytesBilled int64            `json:"bytes_billed"`
 		}
 		var texts []string
-		for _, target := range targets {
+		for _, target := range a.targets {
 			if !wanted.Only.Includes(target) {
 				continue
 			}
-			maker := digest.Maker{Config: a.config}
-			var made outcome.Digest
-			if maker.Engine, err = metrics.Open(ctx, bq, target, time.Now()); err == nil {
-				made, err = maker.Digest(ctx, wanted)
-			}
+			maker := digest.Maker{Reader: status.Reader{BQ: a.bq, Config: a.config, Now: time.Now()}, Target: target}
+			made, err := maker.Digest(ctx, wanted)
 			result.BytesBilled += maker.BytesBilled
 			if err != nil { // the other merchants' are still printed
 				problem := *diagnose.Problem(err, diagnose.Subject{Settings: a.config.Settings, Dataset: target.Dataset})
@@ -67,15 +58,13 @@ func (a *app) digestCommand() *cobra.Command {
 		}
 		switch {
 		case result.Digests == nil && result.Error == nil:
-			return usage("Leave --merchant out.", "`only` keeps the digest %s for other merchants", name)
+			return outcome.Refusal("Leave --merchant out.", "`only` keeps the digest %s for other merchants", name)
 		case result.Digests == nil:
 			return result.Error
 		case result.Error != nil:
-			emit(a, result, strings.Join(append(texts, problemText(result.Error)), "\n"))
-			return exit(outcome.ExitFailed)
+			texts = append(texts, result.Error.Text())
 		}
 		emit(a, result, strings.Join(texts, "\n"))
-		return nil
-	}
-	return cmd
+		return failIf(result.Error != nil)
+	})
 }

@@ -16,37 +16,30 @@ func (a *app) doctorCommand() *cobra.Command {
 		Short: "Check access, location, keys, procedures and cost, each with its fix; write nothing",
 		Args:  cobra.NoArgs,
 	}
-	merchants := merchantFlag(cmd)
 	interval := cmd.Flags().Duration("interval", time.Hour,
 		"the `time` between scheduled runs, such as 15m or 24h, to price a month of them")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	return a.forMerchants(cmd, func(ctx context.Context, _ []string) error {
 		if *interval < time.Minute {
-			return usage("Write a time of a minute or more, such as 15m or 24h.", "--interval is %s", *interval)
+			return outcome.Refusal("Write a time of a minute or more, such as 15m or 24h.", "--interval is %s", *interval)
 		}
 		// Other mistakes are findings, so that they do not hide the rest.
 		unreadable := a.mistakes != nil && len(a.config.Units.Names()) == 0
 		if a.config.Project == "" || unreadable || len(a.config.Targets) == 0 {
 			return a.mistakes.Err()
 		}
-		targets, err := a.config.Select(*merchants)
+		targets, err := a.config.Select(a.merchants)
 		if err != nil {
 			return err
 		}
-		ctx, release := stoppable(cmd.Context())
-		defer release()
 		checker := doctor.Doctor{Config: a.config, Mistakes: a.mistakes, Clients: a.clients, Interval: *interval}
 		report := checker.Examine(ctx, targets)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		emit(a, report, report.String())
-		switch {
-		case a.mistakes != nil:
+		if a.mistakes != nil {
 			return exit(outcome.ExitUsage)
-		case len(report.Findings) > 0:
-			return exit(outcome.ExitFailed)
 		}
-		return nil
-	}
-	return cmd
+		return failIf(len(report.Findings) > 0)
+	})
 }

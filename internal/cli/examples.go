@@ -1,13 +1,13 @@
 package cli
 
 import (
+	"context"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bqflat/bqflat/internal/config"
-	"github.com/bqflat/bqflat/internal/migrate"
 	"github.com/bqflat/bqflat/internal/migrate/examples"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
@@ -17,12 +17,8 @@ func (a *app) testCommand() *cobra.Command {
 		Use:   "test [TEXT...]",
 		Short: "Run the config's tests, or those with TEXT in their names; bill nothing",
 	}
-	merchants := merchantFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, words []string) error {
-		if err := a.needFile(); err != nil {
-			return err
-		}
-		bq, targets, err := a.connect(*merchants)
+	return a.forMerchants(cmd, func(ctx context.Context, words []string) error {
+		desired, err := a.resolve(ctx)
 		if err != nil {
 			return err
 		}
@@ -30,23 +26,13 @@ func (a *app) testCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		desired, err := migrate.Applier{Config: a.config, Log: a.log, BQ: bq}.Resolve(cmd.Context(), targets)
+		results, err := examples.Run(ctx, a.bq, a.config, desired, tests)
 		if err != nil {
 			return err
 		}
-		results, err := examples.Run(cmd.Context(), bq, a.config, desired, tests)
-		if err != nil {
-			return err
-		}
-		emit(a, struct {
-			Tests []examples.Result `json:"tests"`
-		}{results}, examples.Text(results))
-		if slices.ContainsFunc(results, func(r examples.Result) bool { return !r.Passed }) {
-			return exit(outcome.ExitFailed)
-		}
-		return nil
-	}
-	return cmd
+		emitField(a, "tests", results, examples.Text(results))
+		return failIf(slices.ContainsFunc(results, func(r examples.Result) bool { return !r.Passed }))
+	})
 }
 
 // chooseTests keeps the tests that have one of the words in their names, or all if there are no words.
@@ -56,7 +42,7 @@ func chooseTests(tests []config.Test, words []string) ([]config.Test, error) {
 	}
 	for _, word := range words {
 		if !slices.ContainsFunc(tests, func(t config.Test) bool { return has(t, word) }) {
-			return nil, usage("Run `bqflat test` alone to see their names.", "no test has %.100q in its name", word)
+			return nil, outcome.Refusal("Run `bqflat test` alone to see their names.", "no test has %.100q in its name", word)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(tests), func(t config.Test) bool {

@@ -10,9 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
-	"github.com/bqflat/bqflat/internal/config"
-	"github.com/bqflat/bqflat/internal/migrate"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
+	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/report/export"
 )
 
@@ -29,7 +28,7 @@ func (a *app) exportCommand() *cobra.Command {
 			formats = append(formats, format.Name())
 		}
 		given := strings.Join(args, " ")
-		return usage("Name a format, as in `bqflat export markdown`.",
+		return outcome.Refusal("Name a format, as in `bqflat export markdown`.",
 			"%.100q is not a format to export; %s", given, suggest.Hint(given, formats))
 	}
 	return cmd
@@ -37,13 +36,12 @@ func (a *app) exportCommand() *cobra.Command {
 
 func (a *app) markdownCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "markdown", Short: "Print a data dictionary", Args: cobra.NoArgs}
-	merchants := merchantFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		datasets, err := a.describe(cmd.Context(), *merchants)
+	return a.forMerchants(cmd, func(ctx context.Context, _ []string) error {
+		desired, err := a.resolve(ctx)
 		if err != nil {
 			return err
 		}
-		graph := plan.Graph(a.config)
+		datasets, graph := export.Describe(a.config, desired), plan.Graph(a.config)
 		text, err := export.Markdown(datasets, graph)
 		if err != nil {
 			return err
@@ -53,27 +51,24 @@ func (a *app) markdownCommand() *cobra.Command {
 			Mermaid  string           `json:"mermaid"`
 		}{datasets, graph}, text)
 		return nil
-	}
-	return cmd
+	})
 }
 
 func (a *app) dbtCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "dbt", Short: "Print a dbt sources.yml, with tests", Args: cobra.NoArgs}
-	merchants := merchantFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		datasets, err := a.describe(cmd.Context(), *merchants)
+	return a.forMerchants(cmd, func(ctx context.Context, _ []string) error {
+		desired, err := a.resolve(ctx)
 		if err != nil {
 			return err
 		}
-		file := export.DBT(datasets)
+		file := export.DBT(export.Describe(a.config, desired))
 		text, err := file.YAML()
 		if err != nil {
 			return err
 		}
 		emit(a, file, text)
 		return nil
-	}
-	return cmd
+	})
 }
 
 func (a *app) lookerStudioCommand() *cobra.Command {
@@ -82,10 +77,12 @@ func (a *app) lookerStudioCommand() *cobra.Command {
 		Short: "Print links that start a Data Studio (formerly Looker Studio) report on each table and model",
 		Args:  cobra.NoArgs,
 	}
-	merchants := merchantFlag(cmd)
 	report := cmd.Flags().String("report", "", "copy the report with this `id` for each merchant instead")
-	cmd.RunE = func(*cobra.Command, []string) error {
-		targets, err := a.exportTargets(*merchants)
+	return a.forMerchants(cmd, func(context.Context, []string) error {
+		if err := a.needFile(); err != nil {
+			return err
+		}
+		targets, err := a.config.Select(a.merchants)
 		if err != nil {
 			return err
 		}
@@ -97,18 +94,15 @@ func (a *app) lookerStudioCommand() *cobra.Command {
 			links, err = export.ReportLinks(targets, *report)
 		}
 		if err != nil {
-			return usage("Give --report the report's address, or the part of it after /reporting/.", "%v", err)
+			return outcome.Refusal("Give --report the report's address, or the part of it after /reporting/.", "%v", err)
 		}
 		var b strings.Builder
 		for _, link := range links {
 			fmt.Fprintln(&b, link)
 		}
-		emit(a, struct {
-			Links []export.Link `json:"links"`
-		}{links}, b.String())
+		emitField(a, "links", links, b.String())
 		return nil
-	}
-	return cmd
+	})
 }
 
 func (a *app) schemaCommand() *cobra.Command {
@@ -118,31 +112,4 @@ func (a *app) schemaCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		Run:   func(*cobra.Command, []string) { emit(a, json.RawMessage(export.Schema()), export.Schema()) },
 	}
-}
-
-func (a *app) exportTargets(merchants []string) ([]config.Target, error) {
-	if err := a.needFile(); err != nil {
-		return nil, err
-	}
-	if err := a.mistakes.Err(); err != nil {
-		return nil, err
-	}
-	return a.config.Select(merchants)
-}
-
-// describe fails unless every table and model can be described: an export with gaps would look whole.
-func (a *app) describe(ctx context.Context, merchants []string) ([]export.Dataset, error) {
-	targets, err := a.exportTargets(merchants)
-	if err != nil {
-		return nil, err
-	}
-	bq, err := a.clients.Warehouse()
-	if err != nil {
-		return nil, err
-	}
-	desired, err := migrate.Applier{Config: a.config, Log: a.log, BQ: bq}.Resolve(ctx, targets)
-	if err != nil {
-		return nil, err
-	}
-	return export.Describe(a.config, desired), nil
 }

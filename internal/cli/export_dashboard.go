@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -24,27 +25,16 @@ func (a *app) dashboardCommand() *cobra.Command {
 	cmd.Flags().StringVar(&request.Period, "period", "", metrics.PeriodHelp)
 	cmd.Flags().StringVar(&request.Compare, "compare", "", "previous, day, week, year or none")
 	where := cmd.Flags().StringArray("where", nil, "a `filter`, as DIMENSION=VALUE; may be repeated")
-	merchants := merchantFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	return a.connected(cmd, func(ctx context.Context, args []string) (err error) {
 		request.Name = strings.Join(args, "")
 		if request.Where, err = metrics.ParseFilters(*where); err != nil {
 			return err
 		}
-		bq, targets, err := a.connect(*merchants)
-		if err != nil {
-			return err
+		if len(a.targets) > 1 {
+			return outcome.Refusal("Choose one, as in --merchant "+a.targets[0].Merchant+".", "a file shows one merchant")
 		}
-		if len(targets) > 1 {
-			return usage("Choose one, as in --merchant "+targets[0].Merchant+".", "a file shows one merchant")
-		}
-		ctx, release := stoppable(cmd.Context())
-		defer release()
-		reader := status.Reader{BQ: bq, Config: a.config, Now: time.Now()}
-		engine, err := metrics.Open(ctx, bq, targets[0], reader.Now)
-		if err != nil {
-			return err
-		}
-		page, err := status.NewDashboards().Page(ctx, reader, engine, request)
+		reader := status.Reader{BQ: a.bq, Config: a.config, Now: time.Now()}
+		page, err := dashboard.NewServer().Page(ctx, reader, a.targets[0], request)
 		var file strings.Builder
 		if err == nil {
 			err = page.WriteFile(&file)
@@ -57,10 +47,8 @@ func (a *app) dashboardCommand() *cobra.Command {
 			fmt.Fprintln(a.stderr, problem)
 		}
 		for _, problem := range page.Failures() {
-			fmt.Fprint(a.stderr, problemText(problem))
-			err = exit(outcome.ExitFailed)
+			fmt.Fprint(a.stderr, problem.Text())
 		}
-		return err
-	}
-	return cmd
+		return failIf(page.Failures() != nil)
+	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/migrate/inspect"
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 func (a *app) fieldsCommand() *cobra.Command {
@@ -25,9 +26,7 @@ func (a *app) fieldsCommand() *cobra.Command {
 	merchant := cmd.Flags().String("merchant", "", "the merchant `id` to look at (default: the config's first)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
-			emit(a, struct {
-				Views []string `json:"views"`
-			}{ultracart.Views()}, strings.Join(ultracart.Views(), "\n")+"\n")
+			emitField(a, "views", ultracart.Views(), strings.Join(ultracart.Views(), "\n")+"\n")
 			return nil
 		}
 		// A config that is being written may have mistakes, and this is how they get corrected.
@@ -60,7 +59,7 @@ func (a *app) fieldsCommand() *cobra.Command {
 		tiers, _ := inspect.Tiers(cmd.Context(), bq, ref, view.Fields) // without the base tier, names decide
 		listing, err := compile.List(target, source, tiers, path[1:])
 		if err != nil {
-			return usage("Start with `bqflat fields "+source.Name.Value+"`.", "%v", err)
+			return outcome.Refusal("Start with `bqflat fields "+source.Name.Value+"`.", "%v", err)
 		}
 		emit(a, listing, listingText(listing))
 		return nil

@@ -53,9 +53,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Short: "Print the release",
 		Args:  cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			emit(a, struct {
-				Version string `json:"bqflat_version"`
-			}{version.Version}, "bqflat version "+version.Version+"\n")
+			emitField(a, "bqflat_version", version.Version, "bqflat version "+version.Version+"\n")
 		},
 	}
 }

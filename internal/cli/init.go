@@ -13,6 +13,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/config/starter"
+	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/report/export"
 )
 
@@ -27,13 +28,13 @@ func (a *app) initCommand() *cobra.Command {
 		"store, for sales, customer and subscription reports, or tutorial, for one table")
 	whole := cmd.Flags().Bool("copy", false, "with --template store: write out the whole package, to own and edit")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		path := cmp.Or(a.flag("config"), a.env("BQFLAT_CONFIG"), config.DefaultFile)
+		path := cmp.Or(a.given("config"), config.DefaultFile)
 		files, err := a.starterFiles(path, strings.ToLower(strings.TrimSpace(*template)), *merchants, *whole)
 		if err != nil {
 			return err
 		}
 		if err := writeAll(files); err != nil {
-			return usage("Name a file that can be written with --config.", "%v", err)
+			return outcome.Refusal("Name a file that can be written with --config.", "%v", err)
 		}
 		var paths []string
 		text := fmt.Sprintf("Wrote %s. Check its project and merchant, then run `bqflat plan`.\n", path)
@@ -54,13 +55,12 @@ func (a *app) initCommand() *cobra.Command {
 
 // starterFiles lists what init writes, by path, with the config first.
 func (a *app) starterFiles(path, template string, merchants []string, whole bool) ([]starter.File, error) {
-	given := func(flag, variable string) string { return strings.TrimSpace(cmp.Or(a.flag(flag), a.env(variable))) }
-	header := starter.Header{Project: yamlText(cmp.Or(given("project", "BQFLAT_PROJECT"), "your-project"))}
+	header := starter.Header{Project: yamlText(cmp.Or(a.given("project"), "your-project"))}
 	ids := cmp.Or(strings.Trim(strings.Join(merchants, ","), ", "), "YOURMERCHANTID")
 	for id := range strings.FieldsFuncSeq(ids, func(r rune) bool { return r == ',' }) {
 		header.Merchants = append(header.Merchants, yamlText(strings.ToUpper(strings.TrimSpace(id))))
 	}
-	dataset := given("dataset", "BQFLAT_DATASET")
+	dataset := a.given("dataset")
 	if len(header.Merchants) > 1 {
 		dataset = cmp.Or(dataset, "flat_{{merchant}}")
 	}
@@ -69,24 +69,24 @@ func (a *app) starterFiles(path, template string, merchants []string, whole bool
 	}
 	unset := func(string) string { return "" }
 	if _, mistakes := config.Parse(path, header.YAML(), unset, unset); mistakes != nil {
-		return nil, usage("Check --project, --dataset and --merchant.", "%s", mistakes[0].Message)
+		return nil, outcome.Refusal("Check --project, --dataset and --merchant.", "%s", mistakes[0].Message)
 	}
 	if whole && template == starter.Default {
-		return nil, usage("Add --template store.", "--copy writes out the store package")
+		return nil, outcome.Refusal("Add --template store.", "--copy writes out the store package")
 	}
 	body, sql, err := starter.Read(template, whole)
 	if err != nil {
-		return nil, usage("Check --template.", "%v", err)
+		return nil, outcome.Refusal("Check --template.", "%v", err)
 	}
 
 	if exists(path) {
-		return nil, usage("Edit it, or name another file with --config.", "%s already exists", path)
+		return nil, outcome.Refusal("Edit it, or name another file with --config.", "%s already exists", path)
 	}
 	files := []starter.File{{Name: path, Text: header.YAML() + body}}
 	for _, f := range sql {
 		f.Name = filepath.Join(filepath.Dir(path), filepath.FromSlash(f.Name))
 		if exists(f.Name) {
-			return nil, usage("Move it away, or run init in another folder.", "%s already exists", f.Name)
+			return nil, outcome.Refusal("Move it away, or run init in another folder.", "%s already exists", f.Name)
 		}
 		files = append(files, f)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/report/inventory"
 )
 
@@ -17,46 +19,36 @@ func (a *app) inventoryCommand() *cobra.Command {
 		Short:   "List every table, view and routine, with its use and its readers; write nothing",
 		Example: "  bqflat inventory\n  bqflat inventory reports staging --unused 30d\n  bqflat inventory --graph",
 	}
-	merchants := merchantFlag(cmd)
 	unused := cmd.Flags().String("unused", "90d", "the `time` after which an object that nobody has read is unused")
 	graph := cmd.Flags().Bool("graph", false, "print what reads what as a Mermaid flowchart")
-	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+	return a.connected(cmd, func(ctx context.Context, names []string) error {
 		period, err := config.ParseDuration(*unused)
 		if err != nil || period == 0 || period > inventory.History {
-			return usage("Write a time with its unit, up to the 180d for which BigQuery keeps its jobs.",
+			return outcome.Refusal("Write a time with its unit, up to the 180d for which BigQuery keeps its jobs.",
 				"--unused is %.100q", *unused)
 		}
-		bq, targets, err := a.connect(*merchants)
+		datasets, err := a.datasetsNamed(names)
 		if err != nil {
 			return err
 		}
-		datasets, err := a.datasetsNamed(names, targets)
-		if err != nil {
-			return err
-		}
-		ctx, release := stoppable(cmd.Context())
-		defer release()
 		request := inventory.Request{Datasets: datasets, Unused: period, LineageOnly: *graph}
-		inv, err := inventory.Take(ctx, bq, a.config, request)
+		inv, err := inventory.Take(ctx, a.bq, a.config, request)
 		switch {
 		case err != nil:
 			return err
 		case *graph:
-			emit(a, struct {
-				Mermaid string `json:"mermaid"`
-			}{inv.Graph()}, inv.Graph())
+			emitField(a, "mermaid", inv.Graph(), inv.Graph())
 		default:
 			emit(a, inv, inv.String())
 		}
 		return nil
-	}
-	return cmd
+	})
 }
 
 // datasetsNamed reads names of datasets, with or without the project. None means those of the targets.
-func (a *app) datasetsNamed(names []string, targets []config.Target) ([]schema.Ref, error) {
+func (a *app) datasetsNamed(names []string) ([]schema.Ref, error) {
 	if len(names) == 0 {
-		for _, target := range targets {
+		for _, target := range a.targets {
 			names = append(names, target.Dataset)
 		}
 	}
@@ -64,10 +56,10 @@ func (a *app) datasetsNamed(names []string, targets []config.Target) ([]schema.R
 	for _, name := range strings.Fields(strings.ReplaceAll(strings.Join(names, " "), ",", " ")) {
 		ref, err := schema.ParseRef(name+".table", schema.Ref{Project: a.config.Project})
 		if err != nil {
-			return nil, usage("Write its name in letters, digits and underscores.", "%.100q is not a dataset", name)
+			return nil, outcome.Refusal("Write its name in letters, digits and underscores.", "%.100q is not a dataset", name)
 		}
 		if ref.Project != a.config.Project {
-			return nil, usage("Pass --project "+ref.Project+".", "%s is not in %s, whose jobs would be read",
+			return nil, outcome.Refusal("Pass --project "+ref.Project+".", "%s is not in %s, whose jobs would be read",
 				name, a.config.Project)
 		}
 		if dataset := ref.Sibling(""); !slices.Contains(datasets, dataset) {

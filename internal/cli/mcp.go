@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -15,19 +16,13 @@ func (a *app) mcpCommand() *cobra.Command {
 		Short: "Answer an AI assistant's questions about the figures, on standard input and output; write nothing",
 		Args:  cobra.NoArgs,
 	}
-	merchants := merchantFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		bq, targets, err := a.connect(*merchants)
-		if err != nil {
-			return err
-		}
+	return a.connected(cmd, func(ctx context.Context, _ []string) error {
 		chosen := *a.config
-		chosen.Targets = targets
-		server := assistant.Assistant{BQ: bq, Config: &chosen, Now: time.Now}.Server()
-		if err := server.Run(cmd.Context(), &mcp.StdioTransport{}); cmd.Context().Err() == nil {
+		chosen.Targets = a.targets
+		server := assistant.Assistant{BQ: a.bq, Config: &chosen, Now: time.Now}.Server()
+		if err := server.Run(ctx, &mcp.StdioTransport{}); ctx.Err() == nil {
 			return err
 		}
 		return nil // a client ends its server with a signal
-	}
-	return cmd
+	})
 }

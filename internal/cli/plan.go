@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -16,69 +17,43 @@ import (
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
-// planner is what plan, apply and sql share.
-type planner struct {
-	app       *app
-	merchants *[]string
-	options   plan.Options
-	applier   migrate.Applier
-}
-
-func (a *app) newPlanner(cmd *cobra.Command) *planner {
-	p := &planner{app: a, merchants: merchantFlag(cmd)}
-	if cmd.Name() != "sql" {
-		cmd.Flags().BoolVar(&p.options.DropColumns, "drop-columns", false, "drop columns that the config no longer has")
-		cmd.Flags().BoolVar(&p.options.DropTables, "drop-tables", false,
-			"drop tables that left the config, and those that rebuilds replaced")
-		cmd.Flags().BoolVar(&p.options.AllowLoss, "allow-loss", false,
-			"let a table lose rows or a master table its history, or take another merchant's")
-		cmd.Flags().BoolVar(&p.options.NoBackup, "no-backup", false, "drop or lose things without backing them up first")
-		cmd.Flags().BoolVar(&p.options.WithoutRowPolicies, "without-row-policies", false,
-			"rebuild a table even though it loses its row access policies")
-	}
-	return p
-}
-
-func (a *app) needFile() error {
-	if a.config.File == "" {
-		return usage("Write one with `bqflat init`, or name yours with --config.",
-			"there is no %s here", config.DefaultFile)
-	}
-	return nil
+// planFlags adds the flags that plan and apply share.
+func planFlags(cmd *cobra.Command) *plan.Options {
+	var options plan.Options
+	cmd.Flags().BoolVar(&options.DropColumns, "drop-columns", false, "drop columns that the config no longer has")
+	cmd.Flags().BoolVar(&options.DropTables, "drop-tables", false,
+		"drop tables that left the config, and those that rebuilds replaced")
+	cmd.Flags().BoolVar(&options.AllowLoss, "allow-loss", false,
+		"let a table lose rows or a master table its history, or take another merchant's")
+	cmd.Flags().BoolVar(&options.NoBackup, "no-backup", false, "drop or lose things without backing them up first")
+	cmd.Flags().BoolVar(&options.WithoutRowPolicies, "without-row-policies", false,
+		"rebuild a table even though it loses its row access policies")
+	return &options
 }
 
 // plan plans every chosen dataset. Mistakes that show without BigQuery do not
 // stop it looking for the rest, so that one report has them all.
-func (p *planner) plan(ctx context.Context, fresh bool) ([]migrate.Dataset, error) {
-	if err := p.app.needFile(); err != nil {
-		return nil, err
+func (a *app) plan(ctx context.Context, options plan.Options, fresh bool) ([]migrate.Dataset, error) {
+	if a.config.File == "" || a.config.Project == "" || (a.mistakes != nil && len(a.config.Sources) == 0) {
+		return nil, a.needFile()
 	}
-	if p.app.config.Project == "" || (p.app.mistakes != nil && len(p.app.config.Sources) == 0) {
-		return nil, p.app.mistakes.Err()
+	if err := a.connect(); err != nil {
+		return nil, cmp.Or(a.mistakes.Err(), err)
 	}
-	bq, targets, err := p.app.connectAnyway(*p.merchants)
-	var datasets []migrate.Dataset
-	if err == nil {
-		var found config.Mistakes
-		p.applier = migrate.Applier{Config: p.app.config, Log: p.app.log, BQ: bq}
-		datasets, found = p.applier.Plan(ctx, targets, p.options, fresh)
-		p.app.mistakes.Join(found)
-	}
-	if p.app.mistakes != nil {
-		return nil, p.app.mistakes.Err()
-	}
-	return datasets, err
+	datasets, found := a.applier().Plan(ctx, a.targets, options, fresh)
+	a.mistakes.Join(found)
+	return datasets, a.mistakes.Err()
 }
 
 // printEach prints the datasets, with text for each that could be planned.
-func (p *planner) printEach(datasets []migrate.Dataset, text func(migrate.Dataset) string) error {
+func (a *app) printEach(datasets []migrate.Dataset, text func(migrate.Dataset) string) error {
 	var b strings.Builder
 	for _, d := range datasets {
 		if d.Error == nil || len(d.Changes) > 0 {
 			b.WriteString(text(d))
 		}
 	}
-	return p.print(datasets, b.String())
+	return a.printDatasets(datasets, b.String())
 }
 
 // refuseBlocked returns the reasons why the plans cannot be applied, if there are any.
@@ -92,20 +67,15 @@ func refuseBlocked(datasets []migrate.Dataset) error {
 	return blocked.Err()
 }
 
-func (p *planner) print(datasets []migrate.Dataset, text string) error {
-	code := outcome.ExitOK
+// printDatasets prints a result, and the error of each dataset that has one.
+func (a *app) printDatasets(datasets []migrate.Dataset, text string) error {
 	for _, d := range datasets {
-		if d.Error != nil && !p.app.json {
-			fmt.Fprintf(p.app.stderr, "%s.%s: %s", d.Project, d.Dataset, problemText(d.Error))
-		}
-		if !d.OK() {
-			code = outcome.ExitFailed
+		if d.Error != nil && !a.json {
+			fmt.Fprintf(a.stderr, "%s.%s: %s", d.Project, d.Dataset, d.Error.Text())
 		}
 	}
-	emit(p.app, struct {
-		Datasets []migrate.Dataset `json:"datasets"`
-	}{datasets}, text)
-	return exit(code)
+	emitField(a, "datasets", datasets, text)
+	return failIf(slices.ContainsFunc(datasets, func(d migrate.Dataset) bool { return !d.OK() }))
 }
 
 func (a *app) planCommand() *cobra.Command {
@@ -114,15 +84,15 @@ func (a *app) planCommand() *cobra.Command {
 		Short: "Show what apply would change, with risks and bytes; write nothing",
 		Args:  cobra.NoArgs,
 	}
-	p := a.newPlanner(cmd)
+	options := planFlags(cmd)
 	graph := cmd.Flags().Bool("graph", false, "print the dependencies as a Mermaid flowchart")
 	verbose := cmd.Flags().Bool("verbose", false, "also list the changes to staging tables, procedures and state")
 	check := cmd.Flags().Bool("check", false, "exit 1 if anything is blocked, or a model or a step would break")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	return a.forMerchants(cmd, func(ctx context.Context, _ []string) error {
 		if *graph {
 			return a.printGraph()
 		}
-		datasets, err := p.plan(cmd.Context(), false)
+		datasets, err := a.plan(ctx, *options, false)
 		if err != nil {
 			return err
 		}
@@ -134,26 +104,16 @@ func (a *app) planCommand() *cobra.Command {
 			}
 			passes = passes && d.Blocked() == nil && len(d.Breaks) == 0
 		}
-		err = p.print(datasets, plan.Text(plans, *verbose))
-		if *check && !passes {
-			return exit(outcome.ExitFailed)
-		}
-		return err
-	}
-	return cmd
+		return cmp.Or(a.printDatasets(datasets, plan.Text(plans, *verbose)), failIf(*check && !passes))
+	})
 }
 
 func (a *app) printGraph() error {
 	if err := a.needFile(); err != nil {
 		return err
 	}
-	if err := a.mistakes.Err(); err != nil {
-		return err
-	}
 	graph := plan.Graph(a.config)
-	emit(a, struct {
-		Mermaid string `json:"mermaid"`
-	}{graph}, graph)
+	emitField(a, "mermaid", graph, graph)
 	return nil
 }
 
@@ -163,11 +123,9 @@ func (a *app) applyCommand() *cobra.Command {
 		Short: "Make the planned changes, and load the tables that need it",
 		Args:  cobra.NoArgs,
 	}
-	p := a.newPlanner(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		ctx, release := stoppable(cmd.Context())
-		defer release()
-		datasets, err := p.plan(ctx, false)
+	options := planFlags(cmd)
+	return a.forMerchants(cmd, func(ctx context.Context, _ []string) error {
+		datasets, err := a.plan(ctx, *options, false)
 		if err != nil {
 			return err
 		}
@@ -175,9 +133,9 @@ func (a *app) applyCommand() *cobra.Command {
 			return err
 		}
 
-		defer p.applier.Record(ctx, datasets, time.Now())
+		defer a.applier().Record(ctx, datasets, time.Now())
 		var mu sync.Mutex
-		p.applier.Apply(ctx, datasets, func(d *migrate.Dataset, n int) {
+		a.applier().Apply(ctx, datasets, func(d *migrate.Dataset, n int) {
 			change := d.Changes[n]
 			mu.Lock()
 			defer mu.Unlock()
@@ -186,7 +144,7 @@ func (a *app) applyCommand() *cobra.Command {
 				fmt.Fprintf(a.stderr, "  risk: %s\n", risk)
 			}
 		})
-		return p.printEach(datasets, func(d migrate.Dataset) string {
+		return a.printEach(datasets, func(d migrate.Dataset) string {
 			text := tablesText(append(d.Tables, d.Failed...))
 			for _, note := range slices.Concat(d.Notes, d.Breaks) {
 				text += note + "\n"
@@ -197,6 +155,5 @@ func (a *app) applyCommand() *cobra.Command {
 			return text + fmt.Sprintf("%s.%s: %d of %d changes made, %s billed.\n",
 				d.Project, d.Dataset, d.Done, len(d.Changes), outcome.FormatBytes(d.BytesBilled))
 		})
-	}
-	return cmd
+	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/metrics"
 	"github.com/bqflat/bqflat/internal/notify/logging"
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 func (a *app) queryCommand() *cobra.Command {
@@ -37,34 +38,29 @@ func (a *app) queryCommand() *cobra.Command {
 	flags.VisitAll(func(f *pflag.Flag) { ofQuestion = append(ofQuestion, f.Name) })
 	sql := flags.String("sql", "", "run this `SELECT` over {{dataset}}")
 	format := flags.String("format", "table", "table, csv, json or xlsx")
-	merchants := merchantFlag(cmd)
 
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	var asks bool
+	cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
 		q.Measures = args
-		asks := len(args) > 0 || slices.ContainsFunc(ofQuestion, flags.Changed)
+		asks = len(args) > 0 || slices.ContainsFunc(ofQuestion, flags.Changed)
 		*format = strings.ToLower(*format)
 		if err := a.chooseFormat(*format, asks || *sql != ""); err != nil {
 			return err
 		}
 		if asks && *sql != "" {
-			return usage("Put the filters and the period in the SQL, or leave --sql out.",
+			return outcome.Refusal("Put the filters and the period in the SQL, or leave --sql out.",
 				"--sql does not go with measures, --%s", strings.Join(ofQuestion, ", --"))
 		}
-		if q.Where, err = metrics.ParseFilters(*where); err != nil {
-			return err
-		}
-		bq, targets, err := a.connect(*merchants)
-		if err != nil {
-			return err
-		}
-		if len(targets) > 1 { // their rows are by merchant already
+		q.Where, err = metrics.ParseFilters(*where)
+		return err
+	}
+	return a.connected(cmd, func(ctx context.Context, _ []string) error {
+		if len(a.targets) > 1 { // their rows are by merchant already
 			q.By = slices.DeleteFunc(q.By, func(name string) bool { return name == "merchant" })
 		}
-		ctx, release := stoppable(cmd.Context())
-		defer release()
 		now := time.Now()
 		if !asks && *sql == "" {
-			engine, err := metrics.Open(ctx, bq, targets[0], now)
+			engine, err := metrics.Open(ctx, a.bq, a.targets[0], now)
 			if err == nil {
 				emit(a, engine.List(), engine.List().String())
 			}
@@ -72,22 +68,17 @@ func (a *app) queryCommand() *cobra.Command {
 		}
 		ask := func(ctx context.Context, target config.Target) (metrics.Table, error) {
 			if *sql != "" {
-				return metrics.Select(ctx, bq, target, *sql, metrics.MaxRows)
+				return metrics.Select(ctx, a.bq, target, *sql, metrics.MaxRows)
 			}
-			engine, err := metrics.Open(ctx, bq, target, now)
-			if err != nil {
-				return metrics.Table{}, err
-			}
-			answer, err := engine.Ask(ctx, q)
+			answer, err := metrics.Ask(ctx, a.bq, target, now, q)
 			return answer.Table(), err
 		}
-		table, err := metrics.AskEach(ctx, targets, a.config.Parallel, ask)
+		table, err := metrics.AskEach(ctx, a.targets, a.config.Parallel, ask)
 		if err != nil {
 			return err
 		}
 		return a.printTable(table, *format)
-	}
-	return cmd
+	})
 }
 
 // chooseFormat refuses a format that cannot be written, before anything is billed.
@@ -95,13 +86,13 @@ func (a *app) chooseFormat(format string, hasRows bool) error {
 	isFile := format == "csv" || format == "xlsx"
 	switch {
 	case !isFile && format != "table" && format != "json":
-		return usage("Write --format table, csv, json or xlsx.", "%.100q is not a format", format)
+		return outcome.Refusal("Write --format table, csv, json or xlsx.", "%.100q is not a format", format)
 	case isFile && a.json:
-		return usage("Keep one.", "both --json and --format %s are given", format)
+		return outcome.Refusal("Keep one.", "both --json and --format %s are given", format)
 	case isFile && !hasRows:
-		return usage("Name a measure, or leave --format out.", "the list of measures is only a table or JSON")
+		return outcome.Refusal("Name a measure, or leave --format out.", "the list of measures is only a table or JSON")
 	case format == "xlsx" && logging.IsTerminal(a.stdout):
-		return usage("Send it to a file, as in `> sales.xlsx`.", "a terminal cannot show a spreadsheet")
+		return outcome.Refusal("Send it to a file, as in `> sales.xlsx`.", "a terminal cannot show a spreadsheet")
 	}
 	a.json = a.json || format == "json"
 	return nil

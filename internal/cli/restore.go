@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"text/tabwriter"
@@ -22,7 +23,6 @@ func (a *app) restoreCommand() *cobra.Command {
 			"  bqflat restore orders --backup latest --in-place",
 	}
 	var request backup.Request
-	merchants := merchantFlag(cmd)
 	export := addExportFlags(cmd)
 	cmd.Flags().StringVar(&request.Backup, "backup", "", "a backup's `id`, latest, or a day for the last one of it")
 	cmd.Flags().BoolVar(&request.InPlace, "in-place", false, "replace the real objects, after backing them up")
@@ -30,7 +30,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		"give a master table only the backup's rows, without those that it has gained since")
 	cmd.Flags().BoolVar(&request.WithoutRowPolicies, "without-row-policies", false,
 		"let a table come back without its row access policies")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	return a.connected(cmd, func(ctx context.Context, args []string) error {
 		if err := export.applyTo(a.config); err != nil {
 			return err
 		}
@@ -39,30 +39,21 @@ func (a *app) restoreCommand() *cobra.Command {
 			// A blank name stays, and is refused: an unset variable must not mean all.
 			request.Names = append(request.Names, strings.Split(strings.TrimSuffix(arg, ","), ",")...)
 		}
-		bq, targets, err := a.connect(*merchants)
-		if err != nil {
-			return err
-		}
-		if len(targets) != 1 {
-			return usage("Name one with --merchant.", "a restore is for one merchant, and this is for %d", len(targets))
+		if len(a.targets) != 1 {
+			return outcome.Refusal("Name one with --merchant.",
+				"a restore is for one merchant, and this is for %d", len(a.targets))
 		}
 		request.Protected = func(b backup.Backup) {
-			fmt.Fprint(a.stderr, a.undoText(b.Dataset, targets[0].Merchant, b.ID))
+			fmt.Fprint(a.stderr, a.undoText(b.Dataset, a.targets[0].Merchant, b.ID))
 		}
 
-		ctx, release := stoppable(cmd.Context())
-		defer release()
-		result, err := backup.NewStore(bq, a.config, targets[0]).Restore(ctx, request)
+		result, err := backup.NewStore(a.bq, a.config, a.targets[0]).Restore(ctx, request)
 		if err != nil {
 			return err
 		}
 		emit(a, result, restoreText(result, request.InPlace))
-		if !result.OK() {
-			return exit(outcome.ExitFailed)
-		}
-		return nil
-	}
-	return cmd
+		return failIf(!result.OK())
+	})
 }
 
 // undoText gives the command that restores a backup in place. It repeats the flags that chose the dataset.
@@ -88,7 +79,7 @@ func restoreText(r backup.Result, inPlace bool) string {
 	w.Flush()
 	for _, item := range r.Objects {
 		if item.Error != nil {
-			fmt.Fprintf(&b, "\n%s.%s: %s", r.Dataset, item.Name, problemText(item.Error))
+			fmt.Fprintf(&b, "\n%s.%s: %s", r.Dataset, item.Name, item.Error.Text())
 		}
 	}
 	fmt.Fprintf(&b, "\n%s.%s: from the backup %s, as of %s UTC; %s billed.\n",

@@ -9,7 +9,6 @@ import (
 
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/run/request"
-	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -42,13 +41,11 @@ func (a *app) runCommand() *cobra.Command {
 		for _, table := range tables {
 			params = append(params, request.Param{Name: "table", Value: table})
 		}
-		ctx, release := stoppable(cmd.Context())
-		defer release()
 		req, problem := request.New(params)
 		if problem != nil {
-			return a.printOutcome(a.runner.Refuse(ctx, req, a.origin(), problem))
+			return a.printOutcome(a.runner.Refuse(cmd.Context(), req, a.origin(), problem))
 		}
-		return a.printOutcome(a.runner.Run(ctx, req, a.origin()))
+		return a.printOutcome(a.runner.Run(cmd.Context(), req, a.origin()))
 	}
 	return cmd
 }
@@ -58,13 +55,6 @@ func collect(params *[]request.Param, name string) func(string) error {
 		*params = append(*params, request.Param{Name: name, Value: value})
 		return nil
 	}
-}
-
-// stoppable gives the end of ctx, which is a signal, a cause that reads well.
-func stoppable(ctx context.Context) (context.Context, func()) {
-	stopping, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { cancel(diagnose.ErrStopped) })
-	return stopping, func() { stop(); cancel(nil) }
 }
 
 func (a *app) origin() request.Origin {
@@ -77,7 +67,7 @@ func (a *app) origin() request.Origin {
 // refuseCommandLine reports a command line that cobra refused. In a Cloud Run
 // job nobody is reading, so it is published like any other refusal.
 func (a *app) refuseCommandLine(ctx context.Context, err error) error {
-	problem := usage("See `bqflat --help`.", "%v", err)
+	problem := outcome.Refusal("See `bqflat --help`.", "%v", err)
 	if !a.origin().Unattended() {
 		return problem
 	}
@@ -89,10 +79,10 @@ func (a *app) printOutcome(o outcome.Outcome) error {
 	var b strings.Builder
 	b.WriteString(tablesText(o.Tables))
 	for _, w := range o.Warnings {
-		b.WriteString("warning " + problemText(&w))
+		b.WriteString("warning " + w.Text())
 	}
 	if o.Error != nil {
-		b.WriteString(problemText(o.Error))
+		b.WriteString(o.Error.Text())
 	}
 	if len(o.Tables) > 0 {
 		fmt.Fprintf(&b, "%s: %s run, %.1f s, %s billed\n", o.Status, o.Mode, o.Seconds,

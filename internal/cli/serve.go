@@ -40,11 +40,11 @@ func (a *app) serveCommand() *cobra.Command {
 			address = host + ":" + address
 		}
 		if _, _, err := net.SplitHostPort(address); err != nil {
-			return usage("Write --listen HOST:PORT.", "%v", err)
+			return outcome.Refusal("Write --listen HOST:PORT.", "%v", err)
 		}
 		bound, err := resolveListener(address)
 		if err != nil {
-			return usage("Choose another --listen.", "%v", err)
+			return outcome.Refusal("Choose another --listen.", "%v", err)
 		}
 		host, port, _ := net.SplitHostPort(bound.String())
 		if strings.Contains(host, ":") {
@@ -91,7 +91,7 @@ func (a *app) serveCommand() *cobra.Command {
 		case <-ctx.Done():
 			return nil
 		case err := <-failed:
-			return usage("Choose another --listen.", "%v", err)
+			return outcome.Refusal("Choose another --listen.", "%v", err)
 		}
 	}
 	return cmd

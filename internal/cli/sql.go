@@ -27,21 +27,20 @@ func (a *app) sqlCommand() *cobra.Command {
 		Short: "Print the SQL that sets up a new dataset, or that of one table or step; run nothing",
 		Args:  cobra.MaximumNArgs(1),
 	}
-	p := a.newPlanner(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	return a.forMerchants(cmd, func(ctx context.Context, args []string) error {
 		var name string
 		if len(args) == 1 && a.mistakes == nil && a.config.File != "" {
 			names := a.config.Units.Names()
 			name = suggest.Nearest(args[0], names)
 			if !strings.EqualFold(name, args[0]) {
-				return usage("Name a table or step of the config.",
+				return outcome.Refusal("Name a table or step of the config.",
 					"unknown name %.100q; %s", args[0], suggest.Hint(args[0], names))
 			}
 		}
 		if u, _ := a.config.Units.Find(name); u.Step.ForEach.Value != "" {
-			return a.printCompanies(cmd.Context(), *p.merchants, u.Step)
+			return a.printCompanies(ctx, u.Step)
 		}
-		datasets, err := p.plan(cmd.Context(), true)
+		datasets, err := a.plan(ctx, plan.Options{}, true)
 		if err != nil {
 			return err
 		}
@@ -49,9 +48,9 @@ func (a *app) sqlCommand() *cobra.Command {
 			return err
 		}
 		for i := range datasets {
-			a.keepSQLOf(name, &datasets[i])
+			keepSQLOf(name, &datasets[i])
 		}
-		return p.printEach(datasets, func(d migrate.Dataset) string {
+		return a.printEach(datasets, func(d migrate.Dataset) string {
 			var statements []string
 			n, _ := d.Manifest.Nodes.Find(name)
 			if n.Kind == config.FlatTable || n.Kind == config.TableModel {
@@ -71,12 +70,11 @@ func (a *app) sqlCommand() *cobra.Command {
 			}
 			return strings.Join(statements, "\n")
 		})
-	}
-	return cmd
+	})
 }
 
 // keepSQLOf narrows a plan to the statements that concern name, or all for "".
-func (a *app) keepSQLOf(name string, d *migrate.Dataset) {
+func keepSQLOf(name string, d *migrate.Dataset) {
 	objects := []string{name, manifest.RefreshPrefix + name}
 	if n, _ := d.Manifest.Nodes.Find(name); n.Procedures() != nil {
 		objects = append(objects, n.Procedures()[0])
@@ -102,16 +100,14 @@ type variable struct {
 	SQL  string `json:"sql"`
 }
 
-func (a *app) printCompanies(ctx context.Context, merchants []string, step config.Step) error {
-	bq, targets, err := a.connect(merchants)
-	if err != nil {
+func (a *app) printCompanies(ctx context.Context, step config.Step) error {
+	if err := a.connect(); err != nil {
 		return err
 	}
 	var all []companySQL
 	var b strings.Builder
-	code := outcome.ExitOK
-	for _, target := range targets {
-		companies, _, err := discover.Companies(ctx, bq, target, step)
+	for _, target := range a.targets {
+		companies, _, err := discover.Companies(ctx, a.bq, target, step)
 		if err != nil {
 			return err
 		}
@@ -123,7 +119,6 @@ func (a *app) printCompanies(ctx context.Context, merchants []string, step confi
 			}
 			if company.Err != nil {
 				c.Error = diagnose.Problem(company.Err, diagnose.Subject{})
-				code = outcome.ExitFailed
 			} else if c.Skipped == "" {
 				c.SQL = sqlgen.CallStep(target, step.Name.Value, false, civil.Date{}, civil.Date{}).Script(company.Step)
 			}
@@ -131,10 +126,8 @@ func (a *app) printCompanies(ctx context.Context, merchants []string, step confi
 			b.WriteString(c.String())
 		}
 	}
-	emit(a, struct {
-		Companies []companySQL `json:"companies"`
-	}{all}, b.String())
-	return exit(code)
+	emitField(a, "companies", all, b.String())
+	return failIf(slices.ContainsFunc(all, func(c companySQL) bool { return c.Error != nil }))
 }
 
 func (c companySQL) String() string {

@@ -1,11 +1,11 @@
 package cli
 
 import (
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/report/status"
 )
 
@@ -15,20 +15,9 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show how fresh each table is, the recent runs and their cost; write nothing",
 		Args:  cobra.NoArgs,
 	}
-	merchants := merchantFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		bq, targets, err := a.connect(*merchants)
-		if err != nil {
-			return err
-		}
-		ctx, release := stoppable(cmd.Context())
-		defer release()
-		s := status.Reader{BQ: bq, Config: a.config, Now: time.Now()}.Status(ctx, targets)
+	return a.connected(cmd, func(ctx context.Context, _ []string) error {
+		s := status.Reader{BQ: a.bq, Config: a.config, Now: time.Now()}.Status(ctx, a.targets)
 		emit(a, s, s.String())
-		if !s.IsFullyRead() {
-			return exit(outcome.ExitFailed)
-		}
-		return nil
-	}
-	return cmd
+		return failIf(!s.IsFullyRead())
+	})
 }

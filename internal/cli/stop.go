@@ -3,10 +3,19 @@ package cli
 import (
 	"context"
 	"time"
+
+	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
 // stopGrace is how long a command that is only computing may go on after a signal.
 const stopGrace = time.Second
+
+// stoppable gives the end of ctx, which is a signal, a cause that reads well.
+func stoppable(ctx context.Context) (context.Context, func()) {
+	stopping, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { cancel(diagnose.ErrStopped) })
+	return stopping, func() { stop(); cancel(nil) }
+}
 
 // execute runs the command. Reading and parsing the config do not look at ctx, and
 // leave nothing to clean up, so a command that is still at them after a signal is abandoned.

@@ -30,10 +30,10 @@ func tablesText(tables []outcome.Table) string {
 			note(t, comparisonText(c))
 		}
 		if t.Error != nil {
-			note(t, problemText(t.Error))
+			note(t, t.Error.Text())
 		}
 		for _, warning := range t.Warnings {
-			note(t, "warning "+problemText(&warning))
+			note(t, "warning "+warning.Text())
 		}
 	}
 	for _, text := range order {

@@ -63,11 +63,11 @@ func (e *MixedCurrencies) Error() string {
 }
 
 func (e *MixedCurrencies) Unwrap() error {
-	return badQuestion("Group by currency, or filter on one, as in currency="+e.Codes[0]+".", "%v", e.Error())
+	return outcome.Refusal("Group by currency, or filter on one, as in currency="+e.Codes[0]+".", "%v", e.Error())
 }
 
 func tooManyRows() *outcome.Problem {
-	return badQuestion("Shorten the period, group by less, filter, or keep only the top rows.",
+	return outcome.Refusal("Shorten the period, group by less, filter, or keep only the top rows.",
 		"the answer would have more than %d rows", MaxRows)
 }
 

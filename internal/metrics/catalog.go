@@ -33,10 +33,6 @@ func NewCatalog(target config.Target, defined manifest.Metrics) (Catalog, error)
 	return Catalog{Metrics: defined, Target: target, Zone: zone}, err
 }
 
-func badQuestion(fix, format string, args ...any) *outcome.Problem {
-	return &outcome.Problem{Kind: outcome.BadRequest, Message: fmt.Sprintf(format, args...), Fix: fix}
-}
-
 const seeListing = "`bqflat query` lists the measures, each with its dimensions. A new one needs `bqflat apply`."
 
 // Measure returns the first definition of a measure.
@@ -48,7 +44,7 @@ func (c Catalog) Measure(name string) (Measure, error) {
 		}
 		names = append(names, m.Name)
 	}
-	return Measure{}, badQuestion(seeListing, "there is no measure %.100q%s. The measures are: %s",
+	return Measure{}, outcome.Refusal(seeListing, "there is no measure %.100q%s. The measures are: %s",
 		name, didYouMean(name, names), strings.Join(names, ", "))
 }
 
@@ -146,17 +142,17 @@ func (c Catalog) setFor(name string, dimensions []string, byHour bool, asked Mea
 		lacksTime = true
 	}
 	if lacksTime {
-		return config.MetricSet{}, badQuestion("Ask for whole days, or give the measure's set a `time` column.",
+		return config.MetricSet{}, outcome.Refusal("Ask for whole days, or give the measure's set a `time` column.",
 			"%s is known only by day, so it has no figure for a period of hours", asked.Name)
 	}
 	valid := c.Dimensions(asked)
 	for _, d := range dimensions {
 		if !slices.Contains(valid, d) {
-			return config.MetricSet{}, badQuestion(seeListing, "%s has no dimension %.100q%s. Its dimensions are: %s",
+			return config.MetricSet{}, outcome.Refusal(seeListing, "%s has no dimension %.100q%s. Its dimensions are: %s",
 				asked.Name, d, didYouMean(d, valid), listOrNone(valid))
 		}
 	}
-	return config.MetricSet{}, badQuestion("Ask for them one at a time.", "no table has %s by all of %s",
+	return config.MetricSet{}, outcome.Refusal("Ask for them one at a time.", "no table has %s by all of %s",
 		asked.Name, strings.Join(dimensions, ", "))
 }
 

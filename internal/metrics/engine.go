@@ -39,7 +39,10 @@ func Open(ctx context.Context, bq *warehouse.Client, target config.Target, now t
 		}
 	}
 	catalog, err := NewCatalog(target, stored.Metrics)
-	return &Engine{Catalog: catalog, BQ: bq, Now: now}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{Catalog: catalog, BQ: bq, Now: now}, nil
 }
 
 // ownManifest reads a dataset's manifest, and refuses a dataset that holds other merchants' rows and not the target's.
@@ -55,6 +58,15 @@ func ownManifest(ctx context.Context, bq *warehouse.Client, target config.Target
 		Message: "the dataset " + target.Dataset + " holds another merchant's rows, and not those of " + target.Merchant,
 		Fix:     "Check `merchant` and `dataset`: each merchant needs a dataset of its own.",
 	}
+}
+
+// Ask answers one question about a target.
+func Ask(ctx context.Context, bq *warehouse.Client, target config.Target, now time.Time, q Question) (Answer, error) {
+	e, err := Open(ctx, bq, target, now)
+	if err != nil {
+		return Answer{}, err
+	}
+	return e.Ask(ctx, q)
 }
 
 // Ask answers a question.

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"cloud.google.com/go/civil"
+
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 // Period is a run of the merchant's days, or of hours.
@@ -50,9 +52,10 @@ func ParsePeriod(text string, now time.Time) (Period, error) {
 	}
 	switch {
 	case !ok:
-		return p, badQuestion("Write one of: "+PeriodHelp+".", "%.100q is not a period", strings.Trim(text, "."))
+		return p, outcome.Refusal("Write one of: "+PeriodHelp+".", "%.100q is not a period", strings.Trim(text, "."))
 	case !p.To.IsZero() && p.To.Before(p.From):
-		return p, badQuestion("Put the earlier date first.", "the period ends on %s, before it starts on %s", p.To, p.From)
+		return p, outcome.Refusal("Put the earlier date first.",
+			"the period ends on %s, before it starts on %s", p.To, p.From)
 	}
 	p.Unfinished = !p.isHours() && !p.To.Before(today) && !p.From.After(today)
 	return p, nil

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 // Limits on a question and its answer.
@@ -67,7 +68,7 @@ func ParseFilters(texts []string) ([]Filter, error) {
 	for _, text := range texts {
 		name, value, found := strings.Cut(text, "=")
 		if !found {
-			return nil, badQuestion("Write DIMENSION=VALUE, or DIMENSION!=VALUE.", "%.100q is not a filter", text)
+			return nil, outcome.Refusal("Write DIMENSION=VALUE, or DIMENSION!=VALUE.", "%.100q is not a filter", text)
 		}
 		name, not := strings.CutSuffix(name, "!")
 		if strings.HasSuffix(name, " ") { // as in `state = NY`
@@ -81,7 +82,7 @@ func ParseFilters(texts []string) ([]Filter, error) {
 // tidy spells the names as the config does, and refuses what no catalog could answer.
 func (q Question) tidy() (Question, error) {
 	if max(len(q.Measures), len(q.By), len(q.Where), q.Times) > maxTerms {
-		return q, badQuestion("Ask for fewer.", "a question may have %d measures, dimensions, filters "+
+		return q, outcome.Refusal("Ask for fewer.", "a question may have %d measures, dimensions, filters "+
 			"and earlier periods of each kind", maxTerms)
 	}
 	q.Measures, q.By = tidyNames(q.Measures), tidyNames(q.By)
@@ -90,23 +91,23 @@ func (q Question) tidy() (Question, error) {
 	}
 	switch {
 	case len(q.Measures) == 0:
-		return q, badQuestion(seeListing, "name at least one measure")
+		return q, outcome.Refusal(seeListing, "name at least one measure")
 	case len(q.By)-len(q.dimensions()) > 1:
-		return q, badQuestion("Keep the finest.", "group by only one of %s", strings.Join(config.Grains, ", "))
+		return q, outcome.Refusal("Keep the finest.", "group by only one of %s", strings.Join(config.Grains, ", "))
 	case !slices.Contains([]string{"", "previous", "day", "week", "month", "year"}, q.Compare):
-		return q, badQuestion("Write previous, day, week, month, year or none.",
+		return q, outcome.Refusal("Write previous, day, week, month, year or none.",
 			"%.100q is nothing to compare with", q.Compare)
 	case q.Period != "" && q.From+q.To != "":
-		return q, badQuestion("Keep one.", "both a period and from or to are given")
+		return q, outcome.Refusal("Keep one.", "both a period and from or to are given")
 	case q.Top < 0:
-		return q, badQuestion("Write how many rows to keep.", "top is %d", q.Top)
+		return q, outcome.Refusal("Write how many rows to keep.", "top is %d", q.Top)
 	}
 	for _, f := range q.Where {
 		if isGrain(f.Dimension) {
-			return q, badQuestion("Give a period, such as 2026-11.", "%s cannot be a filter", f.Dimension)
+			return q, outcome.Refusal("Give a period, such as 2026-11.", "%s cannot be a filter", f.Dimension)
 		}
 		if len(f.Value) > maxValue || !utf8.ValidString(f.Value) {
-			return q, badQuestion("Check the value.", "a filter's value must be UTF-8, of up to %d bytes", maxValue)
+			return q, outcome.Refusal("Check the value.", "a filter's value must be UTF-8, of up to %d bytes", maxValue)
 		}
 	}
 	return q, nil
@@ -121,7 +122,7 @@ func (c Catalog) CheckScope(compare string, where []Filter) error {
 	_, err := Question{Measures: []string{"any"}, Compare: compare, Where: where}.tidy()
 	for _, f := range where {
 		if err == nil && !slices.Contains(valid, f.Dimension) {
-			err = badQuestion(seeListing, "there is no dimension %.100q%s. The dimensions are: %s",
+			err = outcome.Refusal(seeListing, "there is no dimension %.100q%s. The dimensions are: %s",
 				f.Dimension, didYouMean(f.Dimension, valid), listOrNone(valid))
 		}
 	}
@@ -158,9 +159,9 @@ func (q Question) periods(now time.Time) ([]Period, error) {
 	case err != nil:
 		return nil, err
 	case p.isHours() && Grain(q.By) != "":
-		return nil, badQuestion("Ask for whole days.", "a period of hours cannot be grouped by %s", Grain(q.By))
+		return nil, outcome.Refusal("Ask for whole days.", "a period of hours cannot be grouped by %s", Grain(q.By))
 	case q.Compare != "" && (p.From.IsZero() || p.To.IsZero()):
-		return nil, badQuestion("Give a period, such as last_month.", "a period with no start has no earlier one")
+		return nil, outcome.Refusal("Give a period, such as last_month.", "a period with no start has no earlier one")
 	}
 	periods := []Period{p}
 	for n := 1; q.Compare != "" && n <= max(q.Times, 1); n++ {

@@ -11,6 +11,7 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
@@ -32,7 +33,7 @@ func Select(ctx context.Context, bq *warehouse.Client, target config.Target, sql
 		return Table{}, err
 	}
 	if estimate.StatementType != "SELECT" {
-		return Table{}, badQuestion(oneSelect, "BigQuery takes this for %s", estimate.StatementType)
+		return Table{}, outcome.Refusal(oneSelect, "BigQuery takes this for %s", estimate.StatementType)
 	}
 	// A view of the dataset may read from anywhere: its author chose that.
 	outside := slices.DeleteFunc(estimate.Tables, func(ref schema.Ref) bool { return ref == target.Ref(ref.Name) })
@@ -76,7 +77,7 @@ func cutNote(rows int) string { return fmt.Sprintf("The result was cut to its fi
 const oneSelect = "Write a single SELECT, such as SELECT * FROM {{dataset}}.orders LIMIT 10."
 
 func outsideDataset(target config.Target, name string) error {
-	return badQuestion("Read only tables of {{dataset}}. For another merchant's, name that merchant.",
+	return outcome.Refusal("Read only tables of {{dataset}}. For another merchant's, name that merchant.",
 		"%.200s is outside the dataset %s", name, target.FullDataset())
 }
 
@@ -86,7 +87,7 @@ var builtInPrefixes = []string{"NET", "HLL_COUNT", "KLL_QUANTILES"}
 // confine fills in the variables, and refuses any table or routine that is not the dataset's.
 func confine(target config.Target, sql string) (query bqsql.Select, err error) {
 	if len(sql) > maxSelectBytes {
-		return query, badQuestion("Make part of it a model.", "a query may have %d bytes", maxSelectBytes)
+		return query, outcome.Refusal("Make part of it a model.", "a query may have %d bytes", maxSelectBytes)
 	}
 	if sql, err = bqsql.Fill(sql, target.Vars); err == nil {
 		sql, err = bqsql.ParseQuery(sql) // which drops comments, such as #legacySQL
@@ -96,7 +97,7 @@ func confine(target config.Target, sql string) (query bqsql.Select, err error) {
 	}
 	if err != nil {
 		message, _, _ := strings.Cut(err.Error(), ": write a query that returns")
-		return query, badQuestion(oneSelect, "%s", message)
+		return query, outcome.Refusal(oneSelect, "%s", message)
 	}
 	var named []string
 	for _, use := range query.Tables {

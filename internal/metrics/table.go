@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 // Table is an answer, or the result of a SELECT, as columns and rows.
@@ -110,7 +111,7 @@ func Stack(tables []Table) (Table, error) {
 	}
 	for _, t := range tables {
 		if !slices.Equal(t.Columns, first.Columns) {
-			return Table{}, badQuestion("Ask for one merchant at a time.", "%s and %s have different columns",
+			return Table{}, outcome.Refusal("Ask for one merchant at a time.", "%s and %s have different columns",
 				first.Merchant, t.Merchant)
 		}
 		for _, row := range t.Rows {

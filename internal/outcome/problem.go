@@ -1,5 +1,10 @@
 package outcome
 
+import (
+	"fmt"
+	"strings"
+)
+
 // Kind names a class of problem. Programs match on it, and
 // docs/troubleshooting.md has a section for each.
 type Kind string
@@ -53,3 +58,18 @@ type Problem struct {
 }
 
 func (p *Problem) Error() string { return p.Message }
+
+// Text is the problem as a terminal shows it.
+func (p *Problem) Text() string {
+	return fmt.Sprintf("%s: %s\nFix: %s\n", p.Kind, strings.TrimSpace(p.Message), p.Fix)
+}
+
+// Refusal is the problem of a request that is wrong in itself.
+func Refusal(fix, format string, args ...any) *Problem {
+	return &Problem{Kind: BadRequest, Message: fmt.Sprintf(format, args...), Fix: fix}
+}
+
+// NoSuchPage is the error for an address whose run, table or dashboard does not exist.
+type NoSuchPage struct{ *Problem }
+
+func (e NoSuchPage) Unwrap() error { return e.Problem }

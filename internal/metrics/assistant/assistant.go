@@ -4,6 +4,7 @@ package assistant
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -63,20 +64,14 @@ func addTool[In, Out any](
 			text, err = json.Marshal(out)
 		}
 		if len(text) > maxBytes {
-			err = &outcome.Problem{
-				Kind: outcome.BadRequest, Message: "the result is over 1 MiB", Fix: "Ask for fewer rows or shorter values.",
-			}
+			err = outcome.Refusal("Ask for fewer rows or shorter values.", "the result is over 1 MiB")
 		}
 		if err != nil {
 			problem := diagnose.Problem(err, diagnose.Subject{Settings: a.Config.Settings})
-			return nil, nil, fmt.Errorf("%s: %s\nFix: %s", problem.Kind, problem.Message, problem.Fix)
+			return nil, nil, errors.New(problem.Text())
 		}
 		return nil, text, nil
 	})
-}
-
-func (a Assistant) targets(merchant string) ([]config.Target, error) {
-	return a.Config.Select(strings.Fields(merchant))
 }
 
 type listing struct {
@@ -87,7 +82,7 @@ type listing struct {
 }
 
 func (a Assistant) list(ctx context.Context, in listInput) (listing, error) {
-	targets, err := a.targets(in.Merchant)
+	targets, err := a.Config.Select(strings.Fields(in.Merchant))
 	if err != nil {
 		return listing{}, err
 	}
@@ -95,10 +90,7 @@ func (a Assistant) list(ctx context.Context, in listInput) (listing, error) {
 	if err != nil {
 		return listing{}, err
 	}
-	l := listing{Listing: engine.List()}
-	if zone, err := time.LoadLocation(l.TimeZone); err == nil {
-		l.Today = engine.Now.In(zone).Format(time.DateOnly)
-	}
+	l := listing{Listing: engine.List(), Today: engine.Now.In(engine.Zone).Format(time.DateOnly)}
 	for _, target := range a.Config.Targets {
 		l.Merchants = append(l.Merchants, strings.Fields(target.Merchant)...)
 	}
@@ -116,11 +108,7 @@ func (a Assistant) ask(ctx context.Context, in questionInput) (metrics.Table, er
 	}
 	now := a.Now()
 	return a.each(ctx, in.Merchant, func(ctx context.Context, target config.Target) (metrics.Table, error) {
-		engine, err := metrics.Open(ctx, a.BQ, target, now)
-		if err != nil {
-			return metrics.Table{}, err
-		}
-		answer, err := engine.Ask(ctx, q)
+		answer, err := metrics.Ask(ctx, a.BQ, target, now, q)
 		if err != nil {
 			return metrics.Table{}, err
 		}
@@ -146,7 +134,7 @@ func (a Assistant) runSelect(ctx context.Context, in selectInput) (metrics.Table
 func (a Assistant) each(
 	ctx context.Context, merchant string, ask func(context.Context, config.Target) (metrics.Table, error),
 ) (metrics.Table, error) {
-	targets, err := a.targets(merchant)
+	targets, err := a.Config.Select(strings.Fields(merchant))
 	if err != nil {
 		return metrics.Table{}, err
 	}

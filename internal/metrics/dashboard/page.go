@@ -15,6 +15,7 @@ import (
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/metrics"
 	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/report/status"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
@@ -23,12 +24,12 @@ const parallel = 12
 
 // Page is a dashboard with its answers.
 type Page struct {
-	Name      string         `json:"name"`
-	Title     string         `json:"title"`
-	Merchant  string         `json:"merchant,omitempty"`
-	Period    metrics.Period `json:"period"`
-	Freshness Freshness      `json:"freshness"`
-	Blocks    []Block        `json:"blocks"`
+	Name      string           `json:"name"`
+	Title     string           `json:"title"`
+	Merchant  string           `json:"merchant,omitempty"`
+	Period    metrics.Period   `json:"period"`
+	Freshness status.Freshness `json:"freshness"`
+	Blocks    []Block          `json:"blocks"`
 	// Tables names all that the blocks read.
 	Tables      []string `json:"tables"`
 	BytesBilled int64    `json:"bytes_billed"`
@@ -40,14 +41,6 @@ type Page struct {
 	now        time.Time
 	// asked is the state as links repeat it, and state the same with the dashboard's defaults.
 	asked, state Request
-}
-
-// Freshness says how far a page's figures can be trusted. The zero value says that this is not known.
-type Freshness struct {
-	// AsOf is when the stalest input was last found up to date.
-	AsOf      time.Time `json:"as_of,omitzero"`
-	IsTrusted bool      `json:"trusted"`
-	Problems  []string  `json:"problems,omitempty"`
 }
 
 // Block is a block with its answers. Tiles have one for each table that they read, and other blocks one.
@@ -67,11 +60,6 @@ type Result struct {
 	currencies []string
 }
 
-// NotFound is the error of a request for a dashboard that does not exist.
-type NotFound struct{ *outcome.Problem }
-
-func (e NotFound) Unwrap() error { return e.Problem }
-
 // open finds a dashboard, and checks the parts of the request that all blocks share.
 func open(e *metrics.Engine, r Request) (Page, error) {
 	var names []string
@@ -83,11 +71,9 @@ func open(e *metrics.Engine, r Request) (Page, error) {
 		i = 0
 	}
 	if i < 0 {
-		return Page{}, NotFound{&outcome.Problem{
-			Kind:    outcome.BadRequest,
-			Message: fmt.Sprintf("there is no dashboard %.100q; %s", r.Name, suggest.Hint(r.Name, names)),
-			Fix:     "Choose one that exists. A new one under `dashboards:` in the config needs `bqflat apply`.",
-		}}
+		return Page{}, outcome.NoSuchPage{Problem: outcome.Refusal(
+			"Choose one that exists. A new one under `dashboards:` in the config needs `bqflat apply`.",
+			"there is no dashboard %.100q; %s", r.Name, suggest.Hint(r.Name, names))}
 	}
 	d := e.Dashboards[i]
 	r.Name = d.Name
@@ -201,17 +187,21 @@ func (p Page) isFilteredOut(r *Result) bool {
 }
 
 // Download answers the question of one block, counted from 1, with all its rows unless the block has its own `top`.
-func Download(ctx context.Context, e *metrics.Engine, r Request, block int) (metrics.Table, error) {
+func (s *Server) Download(
+	ctx context.Context, reader status.Reader, target config.Target, r Request, block int,
+) (metrics.Table, error) {
+	e, err := metrics.Open(ctx, reader.BQ, target, reader.Now)
+	if err != nil {
+		return metrics.Table{}, err
+	}
+	e.Cache = s.results
 	p, err := open(e, r)
 	if err != nil {
 		return metrics.Table{}, err
 	}
 	if block < 1 || block > len(p.definition.Blocks) {
-		return metrics.Table{}, NotFound{&outcome.Problem{
-			Kind:    outcome.BadRequest,
-			Message: fmt.Sprintf("the dashboard %s has blocks 1 to %d", p.Name, len(p.definition.Blocks)),
-			Fix:     "Follow a download link on the page.",
-		}}
+		return metrics.Table{}, outcome.NoSuchPage{Problem: outcome.Refusal("Follow a download link on the page.",
+			"the dashboard %s has blocks 1 to %d", p.Name, len(p.definition.Blocks))}
 	}
 	b := p.definition.Blocks[block-1]
 	q, err := question(e.Catalog, b, p.state, p.now)

@@ -28,13 +28,22 @@ const (
 
 // Maker makes one merchant's digests and judges its watches. It is for one goroutine.
 type Maker struct {
-	Engine *metrics.Engine
-	Config *config.Config
+	status.Reader
+	Target config.Target
 	// BytesBilled grows with each question.
 	BytesBilled int64
 
+	engine *metrics.Engine
 	// unrecorded is the run that is asking, which the history does not have yet.
 	unrecorded []history.Run
+}
+
+// open reads the stored metrics, when they are first needed.
+func (m *Maker) open(ctx context.Context) (err error) {
+	if m.engine == nil {
+		m.engine, err = metrics.Open(ctx, m.BQ, m.Target, m.Now)
+	}
+	return err
 }
 
 // part is one group of a digest's figures.
@@ -103,7 +112,10 @@ func isShort(p metrics.Period) bool { return !p.From.IsZero() && p.To.DaysSince(
 // Digest makes a digest, unless its tables lack a part of its period. Their figures would then
 // pass a failed refresh off as a day without sales.
 func (m *Maker) Digest(ctx context.Context, d config.ScheduledDigest) (outcome.Digest, error) {
-	parts, period, err := compile(m.Engine.Catalog, d, m.Engine.Now)
+	if err := m.open(ctx); err != nil {
+		return outcome.Digest{}, err
+	}
+	parts, period, err := compile(m.engine.Catalog, d, m.Now)
 	if err != nil {
 		return outcome.Digest{}, err
 	}
@@ -115,8 +127,8 @@ func (m *Maker) Digest(ctx context.Context, d config.ScheduledDigest) (outcome.D
 	if err := m.checkCovered(fresh, period); err != nil {
 		return outcome.Digest{}, err
 	}
-	digest := outcome.Digest{Subject: m.subject(d.Name.Value, period, d.Dashboard), AsOf: fresh.AsOf.In(m.Engine.Zone)}
-	if !fresh.State.IsTrusted() {
+	digest := outcome.Digest{Subject: m.subject(d.Name.Value, period, d.Dashboard), AsOf: fresh.AsOf.In(m.engine.Zone)}
+	if !fresh.IsTrusted {
 		digest.Notes = []string{"These figures may be wrong or lack late changes: " + fresh.Problems[0].Summary() + "."}
 	}
 	for _, p := range parts {
@@ -138,27 +150,26 @@ func (m *Maker) Digest(ctx context.Context, d config.ScheduledDigest) (outcome.D
 }
 
 func (m *Maker) freshness(ctx context.Context, tables []string) status.Freshness {
-	reader := status.Reader{BQ: m.Engine.BQ, Config: m.Config, Now: m.Engine.Now}
-	fresh := reader.Freshness(ctx, m.Engine.Target, tables, m.unrecorded...)
+	fresh := m.Freshness(ctx, m.Target, tables, m.unrecorded...)
 	m.BytesBilled += fresh.BytesBilled
 	return fresh
 }
 
 // checkCovered wants a refresh after the period's end. A period without one wants tables that are up to date.
 func (m *Maker) checkCovered(fresh status.Freshness, p metrics.Period) error {
-	end := p.To.AddDays(1).In(m.Engine.Zone)
+	end := p.To.AddDays(1).In(m.engine.Zone)
 	isCovered := !fresh.AsOf.Before(end)
-	if p.To.IsZero() || end.After(m.Engine.Now) {
-		isCovered = fresh.State.IsTrusted() || !fresh.AsOf.Before(m.Engine.Now.Truncate(time.Second))
+	if p.To.IsZero() || end.After(m.Now) {
+		isCovered = fresh.IsTrusted || !fresh.AsOf.Before(m.Now.Truncate(time.Second))
 	}
 	if isCovered {
 		return nil
 	}
-	message := "its tables were last refreshed at " + fresh.AsOf.In(m.Engine.Zone).Format("Jan 2 15:04 MST")
+	message := "its tables were last refreshed at " + fresh.AsOf.In(m.engine.Zone).Format("Jan 2 15:04 MST")
 	if fresh.AsOf.IsZero() {
 		message = "no refresh of its tables is on record"
 	}
-	if !fresh.State.IsTrusted() {
+	if !fresh.IsTrusted {
 		message += ", and " + fresh.Problems[0].Summary()
 	}
 	return &outcome.Problem{
@@ -169,16 +180,16 @@ func (m *Maker) checkCovered(fresh status.Freshness, p metrics.Period) error {
 }
 
 func (m *Maker) ask(ctx context.Context, q metrics.Query) (metrics.Answer, error) {
-	a, err := m.Engine.Run(ctx, q)
+	a, err := m.engine.Run(ctx, q)
 	m.BytesBilled += a.BytesBilled
 	return a, err
 }
 
 // subject links to a dashboard: the one that is named, or else the first.
 func (m *Maker) subject(name string, p metrics.Period, board string) outcome.Subject {
-	t := m.Engine.Target
+	t := m.Target
 	s := outcome.Subject{Name: name, Dataset: t.Dataset, Merchant: t.Merchant, Period: p.String()}
-	if boards := m.Engine.Dashboards; m.Config.URL != "" && len(boards) > 0 {
+	if boards := m.engine.Dashboards; m.Config.URL != "" && len(boards) > 0 {
 		s.URL = m.Config.URL + "/dashboards/" + cmp.Or(board, boards[0].Name)
 		if t.Merchant != "" {
 			s.URL += "?merchant=" + url.QueryEscape(t.Merchant)
@@ -232,16 +243,15 @@ func figureOf(m metrics.Measure, value, earlier metrics.Number, currency string)
 
 // dashboardFile is a dashboard as it opens, as a gzipped file.
 func (m *Maker) dashboardFile(ctx context.Context, name string) ([]byte, error) {
-	page, err := dashboard.Build(ctx, m.Engine, dashboard.Request{Name: name})
+	page, err := dashboard.Build(ctx, m.engine, dashboard.Request{Name: name})
 	m.BytesBilled += page.BytesBilled
 	if err != nil {
 		return nil, err
 	}
-	fresh := m.freshness(ctx, page.Tables)
-	for i := range fresh.Problems {
-		fresh.Problems[i].Message = "the status page says why" // an error can quote another merchant's SQL or data
+	page.Freshness = m.freshness(ctx, page.Tables)
+	for i := range page.Freshness.Problems { // an error can quote another merchant's SQL or data
+		page.Freshness.Problems[i].Message = "the status page says why"
 	}
-	page.Freshness = fresh.ForDashboard()
 	var file bytes.Buffer
 	w := gzip.NewWriter(&file)
 	err = errors.Join(page.WriteFile(w), w.Close())

@@ -12,10 +12,10 @@ import (
 
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
-	"github.com/bqflat/bqflat/internal/metrics"
 	"github.com/bqflat/bqflat/internal/notify/history"
 	"github.com/bqflat/bqflat/internal/notify/incident"
 	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/report/status"
 	"github.com/bqflat/bqflat/internal/warehouse"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
@@ -34,7 +34,7 @@ type Run struct {
 type collector struct {
 	Run
 	state   incident.State
-	maker   *Maker
+	maker   Maker
 	figures outcome.Figures
 	report  *incident.Report
 }
@@ -50,6 +50,11 @@ func (r Run) Collect(ctx context.Context, report *incident.Report) outcome.Figur
 	if err != nil {
 		return outcome.Figures{} // what was sent is not known, and the run warns of that
 	}
+	c.maker = Maker{
+		Reader:     status.Reader{BQ: r.BQ, Config: r.Config, Now: r.Outcome.StartedAt},
+		Target:     r.Target,
+		unrecorded: []history.Run{history.RowOf(r.Outcome, r.Target)},
+	}
 	for _, d := range r.Config.Digests {
 		if d.Only.Includes(r.Target) {
 			c.warn("digest", d.Name.Value, "could not be sent", c.digest(ctx, d))
@@ -60,9 +65,7 @@ func (r Run) Collect(ctx context.Context, report *incident.Report) outcome.Figur
 			c.warn("watch", w.Name.Value, "could not be judged", c.watch(ctx, w))
 		}
 	}
-	if c.maker != nil {
-		c.figures.FiguresBytesBilled = c.maker.BytesBilled
-	}
+	c.figures.FiguresBytesBilled = c.maker.BytesBilled
 	return c.state.Untold(r.Target.Project, c.figures, incident.Clock{Now: r.Outcome.StartedAt})
 }
 
@@ -75,17 +78,6 @@ func (c *collector) warn(kind, name, what string, err error) {
 	p.Message = fmt.Sprintf("The %s %s of %s %s: %s", kind, name, c.Target.Dataset, what, p.Message)
 	warning := incident.Condition{Name: "(" + kind + " " + name + " " + what + ")", Problem: &p}
 	c.report.Warnings = append(c.report.Warnings, warning)
-}
-
-func (c *collector) open(ctx context.Context) error {
-	if c.maker != nil {
-		return nil
-	}
-	engine, err := metrics.Open(ctx, c.BQ, c.Target, c.Outcome.StartedAt)
-	if err == nil {
-		c.maker = &Maker{Engine: engine, Config: c.Config, unrecorded: []history.Run{history.RowOf(c.Outcome, c.Target)}}
-	}
-	return err
 }
 
 // wallClock is what a zone's clocks show at an instant, as a time in UTC. On that clock each time of a schedule
@@ -127,9 +119,6 @@ func (c *collector) digest(ctx context.Context, d config.ScheduledDigest) error 
 	if due.IsZero() {
 		return nil
 	}
-	if err := c.open(ctx); err != nil {
-		return err
-	}
 	digest, err := c.maker.Digest(ctx, d)
 	if err != nil {
 		return err
@@ -145,10 +134,10 @@ func (c *collector) digest(ctx context.Context, d config.ScheduledDigest) error 
 }
 
 func (c *collector) watch(ctx context.Context, w config.Watch) error {
-	if err := c.open(ctx); err != nil {
+	if err := c.maker.open(ctx); err != nil {
 		return err
 	}
-	q, err := compileWatch(c.maker.Engine.Catalog, w, c.Outcome.StartedAt)
+	q, err := compileWatch(c.maker.engine.Catalog, w, c.Outcome.StartedAt)
 	if err != nil {
 		return err
 	}

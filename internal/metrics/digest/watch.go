@@ -24,11 +24,9 @@ func compileWatch(c metrics.Catalog, w config.Watch, now time.Time) (metrics.Que
 		q.Compare, q.Times = "day", usualDays
 		m, err := c.Measure(w.Measure)
 		if err == nil && (!isShort(p) || p.Unfinished || !slices.Contains(c.Dimensions(m), "day")) {
-			return metrics.Query{}, &outcome.Problem{
-				Kind:    outcome.BadRequest,
-				Message: "`usual` needs a measure that is known by day, and a finished period of up to a week",
-				Fix:     "Write a period such as 3h, yesterday or 7d, or give the limit as a number.",
-			}
+			return metrics.Query{}, outcome.Refusal(
+				"Write a period such as 3h, yesterday or 7d, or give the limit as a number.",
+				"`usual` needs a measure that is known by day, and a finished period of up to a week")
 		}
 	}
 	return c.Compile(q, now)

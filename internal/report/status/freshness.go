@@ -9,28 +9,33 @@ import (
 	"github.com/bqflat/bqflat/internal/notify/history"
 )
 
-// Freshness says how far the figures from some tables can be trusted.
+// Freshness says how far the figures from some tables can be trusted. Its JSON is part of a dashboard's.
 type Freshness struct {
 	// State is the worst of those tables, and of all that they read.
-	State State `json:"state"`
+	State State `json:"-"`
 	// AsOf is the oldest of their last successes, or zero if one has none.
-	AsOf time.Time `json:"as_of,omitzero"`
+	AsOf      time.Time `json:"as_of,omitzero"`
+	IsTrusted bool      `json:"trusted"`
 	// Problems are the worst first.
 	Problems    []Concern `json:"problems,omitempty"`
-	BytesBilled int64     `json:"bytes_billed"`
+	JudgedAt    time.Time `json:"-"`
+	BytesBilled int64     `json:"-"`
 }
 
 // Concern is a table that is not ok.
 type Concern struct {
-	Table   string `json:"table"`
-	State   State  `json:"state"`
-	Message string `json:"message"`
+	Table   string
+	State   State
+	Message string
 }
 
 // Summary is the concern without its details.
 func (c Concern) Summary() string { return c.Table + " " + c.State.predicate() }
 
 func (c Concern) String() string { return c.Summary() + ": " + c.Message }
+
+// MarshalText gives the concern as its sentence.
+func (c Concern) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
 // Freshness judges some tables, and all that they read, as the status does. It bills one query of the history.
 // A run that is under way passes its own results as unrecorded.
@@ -50,7 +55,7 @@ func (r Reader) Freshness(
 
 func (f Facts) freshness(now time.Time) Freshness {
 	d := f.Judge(now)
-	fresh := Freshness{State: OK}
+	fresh := Freshness{State: OK, JudgedAt: now}
 	var successes []time.Time
 	for _, facts := range f.Tables {
 		t := d.table(facts.Name)
@@ -68,6 +73,7 @@ func (f Facts) freshness(now time.Time) Freshness {
 	if len(fresh.Problems) > 0 {
 		fresh.State = fresh.Problems[0].State
 	}
+	fresh.IsTrusted = fresh.State.IsTrusted()
 	if len(successes) > 0 {
 		fresh.AsOf = slices.MinFunc(successes, time.Time.Compare)
 	}

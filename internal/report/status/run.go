@@ -68,25 +68,19 @@ func whyNoRun(id string, facts []Facts) error {
 		}
 	}
 	if len(missing) == len(facts) {
-		return &NoSuchPage{outcome.Problem{
+		return outcome.NoSuchPage{Problem: &outcome.Problem{
 			Kind:    outcome.NotFound,
 			Message: fmt.Sprintf("The dataset %s does not exist, so it has no run %.100q.", missing[0], id),
 			Fix:     missingDatasetFix + " Such a run is only in the log: search that for its id.",
 		}}
 	}
-	return &NoSuchPage{outcome.Problem{
+	return outcome.NoSuchPage{Problem: &outcome.Problem{
 		Kind:    outcome.NotFound,
 		Message: fmt.Sprintf("%s has no run %.100q.", history.Table, id),
 		Fix: "A run is recorded a few seconds after it ends, so try again. One that could not write to its " +
 			"dataset is only in the log: search that for its id.",
 	}}
 }
-
-// NoSuchPage is the error for a run or a table that does not exist.
-type NoSuchPage struct{ problem outcome.Problem }
-
-func (e *NoSuchPage) Error() string { return e.problem.Message }
-func (e *NoSuchPage) Unwrap() error { return &e.problem }
 
 // run returns the dataset's row of a run, if it has one.
 func (r *datasetReader) run(ctx context.Context, id string) []history.Run {

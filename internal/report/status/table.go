@@ -91,7 +91,7 @@ func (r *datasetReader) report(ctx context.Context, asked string) (TableReport, 
 	case !r.nodesKnown && len(d.Unread) > 0:
 		return TableReport{}, &d.Unread[0].Problem
 	default:
-		return TableReport{}, &NoSuchPage{outcome.Problem{
+		return TableReport{}, outcome.NoSuchPage{Problem: &outcome.Problem{
 			Kind:    outcome.UnknownTable,
 			Message: fmt.Sprintf("%s has no table %.100q; %s", d.Dataset, asked, suggest.Hint(asked, names)),
 			Fix:     "Choose a table from the status.",
