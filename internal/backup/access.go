@@ -19,47 +19,91 @@ func (s *Store) ensureBackups(ctx context.Context, like warehouse.Dataset) error
 	return s.bq.EnsureDataset(ctx, s.target.Backups().Ref(""), like)
 }
 
-// limitAccess takes off a dataset of copies whoever has more access to it than limit gives. It returns the dataset
-// as it should be, even if it could not be changed.
-func (s *Store) limitAccess(
-	ctx context.Context, copies config.Target, limit warehouse.Access,
-) (warehouse.Dataset, error) {
-	dataset, err := s.bq.Dataset(ctx, copies.Ref(""))
-	surplus := dataset.Access.Beyond(limit)
-	if err != nil || len(limit) == 0 || len(surplus) == 0 {
-		return dataset, err
+// limitBackups makes the dataset of the backups, or takes off it whoever may not read all that the real one holds.
+// With a restricted table, that is all but its owners: earlier clones lack the table's rules, and later ones miss
+// each change to them. It returns the access as it should be, even if that could not be set.
+func (s *Store) limitBackups(ctx context.Context, live contents) (warehouse.Access, error) {
+	if err := s.ensureBackups(ctx, live.dataset.Dataset); err != nil {
+		return nil, err
 	}
-	dataset.Access = dataset.Access.Within(limit)
-	err = s.bq.SetAccess(ctx, copies.Ref(""), dataset.Access)
-	switch {
-	case !warehouse.IsDenied(err):
-		return dataset, err
-	case len(surplus.Owners()) == len(surplus):
-		return dataset, nil // whoever made the dataset owns it, and decides who else may use it
+	ownersOnly := slices.ContainsFunc(live.objects, live.isRestricted)
+	access, err := s.limitAccess(ctx, s.target.Backups(), live.dataset.Access, ownersOnly)
+	// Whoever restored a backup beside the dataset owns that copy, so this account may not even see it.
+	if restored, _ := s.bq.Dataset(ctx, s.target.Restored().Ref("")); restored.Labels[backupLabel] != "" {
+		limit := slices.Concat(live.dataset.Access, restored.Access.Owners())
+		_, _ = s.limitAccess(ctx, s.target.Restored(), limit, ownersOnly)
 	}
-	return dataset, refuse(outcome.AccessDenied, fmt.Sprintf("Take them off %s, or grant the account that makes "+
-		"backups the role roles/bigquery.dataOwner on it, as `bqflat deploy` does.", copies.FullDataset()),
-		"%s gives more access than %s to %s, and this account lacks bigquery.datasets.update to correct that",
-		copies.Dataset, s.target.Dataset, strings.Join(surplus.Names(), ", "))
+	return access, err
 }
 
-// lastDataset describes the dataset, or if that is gone, gives it the access that the newest backup recorded.
-func (s *Store) lastDataset(ctx context.Context, all Backups, fromExport bool) (warehouse.Dataset, error) {
-	dataset, err := s.bq.Dataset(ctx, s.target.Ref(""))
-	if !warehouse.IsNotFound(err) {
-		return dataset, err
+// limitAccess takes off a dataset of copies whoever has more access to it than limit gives, if that is known.
+func (s *Store) limitAccess(
+	ctx context.Context, copies config.Target, limit warehouse.Access, ownersOnly bool,
+) (warehouse.Access, error) {
+	dataset, err := s.bq.Dataset(ctx, copies.Ref(""))
+	access := dataset.Access
+	if len(limit) > 0 {
+		access = access.Within(limit)
 	}
+	if ownersOnly {
+		access = access.Owners()
+	}
+	surplus := dataset.Access.Beyond(access)
+	if err != nil || len(surplus) == 0 {
+		return access, err
+	}
+	switch err = s.bq.SetAccess(ctx, copies.Ref(""), access); {
+	case !warehouse.IsDenied(err):
+		return access, err
+	case len(surplus.Owners()) == len(surplus):
+		return access, nil // whoever made the dataset owns it, and decides who else may use it
+	}
+	return access, refuse(outcome.AccessDenied, fmt.Sprintf("Take them off %s, or grant the account that makes "+
+		"backups the role roles/bigquery.dataOwner on it, as `bqflat deploy` does.", copies.FullDataset()),
+		"%s gives more access than the tables of %s to %s, and this account lacks bigquery.datasets.update to "+
+			"correct that", copies.Dataset, s.target.Dataset, strings.Join(surplus.Names(), ", "))
+}
+
+// lastKnown describes a dataset that is gone as its newest backup has it, for the access that it gave.
+func (s *Store) lastKnown(ctx context.Context, all Backups, fromExport bool) (contents, error) {
 	newest, _ := all.first(func(b Backup) bool { return b.Status != Unfinished })
-	m, err := s.contents(ctx, newest, fromExport)
-	if err != nil || len(m.dataset.Access) == 0 {
-		return warehouse.Dataset{}, nil // that backup is damaged, or from a release that recorded no access
+	last, err := s.readManifest(ctx, newest, fromExport)
+	if err != nil || len(last.dataset.Access) == 0 {
+		return contents{}, nil // that backup is damaged, or from a release that recorded no access
 	}
 	// The recorded owners may be of a lost project, so those of the backups stay.
 	if err := s.ensureBackups(ctx, warehouse.Dataset{}); err != nil {
-		return dataset, err
+		return last, err
 	}
 	backups, err := s.bq.Dataset(ctx, s.target.Backups().Ref(""))
-	return warehouse.Dataset{Access: slices.Concat(m.dataset.Access, backups.Access.Owners())}, err
+	last.dataset.Access = slices.Concat(last.dataset.Access, backups.Access.Owners())
+	return last, err
+}
+
+// readRules finds the access rules that each table must come back with. Those of a dropped table are in its newest
+// backup, and the chosen one may be from before them.
+func (r *restore) readRules(ctx context.Context, picked []schema.Object) error {
+	if !r.request.InPlace {
+		return nil
+	}
+	r.rules = r.present
+	all, err := r.store.List(ctx)
+	if err != nil {
+		return err
+	}
+	newer := slices.DeleteFunc(all, func(b Backup) bool { return !b.AsOf.After(r.source.backup.AsOf) })
+	for _, o := range picked {
+		if !o.Kind.HoldsRows() || r.present.hasTable(o.Ref.Name) || r.source.isRestricted(o) {
+			continue
+		}
+		last, err := r.store.newestCopy(ctx, newer, r.present, o.Ref.Name, isAny)
+		if err != nil {
+			return err
+		}
+		last.Ref.Name = o.Ref.Name
+		r.rules.put(last.Object, last.hasRowPolicies)
+	}
+	return nil
 }
 
 // HasRowPolicies reports whether a table may have a row access policy. A data editor may not list them, but BigQuery
@@ -78,24 +122,20 @@ const backupLabel = "bqflat_backup"
 
 // checkBeside lets a restore go on with its own work, and never lets it mix two backups or replace anything.
 func (r *restore) checkBeside(ctx context.Context, picked []schema.Object) error {
-	dataset, err := r.store.bq.Dataset(ctx, r.into.Ref(""))
-	if r.request.InPlace || warehouse.IsNotFound(err) {
+	if r.request.InPlace {
 		return nil
-	}
-	if err != nil {
-		return err
 	}
 	fix := fmt.Sprintf("When you have done with it, drop it and restore again. Run `bqflat backups --drop-restored`, "+
 		"or this SQL: DROP SCHEMA `%s` CASCADE", r.into.FullDataset())
-	switch from := dataset.Labels[backupLabel]; {
+	switch from := r.present.dataset.Labels[backupLabel]; {
 	case from == r.source.backup.ID:
-		_, err := r.store.limitAccess(ctx, r.into, r.access)
+		_, err := r.store.limitAccess(ctx, r.into, r.access, false)
 		return err
 	case from != "":
 		return refuse(outcome.BadRequest, fix, "%s holds what was restored from the backup %s", r.into.Dataset, from)
 	}
 	for _, o := range picked {
-		if _, exists := r.find(o); exists {
+		if _, exists := r.present.find(o); exists {
 			return refuse(outcome.BadRequest, "Rename or drop it there: only --in-place replaces anything.",
 				"%s already has %s", r.into.Dataset, o.Ref.Name)
 		}
@@ -111,8 +151,8 @@ func (r *restore) ensureDataset(ctx context.Context) error {
 		return err
 	}
 	dataset.Access = r.access
-	dataset.Description = r.source.manifest.dataset.Description
-	dataset.Labels = r.source.manifest.dataset.Labels
+	dataset.Description = r.source.dataset.Description
+	dataset.Labels = r.source.dataset.Labels
 	if !r.request.InPlace {
 		dataset.Description = fmt.Sprintf("%s as the backup %s has it.", s.target.Dataset, r.source.backup.ID)
 		dataset.Labels = map[string]string{backupLabel: r.source.backup.ID}

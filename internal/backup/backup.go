@@ -7,11 +7,10 @@ package backup
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
@@ -63,6 +62,7 @@ type Backup struct {
 	Cause    Cause     `json:"cause"`
 	Status   Status    `json:"status"`
 	AsOf     time.Time `json:"as_of"`
+	// Expires is zero for an export, and for a backup that is held: see hold.go.
 	Expires  time.Time `json:"expires,omitzero"`
 	Tables   int       `json:"tables"`
 	Views    int       `json:"views"`
@@ -70,6 +70,14 @@ type Backup struct {
 	Bytes    int64     `json:"bytes"`
 	// Export is the folder that has it too, or "".
 	Export string `json:"export,omitempty"`
+
+	// clones names the tables whose copies List has seen.
+	clones []string
+}
+
+// has reports whether the backup is finished, and still has its copy of a table.
+func (b Backup) has(table string) bool {
+	return b.Status != Unfinished && slices.Contains(b.clones, table)
 }
 
 // IsOfEverything reports a whole backup of the whole dataset.
@@ -112,21 +120,6 @@ func (s *Store) problem(err error) *outcome.Problem {
 		return nil
 	}
 	return diagnose.Problem(err, diagnose.Subject{Settings: s.config.Settings, Dataset: s.target.Dataset})
-}
-
-// each works on n things side by side, and returns the error of each.
-func each(n int, work func(i int) error) []error {
-	errs := make([]error, n)
-	var group errgroup.Group
-	group.SetLimit(warehouse.Parallel)
-	for i := range n {
-		group.Go(func() error {
-			errs[i] = work(i)
-			return nil
-		})
-	}
-	_ = group.Wait() // each failure is in errs
-	return errs
 }
 
 func refuse(kind outcome.Kind, fix, format string, args ...any) error {

@@ -29,6 +29,8 @@ type tableRestore struct {
 	// saved is the table in the backup, present the one that is there or none, and next the one to make.
 	saved, present, next master.Table
 	method               method
+	// newer is present without the redefined columns, and with the names that next gives the others.
+	newer master.Table
 	// key is set if the rows stay whose keys the backup lacks. They lose their values of the redefined columns.
 	key, redefined []string
 }
@@ -39,13 +41,15 @@ func (r *restore) decide(picked []schema.Object) error {
 	var tables []schema.Object
 	for _, saved := range picked {
 		o, err := r.moved(saved)
-		present, exists := r.find(o)
+		present, exists := r.present.find(o)
 		switch {
 		case o.Ref.Name == manifest.Table: // see restoreNodes
 		case exists && !r.request.InPlace:
 			r.note(o, Unchanged, "it was restored from this backup before")
 		case exists && manifest.IsRecord(o.Ref.Name):
 			r.note(o, Skipped, "bqflat's own records are restored only when they are missing")
+		case o.Kind.HoldsRows() && r.source.isUnexported(o.Ref.Name):
+			r.note(o, Skipped, "the export leaves it out, because files cannot keep its access rules")
 		case err != nil:
 			r.note(o, Skipped, err.Error())
 		case o.Kind.IsRoutine() && slices.Contains(kept, o.Ref.Name):
@@ -58,7 +62,7 @@ func (r *restore) decide(picked []schema.Object) error {
 		case exists && present.Kind == o.Kind && present.SQL == o.SQL && present.Definition == o.Definition:
 			r.note(o, Unchanged, "")
 		default:
-			if err := r.checkMasterStays(r.presentTable(o.Ref.Name), o); err != nil {
+			if err := r.checkMasterStays(r.present.table(o.Ref.Name), o); err != nil {
 				return err
 			}
 			r.definitions = append(r.definitions, o)
@@ -74,16 +78,12 @@ func (r *restore) decide(picked []schema.Object) error {
 	return nil
 }
 
-func (r *restore) presentTable(name string) master.Table {
-	return contents{objects: r.existing}.table(name, r.nodes, nil)
-}
-
 // masterProcedures lists the procedures of tables that have become master tables since the backup.
 func (r *restore) masterProcedures() (names []string) {
-	for _, n := range r.nodes {
-		saved := r.source.manifest.table(n.Name, r.source.nodes, nil)
+	for _, n := range r.present.nodes {
+		saved := r.source.table(n.Name)
 		wasThere := saved.Kind != "" || saved.Node.Kind != ""
-		if wasThere && !r.request.AllowLoss && r.presentTable(n.Name).IsMaster() && !saved.IsMaster() {
+		if wasThere && !r.request.AllowLoss && r.present.table(n.Name).IsMaster() && !saved.IsMaster() {
 			names = slices.Concat(names, n.Procedures(), saved.Node.Procedures())
 		}
 	}
@@ -107,13 +107,18 @@ func (r *restore) refuseLoss(present master.Table, loss string) error {
 			"because %s", present.Ref.Name, loss)
 }
 
+// keepsProcedure reports whether the procedure that fills a table stays as it is now.
+func (r *restore) keepsProcedure(present master.Table) bool {
+	isRestored := slices.Contains(append(namesOf(r.definitions), present.Ref.Name), r.definedBy(present.Node))
+	return present.Node.Kind.FillsTables() && !isRestored
+}
+
 // nextTable describes a table as the restore leaves it. If the procedure that fills the table stays, the table must
 // suit that procedure: an insert would otherwise round values to the backup's types.
 func (r *restore) nextTable(saved, present master.Table) (next master.Table, err error) {
 	next = saved
 	like := saved.Object
-	isRestored := slices.Contains(append(namesOf(r.definitions), saved.Ref.Name), r.definedBy(present.Node))
-	if present.Node.Kind.FillsTables() && !isRestored {
+	if r.keepsProcedure(present) {
 		next.Node = present.Node
 		if present.Kind == schema.TableKind {
 			like = present.Object
@@ -136,7 +141,8 @@ func (r *restore) nextTable(saved, present master.Table) (next master.Table, err
 		fields = append(fields, added)
 	}
 	like.Ref, like.Description, like.Labels = saved.Ref, saved.Description, next.Labels
-	next.Object, err = warehouse.WithFields(like, fields.TaggedLike(present.Fields))
+	tagged := r.rules.table(saved.Ref.Name).WithNamesOf(next).Fields
+	next.Object, err = warehouse.WithFields(like, fields.TaggedLike(tagged))
 	return next, err
 }
 
@@ -156,9 +162,12 @@ func hasSameShape(a, b master.Table) bool {
 
 func (r *restore) decideTable(o schema.Object) (t tableRestore, err error) {
 	name := o.Ref.Name
-	t.saved, t.present = r.source.manifest.table(name, r.source.nodes, nil), r.presentTable(name)
+	t.saved, t.present = r.source.table(name), r.present.table(name)
 	t.saved.Ref = o.Ref
 	if t.next = t.saved; r.request.InPlace {
+		if r.keepsProcedure(t.present) {
+			t.saved = t.saved.WithNamesOf(t.present)
+		}
 		if t.next, err = r.nextTable(t.saved, t.present); err != nil {
 			return t, err
 		}
@@ -167,9 +176,10 @@ func (r *restore) decideTable(o schema.Object) (t tableRestore, err error) {
 		return t, err
 	}
 
-	hasPolicies := slices.Contains(r.rowPolicies, name) && !r.request.WithoutRowPolicies
+	hasPolicies := r.rules.hasRowPolicies(name) && !r.request.WithoutRowPolicies
+	hasRules := hasPolicies || r.rules.table(name).Fields.HasPolicyTags()
 	switch {
-	case t.key == nil && !hasPolicies && !t.present.Fields.HasPolicyTags() && hasSameShape(t.saved, t.next):
+	case t.key == nil && !hasRules && t.saved.StoredAs == nil && hasSameShape(t.saved, t.next):
 		t.method = byCopy
 	case t.present.Kind == schema.TableKind && hasSameShape(t.present, t.next) && t.redefined == nil &&
 		t.present.Identity() == t.next.Identity():
@@ -178,7 +188,7 @@ func (r *restore) decideTable(o schema.Object) (t tableRestore, err error) {
 		t.method = byRebuild
 	}
 	// Only a copy of a clone brings the backup's own policies.
-	hadPolicies := t.present.Kind != schema.TableKind && slices.Contains(r.source.manifest.dataset.RowPolicies, name)
+	hadPolicies := t.present.Kind != schema.TableKind && r.source.hasRowPolicies(name)
 	if (hasPolicies && t.method != byRefill) ||
 		(hadPolicies && !r.request.WithoutRowPolicies && (t.method != byCopy || r.source.isExport)) {
 		return t, refuse(outcome.BadRequest, "Pass --without-row-policies, and create the policies again at once.",
@@ -200,9 +210,12 @@ func (r *restore) keepNewerRows(t *tableRestore) error {
 	}
 	hasOtherOwner := t.present.Node.Owner != "" && t.present.Node.Owner != t.next.Node.Owner &&
 		!slices.Equal(manifest.Nodes{t.present.Node}.Merchants(), manifest.Nodes{t.next.Node}.Merchants())
-	switch {
-	case t.next.IsMaster() && t.present.HasRowsFor(t.next) && !hasOtherOwner:
+	switch t.newer = t.present.WithNamesOf(t.next); {
+	case t.next.IsMaster() && t.newer.HasRowsFor(t.next) && !hasOtherOwner:
 		t.key, t.redefined = t.next.Key(), t.present.Redefined(t.next)
+		t.newer.Fields = slices.DeleteFunc(t.newer.Fields, func(f schema.Field) bool {
+			return slices.Contains(t.redefined, f.Name)
+		})
 	case t.present.IsMaster():
 		return r.refuseLoss(t.present, cmp.Or(t.present.RowLoss(t.next), "they are another merchant's"))
 	}

@@ -61,8 +61,9 @@ func restoring(t *testing.T, saved, present side, request Request) *restore {
 	request.InPlace = true
 	r := &restore{store: NewStore(nil, &config.Config{}, flat), request: request, into: flat}
 	r.source.backup = Backup{Project: flat.Project, Dataset: flat.Dataset}
-	r.source.manifest.objects, r.source.nodes = saved.build(t)
-	r.existing, r.nodes = present.build(t)
+	r.source.objects, r.source.nodes = saved.build(t)
+	r.present.objects, r.present.nodes = present.build(t)
+	r.rules = r.present
 	return r
 }
 
@@ -125,12 +126,12 @@ func TestHowATableComesBack(t *testing.T) {
 		},
 	} {
 		r := restoring(t, c.saved, c.present, c.request)
-		picked := r.source.manifest.objects
+		picked := r.source.objects
 		if c.isAlone {
 			picked = picked[:1]
 		}
 		if c.hasPolicy {
-			r.rowPolicies = []string{"t"}
+			r.rules.dataset.RowPolicies = []string{"t"}
 		}
 		got := verdict(r, r.decide(picked))
 		if got != c.want && (!strings.HasPrefix(got, "refused") || !strings.Contains(got, c.want)) {

@@ -38,12 +38,12 @@ func (r *restore) moved(o schema.Object) (schema.Object, error) {
 }
 
 func (r *restore) movedSQL(sql string) (string, error) {
-	from := r.source.dataset()
+	from := r.source.origin()
 	paths, err := bqsql.Paths(sql, from.Project)
 	if err != nil || from == r.into.Ref("") {
 		return sql, err
 	}
-	known := namesOf(r.source.manifest.objects)
+	known := namesOf(r.source.objects)
 	var edits []bqsql.Edit
 	for _, p := range paths {
 		// Where a table has its dataset's name, orders.total is a column.
@@ -120,7 +120,7 @@ func (r *restore) restoreDefinitions(ctx context.Context) {
 func (r *restore) skipIfBroken(o schema.Object) bool {
 	needed := needs(o)
 	for _, item := range r.items {
-		_, exists := r.find(schema.Object{Ref: r.into.Ref(item.Name), Kind: item.Kind})
+		_, exists := r.present.find(schema.Object{Ref: r.into.Ref(item.Name), Kind: item.Kind})
 		if !exists && item.Status != Restored && slices.Contains(needed, item.Name) {
 			r.note(o, Skipped, "it needs "+item.Name+", which was not restored")
 			return true
@@ -132,7 +132,7 @@ func (r *restore) skipIfBroken(o schema.Object) bool {
 // saveAll tries those that fail again for as long as any other succeeds, since one may read another.
 func (r *restore) saveAll(ctx context.Context, waiting []schema.Object) {
 	for len(waiting) > 0 {
-		errs := each(len(waiting), func(i int) error { return r.save(ctx, waiting[i]) })
+		errs := warehouse.Each(waiting, func(_ int, o schema.Object) error { return r.save(ctx, o) })
 		isStuck := !slices.Contains(errs, nil)
 		var again []schema.Object
 		for i, o := range waiting {
@@ -147,7 +147,7 @@ func (r *restore) saveAll(ctx context.Context, waiting []schema.Object) {
 }
 
 func (r *restore) save(ctx context.Context, o schema.Object) error {
-	present, exists := r.find(o)
+	present, exists := r.present.find(o)
 	if exists && !present.CanBeReplacedBy(o) {
 		if err := r.store.run(ctx, o.Ref.Name, sqlgen.DropObject(present)); err != nil {
 			return err

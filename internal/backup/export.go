@@ -3,6 +3,8 @@ package backup
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,12 +22,39 @@ func (s *Store) files(path ...string) string {
 func (s *Store) tableFiles(id, table string) string { return s.files(id, "tables", table, "") }
 func (s *Store) manifestFiles(id string) string     { return s.files(id, "manifest", "") }
 
+// NotExported is the kind of the warning for a table that an export leaves out.
+const NotExported outcome.Kind = "not_exported"
+
+// leaveOutOfExport keeps restricted tables out of the files, which every reader of the bucket can read whole.
+// It warns until the config says which it wants.
+func (s *Store) leaveOutOfExport(t *taken) {
+	choice := s.config.Backup.ExportRestricted
+	if s.config.Backup.Export == "" || (choice != nil && *choice) {
+		return
+	}
+	for _, o := range t.saved.objects {
+		if !t.saved.isRestricted(o) {
+			continue
+		}
+		t.saved.dataset.Unexported = append(t.saved.dataset.Unexported, o.Ref.Name)
+		if choice == nil {
+			t.warn(o.Ref.Name, outcome.Problem{
+				Kind: NotExported,
+				Message: "This table has row access policies or policy tags, which files cannot keep, " +
+					"so its backups are only in BigQuery.",
+				Fix: fmt.Sprintf("If the bucket's readers may see all of it, set `export_restricted: true` under `backup:`. "+
+					"If not, set it to false, and delete any earlier files with `gcloud storage rm --all-versions '%s'`.",
+					s.tableFiles("*", o.Ref.Name)),
+			})
+		}
+	}
+}
+
 // export writes the clones, so its files are of one moment too. The index comes last: only what it names is offered.
-func (s *Store) export(ctx context.Context, t taken) error {
+func (s *Store) export(ctx context.Context, t *taken) error {
 	b := t.backup
-	errs := each(len(t.manifest.objects), func(i int) error {
-		o := t.manifest.objects[i]
-		if !o.Kind.HoldsRows() || o.Rows == 0 {
+	errs := warehouse.Each(t.saved.objects, func(_ int, o schema.Object) error {
+		if !o.Kind.HoldsRows() || o.Rows == 0 || slices.Contains(t.saved.dataset.Unexported, o.Ref.Name) {
 			return nil
 		}
 		name := o.Ref.Name
@@ -76,25 +105,4 @@ func readFiles[T any](ctx context.Context, s *Store, uri string) ([]T, error) {
 		return nil, nil
 	}
 	return rows, err
-}
-
-func (s *Store) discard(ctx context.Context, ref schema.Ref) {
-	_ = s.run(ctx, "", sqlgen.DropTable(ref)) // it expires in any case
-}
-
-// load makes of a table's files what its clone was: the same columns, layout and rows.
-func (s *Store) load(ctx context.Context, b Backup, o schema.Object, to schema.Ref, expires time.Time) error {
-	if err := s.bq.CreateEmpty(ctx, to, o, expires); err != nil || o.Rows == 0 {
-		return err
-	}
-	loose := to.Sibling(to.Name + "_files")
-	err := s.run(ctx, o.Ref.Name, sqlgen.LoadFiles(loose, s.tableFiles(b.ID, o.Ref.Name), expires))
-	if warehouse.IsMissingFiles(err) {
-		return damaged(b, "the files of %s are gone", o.Ref.Name)
-	}
-	if err != nil {
-		return err
-	}
-	defer s.discard(ctx, loose)
-	return s.run(ctx, o.Ref.Name, sqlgen.MoveLoadedRows(loose, to, o.Fields))
 }

@@ -23,17 +23,26 @@ func (s *Store) List(ctx context.Context) (Backups, error) {
 	if err != nil && !warehouse.IsNotFound(err) {
 		return nil, err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, manifestPrefix) })
-	summaries := make([]string, len(names))
-	errs := each(len(names), func(i int) error {
-		table, err := s.bq.Table(ctx, s.target.Backups().Ref(names[i]))
+	isOther := func(name string) bool { return !strings.HasPrefix(name, manifestPrefix) }
+	manifests := slices.DeleteFunc(slices.Clone(names), isOther)
+	summaries := make([]string, len(manifests))
+	errs := warehouse.Each(manifests, func(i int, name string) error {
+		table, err := s.bq.Table(ctx, s.target.Backups().Ref(name))
 		if warehouse.IsNotFound(err) {
 			return nil // expired since it was listed
 		}
 		summaries[i] = table.Description
 		return err
 	})
-	return parseSummaries(summaries), errors.Join(errs...)
+	backups := parseSummaries(summaries)
+	for i, b := range backups {
+		for _, name := range names {
+			if table, isClone := strings.CutSuffix(name, "__"+b.ID); isClone {
+				backups[i].clones = append(backups[i].clones, table)
+			}
+		}
+	}
+	return backups, errors.Join(errs...)
 }
 
 // parseSummaries leaves out a text that is no backup's, such as the description of someone's own table.
@@ -51,6 +60,14 @@ func parseSummaries(summaries []string) Backups {
 
 // Latest returns the newest whole backup of the whole dataset.
 func (bs Backups) Latest() (Backup, bool) { return bs.first(Backup.IsOfEverything) }
+
+// nameOf is what to call a backup in a command.
+func (bs Backups) nameOf(b Backup) string {
+	if latest, _ := bs.Latest(); latest.ID == b.ID {
+		return "latest"
+	}
+	return b.ID
+}
 
 func (bs Backups) first(matches func(Backup) bool) (Backup, bool) {
 	if at := slices.IndexFunc(bs, matches); at >= 0 {
@@ -119,30 +136,4 @@ func (bs Backups) choices(ifNone string) string {
 		return "There are none. " + ifNone
 	}
 	return fmt.Sprintf("Use one of: %s. `bqflat backups` lists them all.", strings.Join(ids, ", "))
-}
-
-// holders returns a function that finds the finished backups which have a table.
-func (s *Store) holders(ctx context.Context) (func(table string) Backups, error) {
-	all, err := s.List(ctx)
-	var clones []string
-	if err == nil && len(all) > 0 {
-		clones, err = s.bq.Tables(ctx, s.target.Backups().Ref(""))
-	}
-	return func(table string) Backups {
-		return slices.DeleteFunc(slices.Clone(all), func(b Backup) bool {
-			return b.Status == Unfinished || !slices.Contains(clones, s.cloneRef(b.ID, table).Name)
-		})
-	}, err
-}
-
-// Lacking returns those of some tables that no backup has.
-func (s *Store) Lacking(ctx context.Context, tables []string) ([]string, error) {
-	holders, err := s.holders(ctx)
-	var lacking []string
-	for _, table := range tables {
-		if len(holders(table)) == 0 {
-			lacking = append(lacking, table)
-		}
-	}
-	return lacking, err
 }

@@ -4,44 +4,26 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/manifest"
-	"github.com/bqflat/bqflat/internal/manifest/master"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
-// contents is what the manifest of a backup lists.
-type contents struct {
-	dataset savedDataset
-	objects []schema.Object
-}
-
 // savedDataset is the manifest's row for the dataset. Its JSON is stored.
 type savedDataset struct {
 	warehouse.Dataset
-	// RowPolicies lists the tables that had a row access policy, which an export does not hold.
+	// RowPolicies lists the tables that had a row access policy.
 	RowPolicies []string `json:"row_policies,omitempty"`
+	// Unexported lists the tables that the backup's export leaves out.
+	Unexported []string `json:"unexported,omitempty"`
 }
 
-// table gathers what is known of the table or view of a name, whether or not it is among the objects.
-func (m contents) table(name string, nodes manifest.Nodes, state manifest.State) master.Table {
-	t := master.Table{State: state}
-	t.Node, _ = nodes.Find(name)
-	t.Ref.Name = name
-	for _, o := range m.objects {
-		if o.Ref.Name == name && !o.Kind.IsRoutine() {
-			t.Object = o
-		}
-	}
-	return t
-}
-
-// contents reads the manifest of a backup.
-func (s *Store) contents(ctx context.Context, b Backup, fromExport bool) (contents, error) {
+// readManifest reads the dataset and the objects of a backup.
+func (s *Store) readManifest(ctx context.Context, b Backup, fromExport bool) (contents, error) {
 	var rows []sqlgen.ManifestRow
 	var err error
 	if fromExport {
@@ -127,6 +109,12 @@ func parseManifest(b Backup, rows []sqlgen.ManifestRow) (contents, error) {
 func damaged(b Backup, format string, args ...any) error {
 	return refuse(outcome.BackupDamaged, "Nothing was changed. Choose another from `bqflat backups`.",
 		"the backup %s is damaged: "+format, append([]any{b.ID}, args...)...)
+}
+
+// isDamaged reports an error from reading a backup of which a part is gone.
+func isDamaged(err error) bool {
+	problem, isProblem := errors.AsType[*outcome.Problem](err)
+	return warehouse.IsNotFound(err) || (isProblem && problem.Kind == outcome.BackupDamaged)
 }
 
 func (b Backup) encode() string {

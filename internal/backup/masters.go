@@ -8,115 +8,162 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
+	"github.com/bqflat/bqflat/internal/manifest/master"
 	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse"
 )
+
+// tableCopy is a table as one backup has it. The zero value is none.
+type tableCopy struct {
+	master.Table
+	backup         Backup
+	hasRowPolicies bool
+}
+
+func (c tableCopy) exists() bool { return c.backup.ID != "" }
+
+// isComplete reports a copy with all the rows that the table's last refresh had left in it.
+func isComplete(t master.Table) bool { return t.Rows > 0 && t.Rows >= t.RecordedRows() }
+
+func isAny(master.Table) bool { return true }
+
+// newestCopy finds the newest copy of a table of the live dataset that passes a test. It passes over damaged backups.
+func (s *Store) newestCopy(
+	ctx context.Context, all Backups, live contents, name string, passes func(master.Table) bool,
+) (tableCopy, error) {
+	for _, b := range all {
+		if !b.has(name) && (b.Status == Unfinished || !live.table(name).IsMaster()) {
+			continue
+		}
+		saved, err := s.readBackup(ctx, b)
+		if err != nil && !isDamaged(err) {
+			return tableCopy{}, err
+		}
+		if t := s.copyOf(name, live, saved); err == nil && b.has(t.Ref.Name) && passes(t) {
+			return tableCopy{t, b, saved.hasRowPolicies(t.Ref.Name)}, nil
+		}
+	}
+	return tableCopy{}, nil
+}
 
 // keepGoodCopies puts in a backup the last good copy of each master table that has lost rows, or is gone. So the
 // newest backup always has that copy, and the older ones can expire.
-func (s *Store) keepGoodCopies(ctx context.Context, t *taken) error {
-	state, err := s.savedState(ctx, t.manifest, t.backup.ID)
-	if err != nil {
+func (s *Store) keepGoodCopies(ctx context.Context, t *taken, earlier Backups) (err error) {
+	if _, hasState := t.saved.stateTable(); !hasState {
+		return nil
+	}
+	// The counts must be of the same moment as the clones.
+	if t.saved.state, err = discover.StateIn(ctx, s.bq, s.cloneRef(t.backup.ID, manifest.StateTable)); err != nil {
 		return err
 	}
-	for _, row := range state {
-		table := t.manifest.table(row.Table, t.nodes, state)
+	for _, row := range t.saved.state {
+		table := t.saved.table(row.Table)
 		if _, failed := t.missed[row.Table]; failed || !table.IsShort() {
 			continue
 		}
-		good, from, err := s.lastGoodCopy(ctx, row.Table)
+		good, err := s.newestCopy(ctx, earlier, t.live, row.Table, isComplete)
+		kept := "no backup has them"
+		if good.exists() {
+			kept = "this backup holds its copy of " + good.backup.AsOf.Format(time.DateTime) + " UTC"
+			err = s.carry(ctx, t, good, table)
+		}
 		if err != nil {
 			return err
 		}
-		kept := "no backup has them"
-		if from.ID != "" {
-			kept = "this backup holds its copy of " + from.AsOf.Format(time.DateTime) + " UTC"
-			if err := s.carry(ctx, t, good, from); err != nil {
-				return err
-			}
-		}
-		t.warnings[row.Table] = outcome.Problem{
+		t.warn(row.Table, outcome.Problem{
 			Kind: outcome.RowsChanged,
 			Message: fmt.Sprintf("This master table has lost %d of its %d rows, and %s.",
 				table.RecordedRows()-table.Rows, table.RecordedRows(), kept),
-			Fix: fmt.Sprintf("Run `bqflat restore %s --backup latest --in-place`, "+
-				"or accept the loss with `bqflat run %[1]s --mode full`.", row.Table),
-		}
+			Fix: fmt.Sprintf("Run `%s`, or accept the loss with `bqflat run %s --mode full`.",
+				s.restoreCommand(row.Table, "latest"), row.Table),
+		})
 	}
 	return nil
 }
 
-// lastGoodCopy finds the newest backup that has a table with all the rows that its last refresh had left in it.
-func (s *Store) lastGoodCopy(ctx context.Context, name string) (schema.Object, Backup, error) {
-	holders, err := s.holders(ctx)
+// carry puts a good copy in the new backup, under the names that the short table has now, and makes the backup's
+// state agree with it.
+func (s *Store) carry(ctx context.Context, t *taken, good tableCopy, short master.Table) error {
+	name := short.Ref.Name
+	renamed := good.WithNamesOf(short)
+	from := renamed.Object
+	from.Ref = s.cloneRef(good.backup.ID, good.Ref.Name)
+	carried, err := warehouse.WithFields(renamed.Object, renamed.Fields)
 	if err != nil {
-		return schema.Object{}, Backup{}, err
+		return err
 	}
-	for _, b := range holders(name) {
-		m, err := s.contents(ctx, b, false)
-		if err != nil {
-			return schema.Object{}, b, err
-		}
-		state, err := s.savedState(ctx, m, b.ID)
-		table := m.table(name, nil, state)
-		if err != nil || (table.Rows > 0 && table.Rows >= table.RecordedRows()) {
-			return table.Object, b, err
-		}
+	carried.Ref.Name = name
+	t.saved.put(carried, good.hasRowPolicies)
+	t.stale = append(t.stale, name)
+
+	carried.Ref, carried.Expires = s.cloneRef(t.backup.ID, name), t.backup.Expires
+	fill := sqlgen.CopyTable(from.Ref, carried, false)
+	err = s.run(ctx, name, sqlgen.DropTable(carried.Ref))
+	if err == nil && renamed.StoredAs != nil {
+		fill = sqlgen.RefillTable(from, carried, nil, renamed.StoredAs)
+		err = s.bq.CreateEmpty(ctx, carried.Ref, carried, carried.Expires)
 	}
-	return schema.Object{}, Backup{}, nil
+	if err != nil {
+		return err
+	}
+	return s.run(ctx, name, fill, sqlgen.RecordRows(s.cloneRef(t.backup.ID, manifest.StateTable), name, good.Rows))
 }
 
-// carry copies a table from an earlier backup, and makes the new backup's state agree with it.
-func (s *Store) carry(ctx context.Context, t *taken, good schema.Object, from Backup) error {
-	name := good.Ref.Name
-	copied := good
-	copied.Ref, copied.Expires = s.cloneRef(t.backup.ID, name), t.backup.Expires
-	state := s.cloneRef(t.backup.ID, manifest.StateTable)
-	others := slices.DeleteFunc(t.manifest.objects, func(o schema.Object) bool {
-		return o.Ref.Name == name && !o.Kind.IsRoutine()
-	})
-	t.manifest.objects = append(others, good)
-	t.stale = append(t.stale, name)
-	return s.run(ctx, name, sqlgen.DropTable(copied.Ref), sqlgen.CopyTable(s.cloneRef(from.ID, name), copied, false),
-		sqlgen.RecordRows(state, name, good.Rows))
+func (s *Store) restoreCommand(table, backup string, flags ...string) string {
+	words := slices.Concat([]string{strings.TrimSpace("bqflat restore " + table), "--backup", backup, "--in-place"}, flags)
+	if len(s.config.Targets) > 1 {
+		words = append(words, "--merchant", s.target.Merchant)
+	}
+	return strings.Join(words, " ")
+}
+
+// listWithNodes lists the backups, and reads the dataset's nodes, by which a renamed master table is recognised.
+func (s *Store) listWithNodes(ctx context.Context) (Backups, contents, error) {
+	held, _ := discover.Manifest(ctx, s.bq, s.config, s.target) // it still lists the config's nodes
+	all, err := s.List(ctx)
+	return all, contents{nodes: held.Nodes}, err
+}
+
+// Lacking returns those of some tables that no backup has.
+func (s *Store) Lacking(ctx context.Context, tables []string) (lacking []string, err error) {
+	all, live, err := s.listWithNodes(ctx)
+	for _, table := range tables {
+		found, findErr := s.newestCopy(ctx, all, live, table, isAny)
+		if err = cmp.Or(err, findErr); !found.exists() {
+			lacking = append(lacking, table)
+		}
+	}
+	return lacking, err
 }
 
 // RestoreCommands returns the command that brings back each of some tables, if a backup or an export has it.
 func (s *Store) RestoreCommands(ctx context.Context, tables []string) (map[string]string, error) {
 	commands := map[string]string{}
-	offer := func(table string, b Backup, all Backups, flags ...string) {
-		if latest, _ := all.Latest(); latest.ID == b.ID {
-			b.ID = "latest"
-		}
-		words := slices.Concat([]string{"bqflat restore", table, "--backup", b.ID, "--in-place"}, flags)
-		if len(s.config.Targets) > 1 {
-			words = append(words, "--merchant", s.target.Merchant)
-		}
-		commands[table] = strings.Join(words, " ")
-	}
-	holders, err := s.holders(ctx)
+	all, live, err := s.listWithNodes(ctx)
 	for _, table := range tables {
-		if held := holders(table); len(held) > 0 {
-			offer(table, held[0], holders(manifest.StateTable))
+		found, findErr := s.newestCopy(ctx, all, live, table, isAny)
+		if err = cmp.Or(err, findErr); found.exists() {
+			commands[table] = s.restoreCommand(table, all.nameOf(found.backup))
 		}
 	}
 	if len(commands) == len(tables) || s.config.Backup.Export == "" {
 		return commands, err
 	}
 	exports, exportErr := s.ListExports(ctx)
+	if len(exports) == 0 {
+		return commands, cmp.Or(err, exportErr)
+	}
 	newest, found := exports.Latest()
 	if !found {
-		newest, found = exports.first(func(Backup) bool { return true })
+		newest = exports[0]
 	}
-	var m contents
-	if found {
-		m, exportErr = s.contents(ctx, newest, true)
-	}
+	saved, exportErr := s.readManifest(ctx, newest, true)
 	for _, table := range tables {
-		if _, isOffered := commands[table]; !isOffered && m.table(table, nil, nil).Rows > 0 {
-			offer(table, newest, exports, "--from-export")
+		if commands[table] == "" && saved.table(table).Rows > 0 && !slices.Contains(saved.dataset.Unexported, table) {
+			commands[table] = s.restoreCommand(table, exports.nameOf(newest), "--from-export")
 		}
 	}
 	return commands, cmp.Or(err, exportErr)

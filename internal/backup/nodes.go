@@ -2,7 +2,6 @@ package backup
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
@@ -10,76 +9,13 @@ import (
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
-	"github.com/bqflat/bqflat/internal/manifest/discover"
-	"github.com/bqflat/bqflat/internal/manifest/upgrade"
 	"github.com/bqflat/bqflat/internal/outcome"
-	"github.com/bqflat/bqflat/internal/warehouse"
 )
-
-// held reads the nodes and metrics of a dataset that has these objects. One whose manifest is damaged has the more
-// need of a backup or a restore, so that is no error.
-func (s *Store) held(ctx context.Context, dataset config.Target, objects []schema.Object) (manifest.Manifest, error) {
-	stored, err := discover.Stored(ctx, s.bq, dataset)
-	if _, isDamaged := errors.AsType[*outcome.Problem](err); err != nil && !isDamaged {
-		return stored, err
-	}
-	var state manifest.State
-	if _, hasState := stateIn(objects); hasState && stored.Version == 0 {
-		state, _ = discover.State(ctx, s.bq, dataset) // it only adds the views of an earlier release
-	}
-	stored.Nodes = upgrade.Beside(stored, routinesOf(objects), state)
-	return stored, nil
-}
-
-// savedState reads the state table of a backup whose tables end in suffix. It is empty if the backup has none.
-func (s *Store) savedState(ctx context.Context, m contents, suffix string) (manifest.State, error) {
-	if _, isSaved := stateIn(m.objects); !isSaved {
-		return nil, nil
-	}
-	return discover.StateIn(ctx, s.bq, s.cloneRef(suffix, manifest.StateTable))
-}
-
-// readRecords reads the backup's state and nodes. An earlier release stored no nodes, so its procedures tell them.
-func (src *source) readRecords(ctx context.Context) (err error) {
-	s := src.store
-	records := slices.DeleteFunc(slices.Clone(src.manifest.objects), func(o schema.Object) bool {
-		return !o.Kind.HoldsRows() || (o.Ref.Name != manifest.StateTable && o.Ref.Name != manifest.Table)
-	})
-	if err := src.fetch(ctx, records); err != nil {
-		return err
-	}
-	if src.state, err = s.savedState(ctx, src.manifest, src.suffix); err != nil {
-		return err
-	}
-	var stored manifest.Manifest
-	if slices.Contains(namesOf(records), manifest.Table) {
-		parts, err := warehouse.List[manifest.Part](ctx, s.bq, src.rowsOf(manifest.Table))
-		if err != nil {
-			return err
-		}
-		stored, _ = manifest.Parse(parts) // the tables are worth having even if it was damaged
-	}
-	if stored.Version != 0 {
-		src.metrics = &stored.Metrics
-	}
-	src.nodes = upgrade.Beside(stored, routinesOf(src.manifest.objects), src.state)
-	return nil
-}
-
-func routinesOf(objects []schema.Object) map[string]schema.Object {
-	routines := map[string]schema.Object{}
-	for _, o := range objects {
-		if o.Kind.IsRoutine() {
-			routines[o.Ref.Name] = o
-		}
-	}
-	return routines
-}
 
 // definedBy names the object with which a node is restored: a view or a seed itself, or the first of the node's
 // routines that the backup has. An earlier release had fewer.
 func (r *restore) definedBy(n manifest.Node) string {
-	saved, routines := namesOf(r.source.manifest.objects), n.Procedures()
+	saved, routines := namesOf(r.source.objects), n.Procedures()
 	if routines == nil {
 		return n.Name
 	}
@@ -90,7 +26,7 @@ func (r *restore) definedBy(n manifest.Node) string {
 func (r *restore) restoredNodes(restored []string) manifest.Nodes {
 	isRestored := func(n manifest.Node) bool { return slices.Contains(restored, r.definedBy(n)) }
 	saved := r.source.nodes.Where(isRestored)
-	nodes := r.nodes.Where(func(n manifest.Node) bool { return !isRestored(n) && !saved.Has(n.Name) })
+	nodes := r.present.nodes.Where(func(n manifest.Node) bool { return !isRestored(n) && !saved.Has(n.Name) })
 	for _, n := range saved {
 		nodes = append(nodes, r.movedNode(n))
 	}
@@ -101,7 +37,7 @@ func (r *restore) restoredNodes(restored []string) manifest.Nodes {
 		return nil
 	}
 	nodes = nodes.Where(func(n manifest.Node) bool { return isStored(n) || n.Kind.IsVirtual() })
-	order := slices.Concat(r.nodes.Names(), r.source.nodes.Names())
+	order := slices.Concat(r.present.nodes.Names(), r.source.nodes.Names())
 	if len(saved) == len(r.source.nodes) {
 		order = slices.Concat(saved.Names(), order)
 	}
@@ -113,7 +49,7 @@ func (r *restore) restoredNodes(restored []string) manifest.Nodes {
 
 // movedNode makes a node name the dataset that is restored into, as moved does for SQL.
 func (r *restore) movedNode(n manifest.Node) manifest.Node {
-	from := r.source.dataset()
+	from := r.source.origin()
 	n.Reads, n.Writes = slices.Clone(n.Reads), slices.Clone(n.Writes)
 	refs := []*schema.Ref{&n.Source.View, &n.Source.Log, &n.Step.Calls}
 	for _, list := range [][]schema.Ref{n.Reads, n.Writes} {
@@ -138,12 +74,11 @@ func (r *restore) restoreNodes(ctx context.Context) {
 			restored = append(restored, item.Name)
 		}
 	}
-	isStored := func(n manifest.Node) bool { return n.Origin == manifest.Stored }
-	stored := manifest.Manifest{Nodes: r.nodes.Where(isStored), Metrics: r.metrics}
-	wanted := manifest.Manifest{Nodes: r.restoredNodes(restored), Metrics: r.metrics}
+	stored := r.present.stored
+	wanted := manifest.Manifest{Nodes: r.restoredNodes(restored), Metrics: stored.Metrics}
 	// Metrics and dashboards belong to no one node, so they come back only with the whole backup.
-	if len(r.request.Names) == 0 && r.source.metrics != nil {
-		wanted.Metrics = *r.source.metrics
+	if len(r.request.Names) == 0 && r.source.stored.Version != 0 {
+		wanted.Metrics = r.source.stored.Metrics
 	}
 	if len(stored.Nodes)+len(wanted.Nodes) == 0 || slices.Equal(stored.Parts(), wanted.Parts()) {
 		return
@@ -178,7 +113,7 @@ func (r *restore) checkMerchant() error {
 		expected = append([]string{target.Merchant}, expected...)
 	}
 	if expected == nil && r.request.InPlace {
-		expected = r.nodes.Merchants()
+		expected = r.present.nodes.Merchants()
 	}
 	b := r.source.backup
 	if b.Merchant == "" || expected == nil || slices.Contains(expected, b.Merchant) {

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
-	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
@@ -15,7 +13,7 @@ import (
 // Prune drops every backup that is older than the latest whole one, and returns them. It refuses if that would take
 // the only copy of a master table's rows. It leaves exports alone.
 func (s *Store) Prune(ctx context.Context) (Backups, error) {
-	all, err := s.List(ctx)
+	all, live, err := s.listWithNodes(ctx)
 	if err != nil || len(all) == 0 {
 		return nil, err
 	}
@@ -24,24 +22,12 @@ func (s *Store) Prune(ctx context.Context) (Backups, error) {
 		return nil, refuse(outcome.BadRequest, "Make one first, with `bqflat run --mode backup`.",
 			"%s has no whole backup to keep", s.target.Dataset)
 	}
-	if err := s.checkHasMasters(ctx, latest); err != nil {
-		return nil, err
-	}
-	tables, err := s.bq.Tables(ctx, s.target.Backups().Ref(""))
-	if err != nil {
+	if err := s.checkHasMasters(ctx, all, live, latest); err != nil {
 		return nil, err
 	}
 	older := slices.DeleteFunc(all, func(b Backup) bool { return !b.AsOf.Before(latest.AsOf) })
-	return older, cmp.Or(each(len(older), func(i int) error {
-		var drops []string
-		for _, name := range tables {
-			if strings.HasSuffix(name, "__"+older[i].ID) {
-				drops = append(drops, sqlgen.DropTable(s.target.Backups().Ref(name)))
-			}
-		}
-		// The manifest goes last, so that a second try finds what is left.
-		return s.run(ctx, "", append(drops, sqlgen.DropTable(s.manifestRef(older[i].ID)))...)
-	})...)
+	drop := func(_ int, b Backup) error { return s.runOnTables(ctx, b, sqlgen.DropTable) }
+	return older, cmp.Or(warehouse.Each(older, drop)...)
 }
 
 // DropRestored drops the dataset that a restore made beside the real one, and reports whether there was one.
@@ -61,24 +47,20 @@ func (s *Store) DropRestored(ctx context.Context) (bool, error) {
 }
 
 // checkHasMasters makes sure that a backup has all the rows of the master tables, wherever an older one has.
-func (s *Store) checkHasMasters(ctx context.Context, b Backup) error {
-	m, err := s.contents(ctx, b, false)
+func (s *Store) checkHasMasters(ctx context.Context, all Backups, live contents, b Backup) error {
+	saved, err := s.readBackup(ctx, b)
 	if err != nil {
 		return err
 	}
-	state, err := s.savedState(ctx, m, b.ID)
-	if err != nil {
-		return err
-	}
-	held, _ := discover.Manifest(ctx, s.bq, s.config, s.target) // it still lists the config's nodes
-	for _, n := range held.Nodes {
-		if table := m.table(n.Name, held.Nodes, state); !table.IsMaster() || (table.Kind != "" && !table.IsShort()) {
+	for _, n := range live.nodes {
+		table := s.copyOf(n.Name, live, saved)
+		if isMaster := n.Source.KeepsDeleted || table.IsMaster(); !isMaster || (table.Kind != "" && !table.IsShort()) {
 			continue
 		}
-		_, from, err := s.lastGoodCopy(ctx, n.Name)
-		if err != nil || from.ID != "" {
+		good, err := s.newestCopy(ctx, all, live, n.Name, isComplete)
+		if err != nil || good.exists() {
 			return cmp.Or(err, refuse(outcome.BadRequest, "Restore it from that backup, and make a new one.",
-				"the latest backup lacks rows of the master table %s, which the backup %s has", n.Name, from.ID))
+				"the latest backup lacks rows of the master table %s, which the backup %s has", n.Name, good.backup.ID))
 		}
 	}
 	return nil

@@ -75,11 +75,10 @@ type restore struct {
 	request Request
 	source  source
 	into    config.Target
-	// existing, nodes and metrics are what into held at the start. rowPolicies lists its tables that have such a policy.
-	existing    []schema.Object
-	nodes       manifest.Nodes
-	metrics     manifest.Metrics
-	rowPolicies []string
+	// live is the real dataset, and present what into held at the start. In place they are the same.
+	live, present contents
+	// rules has each table with the row access policies and policy tags that it must come back with.
+	rules contents
 	// access is the most that a dataset of restored data may give.
 	access warehouse.Access
 	// tables and definitions are to be written. The rest of what was asked for is in items already.
@@ -95,8 +94,8 @@ func (s *Store) Restore(ctx context.Context, request Request) (Result, error) {
 	if request.InPlace {
 		r.into = s.target
 	}
-	defer r.source.release(ctx)
-	for _, step := range []func(context.Context) error{r.open, r.readDataset, r.choose, r.stageTables, r.ensureDataset} {
+	defer r.source.dropScratch(ctx)
+	for _, step := range []func(context.Context) error{r.open, r.choose, r.stageTables, r.ensureDataset} {
 		if err := step(ctx); err != nil {
 			return Result{}, err
 		}
@@ -105,9 +104,7 @@ func (s *Store) Restore(ctx context.Context, request Request) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("nothing was changed, because what is there could not be backed up: %w", err)
 	}
-	if err := r.restoreTables(ctx); err != nil {
-		return Result{}, err
-	}
+	r.restoreTables(ctx)
 	r.restoreDefinitions(ctx)
 	r.restoreNodes(ctx)
 
@@ -123,68 +120,47 @@ func (s *Store) Restore(ctx context.Context, request Request) (Result, error) {
 	}, nil
 }
 
-// open chooses the backup, and reads its records. An export is loaded among the backups, so their access comes first.
+// open chooses the backup, and reads the datasets. An export is loaded among the backups, so their access comes first.
 func (r *restore) open(ctx context.Context) (err error) {
 	s := r.store
 	if r.source, err = s.open(ctx, r.request.Backup, r.request.FromExport); err != nil {
 		return err
 	}
-	last, err := s.lastDataset(ctx, r.source.all, r.request.FromExport)
+	r.live, err = s.readDataset(ctx, s.target)
+	last := r.live
+	if warehouse.IsNotFound(err) {
+		last, err = s.lastKnown(ctx, r.source.all, r.request.FromExport)
+	}
 	if err != nil {
 		return err
 	}
-	if err := s.ensureBackups(ctx, last); err != nil {
-		return err
-	}
-	backups, err := s.limitAccess(ctx, s.target.Backups(), last.Access)
+	r.access, err = s.limitBackups(ctx, last)
 	if _, isRefusal := errors.AsType[*outcome.Problem](err); err != nil && !isRefusal {
 		return err // a refusal is for the next backup to report
 	}
-	r.access = backups.Access
-	return r.source.readRecords(ctx)
-}
-
-// readDataset reads what the dataset to restore into holds, if it exists.
-func (r *restore) readDataset(ctx context.Context) (err error) {
-	r.existing, err = r.store.bq.Objects(ctx, r.into.Ref(""))
-	if warehouse.IsNotFound(err) {
-		return nil
+	if r.present = r.live; !r.request.InPlace {
+		if r.present, err = s.readDataset(ctx, r.into); err != nil && !warehouse.IsNotFound(err) {
+			return err
+		}
 	}
-	if err != nil {
-		return err
-	}
-	held, err := r.store.held(ctx, r.into, r.existing)
-	r.nodes, r.metrics = held.Nodes, held.Metrics
-	return err
+	return r.source.fetchRecords(ctx)
 }
 
 // choose adds to what was asked for whatever it needs and the dataset lacks, and decides what to write.
 func (r *restore) choose(ctx context.Context) error {
-	names, err := r.source.pick(ctx, r.request.Names)
+	names, err := r.source.pick(ctx, r.request.Names, r.live)
 	if err != nil {
 		return err
 	}
-	if r.request.InPlace && !slices.Contains(namesOf(r.existing), manifest.StateTable) {
+	if r.request.InPlace && !r.present.hasTable(manifest.StateTable) {
 		names = append(names, manifest.StateTable) // only their rows there show apply that the tables are its own
 	}
-	isMissing := func(o schema.Object) bool { _, exists := r.find(o); return !exists }
-	picked := withNeeded(r.source.manifest.objects, names, isMissing)
-	if err := cmp.Or(r.checkBeside(ctx, picked), r.checkMerchant()); err != nil {
+	isMissing := func(o schema.Object) bool { _, exists := r.present.find(o); return !exists }
+	picked := withNeeded(r.source.objects, names, isMissing)
+	if err := cmp.Or(r.checkBeside(ctx, picked), r.checkMerchant(), r.readRules(ctx, picked)); err != nil {
 		return err
 	}
-	hasPolicies := make([]bool, len(picked))
-	errs := each(len(picked), func(i int) (err error) {
-		if present, _ := r.find(picked[i]); present.Kind == schema.TableKind && r.request.InPlace {
-			hasPolicies[i], err = HasRowPolicies(ctx, r.store.bq, present.Ref)
-		}
-		return err
-	})
-	for i, o := range picked {
-		if hasPolicies[i] {
-			r.rowPolicies = append(r.rowPolicies, o.Ref.Name)
-		}
-	}
-	return cmp.Or(cmp.Or(errs...), r.decide(picked))
+	return r.decide(picked)
 }
 
 func (r *restore) nextTables() (tables []schema.Object) {
@@ -192,16 +168,6 @@ func (r *restore) nextTables() (tables []schema.Object) {
 		tables = append(tables, t.next.Object)
 	}
 	return tables
-}
-
-// find returns the object that now has another's name.
-func (r *restore) find(o schema.Object) (schema.Object, bool) {
-	for _, present := range r.existing {
-		if present.Ref.Name == o.Ref.Name && present.Kind.IsRoutine() == o.Kind.IsRoutine() {
-			return present, true
-		}
-	}
-	return schema.Object{}, false
 }
 
 func (r *restore) note(o schema.Object, status Verdict, reason string) {
@@ -226,7 +192,7 @@ func (r *restore) record(o schema.Object, err error) {
 func (r *restore) protect(ctx context.Context) (string, error) {
 	var names []string
 	for _, o := range slices.Concat(r.nextTables(), r.definitions) {
-		if _, exists := r.find(o); exists {
+		if _, exists := r.present.find(o); exists {
 			names = append(names, o.Ref.Name)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
+	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
@@ -16,13 +17,11 @@ import (
 
 // source is a backup that has been opened for a restore.
 type source struct {
-	store    *Store
-	backup   Backup
-	manifest contents
-	state    manifest.State
-	nodes    manifest.Nodes
-	// metrics is nil if the backup does not record any, as one by an earlier release does not.
-	metrics *manifest.Metrics
+	contents
+	store  *Store
+	backup Backup
+	// storedAs maps each table that has been renamed since to its name in the backup.
+	storedAs map[string]string
 	// all are the backups that it was chosen from.
 	all Backups
 	// now is BigQuery's time as the restore began.
@@ -39,7 +38,7 @@ type source struct {
 
 func (s *Store) open(ctx context.Context, wanted string, fromExport bool) (source, error) {
 	wanted = strings.ToLower(strings.TrimSpace(wanted))
-	src := source{store: s, isExport: fromExport, scratchID: outcome.NewID(time.Now())}
+	src := source{store: s, isExport: fromExport, storedAs: map[string]string{}, scratchID: outcome.NewID(time.Now())}
 	list := s.List
 	if fromExport {
 		list = s.ListExports
@@ -65,32 +64,51 @@ func (s *Store) open(ctx context.Context, wanted string, fromExport bool) (sourc
 	if src.now, err = s.now(ctx); err != nil {
 		return src, err
 	}
-	src.manifest, err = s.contents(ctx, src.backup, fromExport)
+	src.contents, err = s.readManifest(ctx, src.backup, fromExport)
 	return src, err
 }
 
-// dataset is the one that the backup was made of.
-func (src *source) dataset() schema.Ref {
+// origin is the dataset that the backup was made of.
+func (src *source) origin() schema.Ref {
 	return schema.Ref{Project: src.backup.Project, Dataset: src.backup.Dataset}
 }
 
-func (src *source) rowsOf(table string) schema.Ref { return src.store.cloneRef(src.suffix, table) }
+func (src *source) storedName(table string) string { return cmp.Or(src.storedAs[table], table) }
 
-func stateIn(objects []schema.Object) (schema.Object, bool) {
-	for _, o := range objects {
-		if o.Ref.Name == manifest.StateTable && o.Kind.HoldsRows() {
-			return o, manifest.IsState(o)
-		}
+// rowsOf is the table among the backups that has a table's saved rows.
+func (src *source) rowsOf(table string) schema.Ref {
+	return src.store.cloneRef(src.suffix, src.storedName(table))
+}
+
+// fetchRecords reads the backup's state and nodes.
+func (src *source) fetchRecords(ctx context.Context) error {
+	records := slices.DeleteFunc(slices.Clone(src.objects), func(o schema.Object) bool {
+		return !o.Kind.HoldsRows() || (o.Ref.Name != manifest.StateTable && o.Ref.Name != manifest.Table)
+	})
+	if err := src.fetch(ctx, records); err != nil {
+		return err
 	}
-	return schema.Object{}, false
+	return src.readRecords(ctx, src.store.bq, src.rowsOf)
+}
+
+// followRename gives a master table in the backup the name that it has now, if the user asks for it by that.
+func (src *source) followRename(name string, live contents) {
+	old := src.store.copyOf(name, live, src.contents)
+	if old.Kind == "" || old.Ref.Name == name {
+		return
+	}
+	src.storedAs[name] = old.Ref.Name
+	table, node := old.Object, old.Node
+	table.Ref.Name, node.Name = name, name
+	src.put(table, src.hasRowPolicies(old.Ref.Name))
+	src.nodes = append(src.nodes.Where(func(n manifest.Node) bool { return n.Name != name }), node)
 }
 
 // pick returns the names of the objects that the user means, or of all when there are none.
-func (src *source) pick(ctx context.Context, names []string) ([]string, error) {
+func (src *source) pick(ctx context.Context, names []string, live contents) ([]string, error) {
 	if len(names) == 0 {
-		return namesOf(withoutScratch(src.manifest.objects)), nil
+		return namesOf(src.withoutScratch()), nil
 	}
-	valid := namesOf(src.manifest.objects)
 	var picked []string
 	for _, requested := range names {
 		name := strings.TrimSpace(requested)
@@ -98,53 +116,59 @@ func (src *source) pick(ctx context.Context, names []string) ([]string, error) {
 		if ref, err := schema.ParseRef(name, here); err == nil && ref.Sibling("") == here {
 			name = ref.Name
 		}
-		at := slices.Index(valid, name)
-		if at < 0 {
-			at = slices.IndexFunc(valid, func(v string) bool { return strings.EqualFold(v, name) })
-		}
-		if at < 0 {
-			return nil, refuse(outcome.UnknownTable, src.elsewhere(ctx, name)+"It has: "+strings.Join(valid, ", ")+".",
+		name = spelledAs(name, slices.Concat(namesOf(src.objects), live.nodes.Names()))
+		src.followRename(name, live)
+		if valid := namesOf(src.objects); !slices.Contains(valid, name) {
+			return nil, refuse(outcome.UnknownTable,
+				src.elsewhere(ctx, name, live)+"It has: "+strings.Join(valid, ", ")+".",
 				"the backup %s has no %.100q; %s", src.backup.ID, requested, suggest.Hint(name, valid))
 		}
-		picked = append(picked, valid[at])
+		if src.isUnexported(name) {
+			return nil, refuse(outcome.BadRequest, "Restore it without --from-export.",
+				"the export of %s leaves out %s, because files cannot keep its access rules", src.backup.ID, name)
+		}
+		picked = append(picked, name)
 	}
 	return picked, nil
 }
 
-// elsewhere names the newest backup that has a table. One that was dropped last week is not in the latest.
-func (src *source) elsewhere(ctx context.Context, table string) string {
-	holders, _ := src.store.holders(ctx) // this only adds to a refusal
-	b, found := holders(table).first(func(b Backup) bool { return b.ID != src.backup.ID })
-	if !found {
-		return ""
+// spelledAs corrects the case of a name that is not among the known ones as it is.
+func spelledAs(name string, known []string) string {
+	at := slices.IndexFunc(known, func(k string) bool { return strings.EqualFold(k, name) })
+	if at < 0 || slices.Contains(known, name) {
+		return name
 	}
-	return "For that table, use --backup " + b.ID + ". Or choose from this one. "
+	return known[at]
 }
 
-func namesOf(objects []schema.Object) []string {
-	var names []string
-	for _, o := range objects {
-		names = append(names, o.Ref.Name)
+func (src *source) isUnexported(table string) bool {
+	return src.isExport && slices.Contains(src.dataset.Unexported, src.storedName(table))
+}
+
+// elsewhere names the newest backup that has a table. One that was dropped last week is not in the latest.
+func (src *source) elsewhere(ctx context.Context, table string, live contents) string {
+	all, _ := src.store.List(ctx) // this only adds to a refusal
+	found, _ := src.store.newestCopy(ctx, all, live, table, isAny)
+	if !found.exists() {
+		return ""
 	}
-	return names
+	return "For that table, use --backup " + found.backup.ID + ". Or choose from this one. "
 }
 
 // fetch makes sure that the rows of the tables are all there, before anything is replaced by them.
 func (src *source) fetch(ctx context.Context, tables []schema.Object) error {
 	for _, o := range tables {
 		if src.isExport {
-			src.scratch = append(src.scratch, src.rowsOf(o.Ref.Name))
+			src.scratch = append(src.scratch, src.rowsOf(o.Ref.Name), src.filesOf(o.Ref.Name))
 		}
 	}
-	return cmp.Or(each(len(tables), func(i int) error {
-		o := tables[i]
-		ref := src.rowsOf(o.Ref.Name)
+	return cmp.Or(warehouse.Each(tables, func(_ int, o schema.Object) error {
 		if src.isExport {
-			if err := src.store.load(ctx, src.backup, o, ref, src.now.Add(scratchLife)); err != nil {
+			if err := src.load(ctx, o); err != nil {
 				return err
 			}
 		}
-		copied, err := src.store.bq.Table(ctx, ref)
+		copied, err := src.store.bq.Table(ctx, src.rowsOf(o.Ref.Name))
 		switch {
 		case warehouse.IsNotFound(err):
 			return damaged(src.backup, "its copy of %s is gone", o.Ref.Name)
@@ -155,10 +179,28 @@ func (src *source) fetch(ctx context.Context, tables []schema.Object) error {
 	})...)
 }
 
-// release drops the tables that the restore worked in.
-func (src *source) release(ctx context.Context) {
-	each(len(src.scratch), func(i int) error {
-		src.store.discard(ctx, src.scratch[i])
-		return nil
-	})
+// filesOf is the table that a table's exported files are loaded into, with the types that they have.
+func (src *source) filesOf(table string) schema.Ref {
+	return src.store.cloneRef(src.suffix+"_files", table)
+}
+
+// load makes of a table's files what its clone was: the same columns, layout and rows.
+func (src *source) load(ctx context.Context, o schema.Object) error {
+	s, name, expires := src.store, o.Ref.Name, src.now.Add(scratchLife)
+	if err := s.bq.CreateEmpty(ctx, src.rowsOf(name), o, expires); err != nil || o.Rows == 0 {
+		return err
+	}
+	err := s.run(ctx, name, sqlgen.LoadFiles(src.filesOf(name), s.tableFiles(src.backup.ID, src.storedName(name)), expires))
+	if warehouse.IsMissingFiles(err) {
+		return damaged(src.backup, "the files of %s are gone", name)
+	}
+	if err != nil {
+		return err
+	}
+	return s.run(ctx, name, sqlgen.MoveLoadedRows(src.filesOf(name), src.rowsOf(name), o.Fields))
+}
+
+// dropScratch drops the tables that the restore worked in. They expire in any case.
+func (src *source) dropScratch(ctx context.Context) {
+	warehouse.Each(src.scratch, func(_ int, ref schema.Ref) error { return src.store.run(ctx, "", sqlgen.DropTable(ref)) })
 }

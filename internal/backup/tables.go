@@ -5,20 +5,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/manifest"
-	"github.com/bqflat/bqflat/internal/manifest/discover"
+	"github.com/bqflat/bqflat/internal/warehouse"
 	"github.com/bqflat/bqflat/internal/warehouse/grace"
 )
-
-// liveState returns the state table that runs are using, if the restore is in place and there is one.
-func (r *restore) liveState() (schema.Object, bool) {
-	state, exists := stateIn(r.existing)
-	return state, exists && r.request.InPlace
-}
 
 // savedRows describes the table among the backups that has a table's saved rows.
 func (r *restore) savedRows(t tableRestore) schema.Object {
@@ -36,7 +31,7 @@ func (r *restore) stageTables(ctx context.Context) error {
 	var saved []schema.Object
 	for _, t := range r.tables {
 		if t.saved.Ref.Name != manifest.StateTable { // it has been read
-			saved = append(saved, t.saved.Object)
+			saved = append(saved, r.source.table(t.saved.Ref.Name).Object)
 		}
 		if t.method == byRebuild {
 			r.source.scratch = append(r.source.scratch, r.rebuiltRows(t).Ref)
@@ -45,7 +40,7 @@ func (r *restore) stageTables(ctx context.Context) error {
 	if err := r.source.fetch(ctx, saved); err != nil {
 		return err
 	}
-	return cmp.Or(each(len(r.tables), func(i int) error { return r.rebuild(ctx, r.tables[i]) })...)
+	return cmp.Or(warehouse.Each(r.tables, func(_ int, t tableRestore) error { return r.rebuild(ctx, t) })...)
 }
 
 func (r *restore) rebuild(ctx context.Context, t tableRestore) error {
@@ -58,13 +53,9 @@ func (r *restore) rebuild(ctx context.Context, t tableRestore) error {
 	}
 	var newer string
 	if t.key != nil {
-		present := t.present.Object
-		present.Fields = slices.DeleteFunc(slices.Clone(present.Fields), func(f schema.Field) bool {
-			return slices.Contains(t.redefined, f.Name)
-		})
-		newer = sqlgen.RefillTable(present, rebuilt, nil)
+		newer = sqlgen.RefillTable(t.newer.Object, rebuilt, nil, t.newer.StoredAs)
 	}
-	err := r.store.run(ctx, t.next.Ref.Name, newer, sqlgen.RefillTable(r.savedRows(t), rebuilt, t.key))
+	err := r.store.run(ctx, t.next.Ref.Name, newer, sqlgen.RefillTable(r.savedRows(t), rebuilt, t.key, t.saved.StoredAs))
 	if err != nil {
 		return fmt.Errorf("nothing was changed, because the rows of %s could not be converted: %w", t.next.Ref.Name, err)
 	}
@@ -76,7 +67,7 @@ func (r *restore) statements(t tableRestore) []string {
 	from, next := r.savedRows(t), t.next.Object
 	switch t.method {
 	case byRefill:
-		return []string{sqlgen.RefillTable(from, next, t.key)}
+		return []string{sqlgen.RefillTable(from, next, t.key, t.saved.StoredAs)}
 	case byRebuild:
 		from = r.rebuiltRows(t)
 	}
@@ -93,17 +84,13 @@ func (r *restore) statements(t tableRestore) []string {
 // besideExpiry is when a table that was restored beside the dataset expires. No refresh erases a customer from it.
 func (r *restore) besideExpiry() time.Time { return r.source.now.Add(r.store.config.Backup.Keep) }
 
-func (r *restore) restoreTables(ctx context.Context) error {
-	state, isLive := r.liveState()
-	if !isLive {
+func (r *restore) restoreTables(ctx context.Context) {
+	state, hasState := r.present.stateTable()
+	if !hasState || !r.request.InPlace {
 		r.restoreWithState(ctx)
-		return nil
+		return
 	}
-	rows, err := discover.State(ctx, r.store.bq, r.into)
-	if err != nil {
-		return err
-	}
-	isTracked := func(name string) bool { return len(slices.Concat(rows, r.source.state).Rows(name)) > 0 }
+	isTracked := func(name string) bool { return len(slices.Concat(r.present.state, r.source.state).Rows(name)) > 0 }
 	// One at a time: each script writes the state, and BigQuery locks by table.
 	for _, t := range r.tables {
 		// The state row is given up before, in case the script stops, and after, in case a refresh came between.
@@ -131,7 +118,6 @@ func (r *restore) restoreTables(ctx context.Context) error {
 		}
 		return err != nil
 	})
-	return nil
 }
 
 // trustColumn is NULL in a state row that does not count as loaded.
@@ -141,13 +127,14 @@ const trustColumn = "bqflat_updated_at"
 // hand-written procedure goes on from.
 func (r *restore) rewind(live schema.Object, name string, isLoaded bool) string {
 	var columns []string
-	saved, isSaved := stateIn(r.source.manifest.objects)
+	saved, isSaved := r.source.stateTable()
 	for _, f := range saved.Fields {
-		if _, isShared := live.Fields.Find(f.Name); isSaved && isShared && (isLoaded || f.Name != trustColumn) {
+		_, isShared := live.Fields.Find(f.Name)
+		if isSaved && isShared && !strings.EqualFold(f.Name, "table_name") && (isLoaded || f.Name != trustColumn) {
 			columns = append(columns, f.Name)
 		}
 	}
-	return sqlgen.RewindState(name, live.Ref, r.source.rowsOf(manifest.StateTable), columns)
+	return sqlgen.RewindState(name, r.source.storedName(name), live.Ref, r.source.rowsOf(manifest.StateTable), columns)
 }
 
 // replace runs a table's script. One that stopped after its copy must not leave the state vouching for the table.
@@ -171,7 +158,7 @@ func (r *restore) replace(ctx context.Context, t tableRestore, before, after str
 func (r *restore) restoreWithState(ctx context.Context) {
 	isState := func(t tableRestore) bool { return t.next.Ref.Name == manifest.StateTable }
 	tables := slices.DeleteFunc(slices.Clone(r.tables), isState)
-	errs := each(len(tables), func(i int) error { return r.replace(ctx, tables[i], "", "") })
+	errs := warehouse.Each(tables, func(_ int, t tableRestore) error { return r.replace(ctx, t, "", "") })
 	trusted := append(namesOf(r.definitions), manifest.LockRow)
 	for i, t := range tables {
 		r.record(t.next.Object, errs[i])

@@ -16,73 +16,52 @@ import (
 
 // taken is a backup that has been made.
 type taken struct {
-	backup   Backup
-	manifest contents
-	nodes    manifest.Nodes
+	backup Backup
+	// live is the dataset, and saved what the backup has of it.
+	live, saved contents
 	// missed are the tables that could not be copied, and stale those whose copy is of another moment than the state.
 	missed   map[string]error
 	stale    []string
-	warnings map[string]outcome.Problem
+	warnings map[string][]outcome.Problem
 }
 
-// take backs up the objects that it chooses. A table that cannot be copied leaves the backup partial.
+func (t *taken) warn(table string, p outcome.Problem) {
+	t.warnings[table] = append(t.warnings[table], p)
+}
+
+// take clones the objects that it chooses, and leaves the backup to be finished.
 func (s *Store) take(
-	ctx context.Context, id string, cause Cause, choose func([]schema.Object, manifest.Nodes) []schema.Object,
-) (taken, error) {
-	t := taken{missed: map[string]error{}, warnings: map[string]outcome.Problem{}}
-	dataset, err := s.bq.Dataset(ctx, s.target.Ref(""))
-	if err != nil {
-		return t, err
+	ctx context.Context, id string, cause Cause, choose func(contents) []schema.Object,
+) (t *taken, err error) {
+	t = &taken{missed: map[string]error{}, warnings: map[string][]outcome.Problem{}}
+	if t.live, err = s.readDataset(ctx, s.target); err != nil {
+		return nil, err
 	}
-	objects, err := s.bq.Objects(ctx, s.target.Ref(""))
-	if err != nil {
-		return t, err
+	if _, err := s.limitBackups(ctx, t.live); err != nil {
+		return nil, err
 	}
-	t.manifest.dataset.Dataset = dataset
-	held, err := s.held(ctx, s.target, objects)
-	if err != nil {
-		return t, err
-	}
-	t.nodes = held.Nodes
-	if err := s.ensureBackups(ctx, dataset); err != nil {
-		return t, err
-	}
-	if _, err := s.limitAccess(ctx, s.target.Backups(), dataset.Access); err != nil {
-		return t, err
-	}
-	if t.backup, err = s.begin(ctx, id, cause, s.merchantOf(t.nodes)); err != nil {
-		return t, err
+	if t.backup, err = s.begin(ctx, id, cause, s.merchantOf(t.live.nodes)); err != nil {
+		return nil, err
 	}
 
-	objects = choose(objects, t.nodes)
+	objects := choose(t.live)
 	clones := make([]cloned, len(objects))
-	errs := each(len(objects), func(i int) (err error) {
-		clones[i], err = s.clone(ctx, t.backup, objects[i])
+	errs := warehouse.Each(objects, func(i int, o schema.Object) (err error) {
+		clones[i], err = s.clone(ctx, t, o)
 		return err
 	})
-	if ctx.Err() != nil {
-		return t, context.Cause(ctx)
-	}
+	t.saved = contents{dataset: t.live.dataset, nodes: t.live.nodes}
 	for i, c := range clones {
-		name := objects[i].Ref.Name
 		if errs[i] != nil {
-			t.missed[name] = errs[i]
+			t.missed[objects[i].Ref.Name] = errs[i]
 			continue
 		}
-		t.manifest.objects = append(t.manifest.objects, c.Object)
-		if c.hasRowPolicies {
-			t.manifest.dataset.RowPolicies = append(t.manifest.dataset.RowPolicies, name)
-		}
+		t.saved.objects = append(t.saved.objects, c.Object)
 		if c.isLate {
-			t.stale = append(t.stale, name)
+			t.stale = append(t.stale, c.Ref.Name)
 		}
 	}
-	if cause == ByRun {
-		if err := s.keepGoodCopies(ctx, &t); err != nil {
-			return t, err
-		}
-	}
-	return t, s.finish(ctx, &t)
+	return t, context.Cause(ctx)
 }
 
 // now reads BigQuery's clock, by which tables expire.
@@ -118,22 +97,21 @@ func (s *Store) begin(ctx context.Context, id string, cause Cause, merchant stri
 // cloned is an object as a backup has it. A late clone is of some seconds after the backup's moment.
 type cloned struct {
 	schema.Object
-	hasRowPolicies, isLate bool
+	isLate bool
 }
 
 // historyDenial matches a refusal of time travel, which a table gets for ever once it has had a row access policy.
 var historyDenial = regexp.MustCompile(`(?i)row.?(level|access)|time.?travel`)
 
-func (s *Store) clone(ctx context.Context, b Backup, o schema.Object) (c cloned, err error) {
+func (s *Store) clone(ctx context.Context, t *taken, o schema.Object) (c cloned, err error) {
 	if c.Object = o; !o.Kind.HoldsRows() {
 		return c, nil
 	}
-	if c.hasRowPolicies, err = HasRowPolicies(ctx, s.bq, o.Ref); err != nil {
-		return c, err
-	}
+	b := t.backup
 	to := s.cloneRef(b.ID, o.Ref.Name)
 	err = s.run(ctx, o.Ref.Name, sqlgen.CloneTable(o, to, b.AsOf, b.Expires))
-	if c.isLate = warehouse.IsDenied(err) && (c.hasRowPolicies || historyDenial.MatchString(err.Error())); c.isLate {
+	c.isLate = warehouse.IsDenied(err) && (t.live.hasRowPolicies(o.Ref.Name) || historyDenial.MatchString(err.Error()))
+	if c.isLate {
 		err = s.run(ctx, o.Ref.Name, sqlgen.CloneTable(o, to, time.Time{}, b.Expires))
 	}
 	if err != nil {
@@ -146,9 +124,10 @@ func (s *Store) clone(ctx context.Context, b Backup, o schema.Object) (c cloned,
 	return c, err
 }
 
+// finish writes the manifest. A table that was missed leaves the backup partial.
 func (s *Store) finish(ctx context.Context, t *taken) error {
-	statements := sqlgen.FillManifest(s.manifestRef(t.backup.ID), t.manifest.rows(s.target.Dataset))
-	state, _ := stateIn(t.manifest.objects)
+	statements := sqlgen.FillManifest(s.manifestRef(t.backup.ID), t.saved.rows(s.target.Dataset))
+	state, _ := t.saved.stateTable()
 	if _, hasTrust := state.Fields.Find(trustColumn); hasTrust && t.stale != nil {
 		statements = append(statements, sqlgen.OweLoads(s.cloneRef(t.backup.ID, manifest.StateTable), t.stale))
 	}
@@ -157,7 +136,7 @@ func (s *Store) finish(ctx context.Context, t *taken) error {
 			return err
 		}
 	}
-	t.backup.count(t.manifest)
+	t.backup.count(t.saved)
 	t.backup.Status = Whole
 	if len(t.missed) > 0 {
 		t.backup.Status = Partial
@@ -166,7 +145,7 @@ func (s *Store) finish(ctx context.Context, t *taken) error {
 }
 
 // shortfall is the problem of a backup that lacks tables, or nil.
-func (s *Store) shortfall(t taken) error {
+func (s *Store) shortfall(t *taken) error {
 	if len(t.missed) == 0 {
 		return nil
 	}
@@ -180,16 +159,19 @@ func (s *Store) shortfall(t taken) error {
 // all of those that exist. Their state, their nodes and the routines that those need go with them.
 func (s *Store) Protect(ctx context.Context, cause Cause, names []string) (Backup, error) {
 	isNamed := func(name string) bool { return slices.Contains(names, name) }
-	choose := func(objects []schema.Object, nodes manifest.Nodes) []schema.Object {
+	choose := func(live contents) []schema.Object {
 		wanted := append([]string{manifest.StateTable, manifest.Table}, names...)
-		for _, n := range nodes {
+		for _, n := range live.nodes {
 			if slices.ContainsFunc(append(n.Procedures(), n.Name), isNamed) {
 				wanted = append(wanted, n.Procedures()...)
 			}
 		}
-		return withNeeded(objects, wanted, func(o schema.Object) bool { return o.Kind.IsRoutine() })
+		return withNeeded(live.objects, wanted, func(o schema.Object) bool { return o.Kind.IsRoutine() })
 	}
 	t, err := s.take(ctx, outcome.NewID(time.Now()), cause, choose)
+	if err == nil {
+		err = s.finish(ctx, t)
+	}
 	if err != nil {
 		return Backup{}, err
 	}
@@ -197,8 +179,8 @@ func (s *Store) Protect(ctx context.Context, cause Cause, names []string) (Backu
 }
 
 // withoutScratch leaves out apply's lock, staging tables and old copies. No refresh erases a customer from a copy.
-func withoutScratch(objects []schema.Object) []schema.Object {
-	return slices.DeleteFunc(slices.Clone(objects), func(o schema.Object) bool {
+func (c contents) withoutScratch() []schema.Object {
+	return slices.DeleteFunc(slices.Clone(c.objects), func(o schema.Object) bool {
 		return manifest.IsScratch(o.Ref.Name) || o.Ref.Name == manifest.ApplyLock
 	})
 }

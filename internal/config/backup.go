@@ -19,6 +19,8 @@ type Backup struct {
 	Keep      time.Duration
 	// Export is a folder in Cloud Storage, as gs://bucket/path without a final slash, or "".
 	Export string
+	// ExportRestricted says whether to export tables with row access policies or policy tags. It is nil if not given.
+	ExportRestricted *bool
 }
 
 // Bucket is the bucket of Export, or "".
@@ -61,6 +63,9 @@ func (r *reader) backup(top map[string]ast.Node) Backup {
 	f := r.fields(n, backupKeys)
 	if keep := r.duration("keep", r.text(f["keep"]), parseKeep); keep > 0 {
 		b.Keep = keep
+	}
+	if choice := f["export_restricted"]; r.value(choice) != nil {
+		b.ExportRestricted = new(r.isOn("export_restricted", choice))
 	}
 	if export := r.text(f["export"]); export.Value != "" {
 		var err error

@@ -184,4 +184,5 @@ var stepKeys = Keys{
 var backupKeys = Keys{
 	{"keep", scalar, "How long a backup lasts, such as 30d"},
 	{"export", scalar, "A folder in Cloud Storage for Parquet copies, as gs://bucket/path"},
+	{"export_restricted", scalar, "true also exports tables with row access policies or policy tags, without those"},
 }

@@ -10,12 +10,22 @@ import (
 )
 
 // WithFields returns a table's description with other columns. One that keeps its type keeps its other options too.
+// The layout is written again, since its columns may have new names.
 func WithFields(o schema.Object, fields schema.Fields) (schema.Object, error) {
 	table, err := decode[api.Table](o)
 	if err != nil {
 		return o, err
 	}
 	table.Schema = &api.TableSchema{Fields: apiColumns(fields, o.Fields, table.Schema.Fields)}
+	if table.Clustering != nil {
+		table.Clustering.Fields = o.Cluster
+	}
+	if p := table.TimePartitioning; p != nil && p.Field != "" {
+		p.Field = o.Partitioning.Column
+	}
+	if p := table.RangePartitioning; p != nil {
+		p.Field = o.Partitioning.Column
+	}
 	o.Fields, o.Definition = fields, encode(&table)
 	return o, nil
 }

@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -17,8 +18,20 @@ import (
 // Nothing in this file runs a job. It uses the REST client, because the client
 // library drops parts of a definition and cannot turn a procedure's strict mode off.
 
-// Parallel is how many requests or small jobs one caller should have under way.
-const Parallel = 8
+// Each works on some items side by side, as many at a time as one caller should, and returns the error of each.
+func Each[T any](items []T, work func(i int, item T) error) []error {
+	errs := make([]error, len(items))
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i, item := range items {
+		group.Go(func() error {
+			errs[i] = work(i, item)
+			return nil
+		})
+	}
+	_ = group.Wait() // each failure is in errs
+	return errs
+}
 
 // rest is call for the REST client, which never pauses by itself before another try.
 func rest[T any](ctx context.Context, c *Client, request func(context.Context, *api.Service) (T, error)) (T, error) {
@@ -74,22 +87,17 @@ func (c *Client) objects(ctx context.Context, ref schema.Ref, tables []string) (
 	slices.Sort(routines)
 
 	objects := make([]schema.Object, len(tables)+len(routines))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(Parallel)
-	for i, name := range slices.Concat(tables, routines) {
+	errs := Each(slices.Concat(tables, routines), func(i int, name string) (err error) {
 		describe := c.Table
 		if i >= len(tables) {
 			describe = c.Procedure
 		}
-		group.Go(func() (err error) {
-			objects[i], err = describe(ctx, ref.Sibling(name))
-			if IsNotFound(err) {
-				return nil // dropped since it was listed
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+		if objects[i], err = describe(ctx, ref.Sibling(name)); IsNotFound(err) {
+			return nil // dropped since it was listed
+		}
+		return err
+	})
+	if err := cmp.Or(errs...); err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(objects, func(o schema.Object) bool { return o.Kind == "" }), nil

@@ -33,6 +33,18 @@ func CloneTable(from schema.Object, to schema.Ref, asOf, expires time.Time) stri
 	return render("clone_table", clone)
 }
 
+// SetExpiry gives a table an expiry, or takes it away if expires is zero.
+func SetExpiry(table schema.Ref, expires time.Time) string {
+	return fmt.Sprintf("ALTER TABLE %s SET OPTIONS (expiration_timestamp = %s);", quoteRef(table), expiry(expires))
+}
+
+func expiry(t time.Time) string {
+	if t.IsZero() {
+		return "NULL"
+	}
+	return timestamp(t)
+}
+
 // ReadHistory is a query that only those may run who may use time travel on a table.
 func ReadHistory(table schema.Ref) string {
 	return fmt.Sprintf("SELECT 1 FROM %s FOR SYSTEM_TIME AS OF CURRENT_TIMESTAMP()", quoteRef(table))

@@ -20,35 +20,31 @@ func DropDataset(ref schema.Ref) string {
 
 // CopyTable makes to of another table's columns and rows. It gets its own description, labels and expiries.
 func CopyTable(from schema.Ref, to schema.Object, replace bool) string {
-	expires := "NULL"
-	if !to.Expires.IsZero() {
-		expires = timestamp(to.Expires)
-	}
 	return render("copy_table", struct {
 		From    schema.Ref
 		To      schema.Object
 		Replace bool
 		Expires string
-	}{from, to, replace, expires})
+	}{from, to, replace, expiry(to.Expires)})
 }
 
 // RefillTable gives a table the rows of another, in its own types, and leaves its access rules alone. With a key,
-// the rows stay whose keys the other table lacks.
-func RefillTable(from, to schema.Object, key []string) string {
+// the rows stay whose keys the other table lacks. storedAs has the other table's own names of renamed columns.
+func RefillTable(from, to schema.Object, key []string, storedAs map[string]string) string {
 	return render("refill_table", struct {
 		castColumns
 		From, To schema.Ref
 		Key      []string
-	}{cast(from.Fields, to.Fields, nil), from.Ref, to.Ref, key})
+	}{cast(from.Fields, to.Fields, storedAs), from.Ref, to.Ref, key})
 }
 
-// RewindState gives a table the state row that a backup has for it, if any, in some of its columns.
-func RewindState(table string, state, saved schema.Ref, columns []string) string {
+// RewindState gives a table the state row that a backup has under the name savedAs, if any, in some of its columns.
+func RewindState(table, savedAs string, state, saved schema.Ref, columns []string) string {
 	return render("rewind_state", struct {
-		Table        string
-		State, Saved schema.Ref
-		Columns      []string
-	}{table, state, saved, columns})
+		Table, SavedAs string
+		State, Saved   schema.Ref
+		Columns        []string
+	}{table, savedAs, state, saved, columns})
 }
 
 // OweLoads makes the state rows of some tables stop counting as loaded, and keeps the rest of those rows.

@@ -90,14 +90,19 @@ func (w *world) wantRowPolicies(dataset string, want int) {
 	}
 }
 
-func TestNoRestoreOrSwapRemovesARowPolicyUnasked(t *testing.T) {
-	t.Parallel()
-	w := newShop(t, shop+exported)
-	before := w.backUp()
+func (w *world) addRowPolicy() {
+	w.T.Helper()
 	_, err := w.rowPolicies().Insert(rig.Project, rig.Dataset, "orders", &api.RowAccessPolicy{
 		RowAccessPolicyReference: &api.RowAccessPolicyReference{PolicyId: "all"}, FilterPredicate: "TRUE",
 	}).Do()
 	w.Must(err)
+}
+
+func TestNoRestoreOrSwapRemovesARowPolicyUnasked(t *testing.T) {
+	t.Parallel()
+	w := newShop(t, shop+strings.Replace(exported, "}", ", export_restricted: true}", 1))
+	before := w.backUp()
+	w.addRowPolicy()
 
 	// A data editor may neither list the policies nor read the table's past.
 	const table = "Table your-project:ultracart_flat.orders"

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bqflat/bqflat/internal/e2e/rig"
 	"github.com/bqflat/bqflat/internal/sandbox"
@@ -101,4 +102,50 @@ func TestAModelAndItsColumnsCanBeRenamed(t *testing.T) {
 	w.WantRows("SELECT SUM(orders) FROM ultracart_flat.stages", "12")
 	w.WantRows("SELECT COUNT(*) FROM ultracart_flat.recent", "2")
 	w.wantRunHeals()
+}
+
+func TestARenamedMasterTableIsRestoredFromABackupWithItsOldNames(t *testing.T) {
+	t.Parallel()
+	const unmarked = "spend: {from: ads, cluster_by: [amount], columns: [{name: amount, path: cost}]}"
+	w := newMaster(t, strings.Replace(master, "[cost]", "[cost], cluster_by: [cost]", 1)+exported)
+	w.backUp()
+	w.reconfigure(costsTable, strings.Replace(spendTable, "from: ads", "cluster_by: [amount], from: ads", 1))
+	w.Apply()
+	w.reconfigure(costsTable, unmarked)
+	if report := w.CLI("doctor").Stdout; strings.Contains(report, "no_backup") {
+		t.Errorf("doctor finds no backup:\n%s", report)
+	}
+
+	w.SQL("TRUNCATE TABLE ultracart_flat.spend")
+	w.WantStatuses(w.Run("spend"), "spend failed:row_guard")
+	w.WantExit(0, "restore", "spend", "--backup", "latest", "--in-place", "--export", "gs://acme-backups/bqflat")
+	w.wantSpend()
+	w.wantRunHeals()
+
+	w.Box.Advance(8 * 24 * time.Hour) // the rebuild's old copy expires
+	w.SQL("DROP TABLE ultracart_flat.spend")
+	w.WantText(w.WantExit(2, "apply"), "`bqflat restore spend --backup latest --in-place`")
+	w.WantExit(0, "restore", "spend", "--backup", "latest", "--in-place")
+	w.wantSpend()
+	w.wantRunHeals()
+
+	// The next backup holds the good copy, under the new names, so the old one may go.
+	w.SQL("TRUNCATE TABLE ultracart_flat.spend")
+	w.WantText(w.WantExit(0, "run", "--mode", "backup"), "this backup holds its copy")
+	w.WantText(w.WantExit(0, "backups", "--prune"), "older backups dropped: 2")
+	w.WantExit(0, "restore", "spend", "--backup", "latest", "--in-place")
+	w.wantSpend()
+	w.wantRunHeals()
+}
+
+func TestUndoingTheRenameOfAColumnKeepsItsNewerValues(t *testing.T) {
+	t.Parallel()
+	w := newMaster(t, master)
+	w.backUp()
+	w.Config(strings.NewReplacer("[cost]", "[{name: amount, path: cost, renamed_from: cost}]", "if: cost", "if: amount").
+		Replace(master))
+	w.Apply()
+	w.gain("4")
+	w.WantExit(0, "restore", "--backup", "latest", "--in-place")
+	w.wantCosts("1|10", "2|20", "3|30", "4|40")
 }

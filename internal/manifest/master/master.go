@@ -21,6 +21,8 @@ type Table struct {
 	Node manifest.Node
 	// State is the dataset's, which records how many rows the last refresh left.
 	State manifest.State
+	// StoredAs maps each column that WithNamesOf has renamed to its name in the table.
+	StoredAs map[string]string
 }
 
 // Identity is the table's master label, which changes with its key or its array. Other tables have none.

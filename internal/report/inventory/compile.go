@@ -6,29 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bqflat/bqflat/internal/bqsql/routine"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
-// compileAll dry-runs each view and routine, which is free.
-func compileAll(ctx context.Context, bq *warehouse.Client, objects []schema.Object, entries []Entry) {
-	var group errgroup.Group
-	group.SetLimit(warehouse.Parallel)
-	for i, o := range objects {
-		if o.SQL != "" {
-			group.Go(func() error {
-				entries[i].Compiles, entries[i].Error = compile(ctx, bq, o)
-				return nil
-			})
-		}
-	}
-	_ = group.Wait() // each failure is in its entry
-}
-
+// compile dry-runs a view or a routine, which is free.
 func compile(ctx context.Context, bq *warehouse.Client, o schema.Object) (Compiles, string) {
 	sql, ifValid, err := trial(o)
 	if err == nil && sql != "" {

@@ -15,6 +15,7 @@ import (
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/manifest/lineage"
+	"github.com/bqflat/bqflat/internal/manifest/master"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
@@ -110,7 +111,12 @@ func Take(ctx context.Context, bq *warehouse.Client, c *config.Config, request R
 		return inv, nil
 	}
 
-	compileAll(ctx, bq, objects, inv.Objects)
+	warehouse.Each(objects, func(i int, o schema.Object) error {
+		if o.SQL != "" {
+			inv.Objects[i].Compiles, inv.Objects[i].Error = compile(ctx, bq, o)
+		}
+		return nil
+	})
 	reads := inv.readJobs(ctx, bq, c.Settings, graph.Objects, request.Unused)
 	needed := neededBy(ctx, bq, c, request.Datasets)
 	for i, o := range objects {
@@ -162,14 +168,16 @@ func (inv *Inventory) judge(e *Entry, chain []schema.Object, reads reads, needed
 	}
 }
 
-// isKept reports an object that runs use or fill, or that bqflat drops by itself.
+// isKept reports an object that runs use or fill, or that bqflat drops by itself. That includes a master table which
+// has left the config: apply counts the rows that only it has.
 func isKept(o schema.Object, needed map[schema.Ref]bool) bool {
 	if o.Kind == schema.ProcedureKind {
 		role, _ := manifest.RoleOf(o)
 		isRun := strings.HasPrefix(o.Ref.Name, manifest.RefreshPrefix) && role == manifest.HandWritten
 		return isRun || (role != manifest.HandWritten && role != manifest.RetiredRole)
 	}
-	return needed[o.Ref] || needed[o.Ref.Sibling("")] || manifest.IsRecord(o.Ref.Name)
+	return needed[o.Ref] || needed[o.Ref.Sibling("")] || manifest.IsRecord(o.Ref.Name) ||
+		master.Table{Object: o}.IsMaster()
 }
 
 // neededBy has what the nodes of the config's datasets fill or read, the views over them, and the datasets of backups.
