@@ -22,9 +22,6 @@ func (s *Store) files(path ...string) string {
 func (s *Store) tableFiles(id, table string) string { return s.files(id, "tables", table, "") }
 func (s *Store) manifestFiles(id string) string     { return s.files(id, "manifest", "") }
 
-// NotExported is the kind of the warning for a table that an export leaves out.
-const NotExported outcome.Kind = "not_exported"
-
 // leaveOutOfExport keeps restricted tables out of the files, which every reader of the bucket can read whole.
 // It warns until the config says which it wants.
 func (s *Store) leaveOutOfExport(t *taken) {
@@ -39,11 +36,11 @@ func (s *Store) leaveOutOfExport(t *taken) {
 		t.saved.dataset.Unexported = append(t.saved.dataset.Unexported, o.Ref.Name)
 		if choice == nil {
 			t.warn(o.Ref.Name, outcome.Problem{
-				Kind: NotExported,
+				Kind: outcome.NotExported,
 				Message: "This table has row access policies or policy tags, which files cannot keep, " +
 					"so its backups are only in BigQuery.",
 				Fix: fmt.Sprintf("If the bucket's readers may see all of it, set `export_restricted: true` under `backup:`. "+
-					"If not, set it to false, and delete any earlier files with `gcloud storage rm --all-versions '%s'`.",
+					"If not, set it to false, and delete any earlier files with `gcloud storage rm '%s' --all-versions`.",
 					s.tableFiles("*", o.Ref.Name)),
 			})
 		}

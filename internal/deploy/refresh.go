@@ -52,6 +52,11 @@ func (d *Deployment) addSchedules(o Options) {
 	}
 }
 
+// BackupSchedules names the schedule of the daily backup, in both its forms.
+func (o Options) BackupSchedules() []string {
+	return []string{functionSchedule(o, "backup", "backup").Name, jobSchedule(o, "backup", "backup").Name}
+}
+
 func functionSchedule(o Options, suffix, mode string) Schedule {
 	return Schedule{
 		Name:     o.Name + "-" + suffix,

@@ -46,6 +46,7 @@ const (
 	HighCost          Kind = "high_cost"
 	NoLongerRefreshed Kind = "no_longer_refreshed"
 	RowsChanged       Kind = "rows_changed"
+	NotExported       Kind = "not_exported"
 	Repaired          Kind = "repaired"
 	StateUnreadable   Kind = "alert_state_unreadable"
 )

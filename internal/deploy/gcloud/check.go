@@ -113,3 +113,18 @@ func (s *session) checkBucket(ctx context.Context) error {
 	}
 	return nil
 }
+
+// checkBackupStays refuses to end the daily backup only because the config was forgotten. The backups would expire.
+func (s *session) checkBackupStays(ctx context.Context) error {
+	if s.options.HasConfig {
+		return nil
+	}
+	schedules, err := s.list(ctx, deploy.KindSchedule)
+	for _, name := range s.options.BackupSchedules() {
+		if slices.Contains(schedules, name) {
+			return deploy.Refuse("Run this in the config's folder, or pass --config. To go without one, --remove first.",
+				"There is no config here, so this would delete the daily backup %s", name)
+		}
+	}
+	return err
+}

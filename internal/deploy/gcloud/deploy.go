@@ -60,6 +60,9 @@ func (s *session) check(ctx context.Context) error {
 	if err := s.checkBucket(ctx); err != nil {
 		return err
 	}
+	if err := s.checkBackupStays(ctx); err != nil {
+		return err
+	}
 	return each(ctx, s.options.Channels, s.findOwnChannel)
 }
 

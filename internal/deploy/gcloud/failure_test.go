@@ -123,3 +123,15 @@ func TestWhatTheProjectCannotDoIsRefusedBeforeAnythingIsCreated(t *testing.T) {
 	u.deploy()
 	u.has(u.warned, "go126 is deprecated", "Going on without one check")
 }
+
+func TestAForgottenConfigDoesNotEndTheDailyBackup(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).withBackups()
+	u.deploy()
+	deployed := u.project.state()
+	u.options.HasConfig, u.options.Backup = false, false
+	if err := u.tryDeploy(); err == nil || !strings.Contains(err.Error(), "would delete the daily backup") {
+		t.Errorf("deploying gave %v", err)
+	}
+	u.equal(deployed, u.project.state())
+}
