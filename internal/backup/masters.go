@@ -49,6 +49,14 @@ func (s *Store) newestCopy(
 	return tableCopy{}, nil
 }
 
+// bestCopy is the one to restore. The newest may be what a restore backed up of a table that had lost its rows.
+func (s *Store) bestCopy(ctx context.Context, all Backups, live contents, name string) (tableCopy, error) {
+	if good, err := s.newestCopy(ctx, all, live, name, isComplete); err != nil || good.exists() {
+		return good, err
+	}
+	return s.newestCopy(ctx, all, live, name, isAny)
+}
+
 // keepGoodCopies puts in a backup the last good copy of each master table that has lost rows, or is gone. So the
 // newest backup always has that copy, and the older ones can expire.
 func (s *Store) keepGoodCopies(ctx context.Context, t *taken, earlier Backups) (err error) {
@@ -131,7 +139,7 @@ func (s *Store) listWithNodes(ctx context.Context) (Backups, contents, error) {
 func (s *Store) Lacking(ctx context.Context, tables []string) (lacking []string, err error) {
 	all, live, err := s.listWithNodes(ctx)
 	for _, table := range tables {
-		found, findErr := s.newestCopy(ctx, all, live, table, isAny)
+		found, findErr := s.bestCopy(ctx, all, live, table)
 		if err = cmp.Or(err, findErr); !found.exists() {
 			lacking = append(lacking, table)
 		}
@@ -144,7 +152,7 @@ func (s *Store) RestoreCommands(ctx context.Context, tables []string) (map[strin
 	commands := map[string]string{}
 	all, live, err := s.listWithNodes(ctx)
 	for _, table := range tables {
-		found, findErr := s.newestCopy(ctx, all, live, table, isAny)
+		found, findErr := s.bestCopy(ctx, all, live, table)
 		if err = cmp.Or(err, findErr); found.exists() {
 			commands[table] = s.restoreCommand(table, all.nameOf(found.backup))
 		}

@@ -148,7 +148,7 @@ func (src *source) isUnexported(table string) bool {
 // elsewhere names the newest backup that has a table. One that was dropped last week is not in the latest.
 func (src *source) elsewhere(ctx context.Context, table string, live contents) string {
 	all, _ := src.store.List(ctx) // this only adds to a refusal
-	found, _ := src.store.newestCopy(ctx, all, live, table, isAny)
+	found, _ := src.store.bestCopy(ctx, all, live, table)
 	if !found.exists() {
 		return ""
 	}
