@@ -99,8 +99,8 @@ func (a *app) needs() needs {
 			add(&n.Datasets, target.Backups().Dataset)
 		}
 		var read []schema.Ref
-		for _, u := range a.config.For(target).Units {
-			read = append(read, reads(target, u)...)
+		for _, node := range nodes.Declared(a.config, target) {
+			read = append(append(read, node.Reads...), node.Source.Log)
 		}
 		for _, ref := range read {
 			if ref.Dataset != "" && ref != target.Ref(ref.Name) {
@@ -112,19 +112,4 @@ func (a *app) needs() needs {
 		add(&n.Datasets, a.config.Combined)
 	}
 	return n
-}
-
-// reads lists the tables that the config says a unit reads.
-func reads(target config.Target, u config.Unit) []schema.Ref {
-	switch u.Kind {
-	case config.FlatTable:
-		view, log, _ := target.Locate(u.Source)
-		return []schema.Ref{view, log}
-	case config.TableModel, config.ViewModel, config.FunctionModel:
-		return u.Model.Reads(target)
-	case config.StepKind:
-		table, _ := target.ParseRef(u.Step.ForEach.Value, target.Ref(""))
-		return []schema.Ref{table}
-	}
-	return nil
 }

@@ -9,8 +9,8 @@ import (
 
 	"cloud.google.com/go/civil"
 
-	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
 // Answer is the figures that a question asked for.
@@ -47,12 +47,12 @@ type Row struct {
 	Span Period
 }
 
-// Change is how much a measure has grown since the first earlier period, as a fraction, or null.
-func (r Row) Change(measure int) Number {
+// Previous is a measure's value in the first earlier period, or null if there is none.
+func (r Row) Previous(measure int) Number {
 	if len(r.Earlier) == 0 {
 		return Number{}
 	}
-	return Change(r.Values[measure], r.Earlier[0][measure])
+	return r.Earlier[0][measure]
 }
 
 // MixedCurrencies is the error of a question whose figure would add amounts of different currencies.
@@ -82,26 +82,30 @@ type record struct {
 	currencies [2]string
 }
 
-func (q Query) record(cells []string) record {
-	r := record{period: number(cells[0]), isTotal: cells[1] == totalScope}
-	cells = cells[2:]
-	if Grain(q.question.By) != "" {
-		r.bucket, _ = civil.ParseDate(cells[0]) // a total has none
+func (q Query) record(cells []warehouse.Cell) record {
+	next := func() string {
+		text := cells[0].Text
 		cells = cells[1:]
+		return text
 	}
-	measuresAt := len(cells) - len(q.figures) - 3
-	r.dimensions, cells = cells[:measuresAt], cells[measuresAt:]
-	for i := range q.figures {
-		r.values = append(r.values, parseNumber(cells[i]))
+	r := record{period: number(next()), isTotal: next() == totalScope}
+	if Grain(q.question.By) != "" {
+		r.bucket, _ = civil.ParseDate(next()) // a total has none
 	}
-	cells = cells[len(q.figures):]
-	r.currencies, r.rank = [2]string{cells[0], cells[1]}, number(cells[2])
+	for range q.question.dimensions() {
+		r.dimensions = append(r.dimensions, next())
+	}
+	for range q.figures {
+		r.values = append(r.values, parseNumber(next()))
+	}
+	r.currencies = [2]string{next(), next()}
+	r.rank = number(next())
 	return r
 }
 
 // answer lays out the SELECT's result, with a row for every day, week or month.
-func (q Query) answer(result [][]string) (Answer, error) {
-	if len(result) >= maxResultRows {
+func (q Query) answer(result warehouse.Grid) (Answer, error) {
+	if result.Cut || len(result.Rows) >= maxResultRows {
 		return Answer{}, tooManyRows()
 	}
 	a := Answer{
@@ -118,7 +122,7 @@ func (q Query) answer(result [][]string) (Answer, error) {
 	var totals, series []record
 	rows := map[place][]record{}
 	var seen Period
-	for _, cells := range result {
+	for _, cells := range result.Rows {
 		r := q.record(cells)
 		switch {
 		case r.isTotal:
@@ -271,15 +275,4 @@ func (q Query) Notes() (notes []string) {
 		}
 	}
 	return notes
-}
-
-// Verdict says whether a change of the given sign is good (1), bad (-1) or neither (0).
-func Verdict(m Measure, sign int) int {
-	switch m.Better {
-	case config.LowerIsBetter:
-		return -sign
-	case config.NeitherIsBetter:
-		return 0
-	}
-	return sign
 }

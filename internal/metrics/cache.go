@@ -19,19 +19,27 @@ import (
 const (
 	maxCached      = 256
 	maxCachedBytes = 256 << 10
-	cellOverhead   = 16
+	cellOverhead   = 24
 )
 
 // Cache keeps results for as long as their tables do not change. BigQuery's own cache also makes
 // such a query free, but each hit there is still a job, and takes about a second.
 type Cache struct {
-	results *lru.Cache[[sha256.Size]byte, [][]string]
+	results *lru.Cache[[sha256.Size]byte, warehouse.Grid]
 }
 
 // NewCache makes an empty cache, which may serve any number of engines and merchants.
 func NewCache() *Cache {
-	results, _ := lru.New[[sha256.Size]byte, [][]string](maxCached) // only a size below 1 is an error
+	results, _ := lru.New[[sha256.Size]byte, warehouse.Grid](maxCached) // only a size below 1 is an error
 	return &Cache{results}
+}
+
+// sizeOf estimates the bytes that a result takes in memory.
+func sizeOf(grid warehouse.Grid) (size int) {
+	for _, cell := range slices.Concat(grid.Rows...) {
+		size += len(cell.Text) + cellOverhead
+	}
+	return size
 }
 
 // version is what an answer depends on in one table, view or function.

@@ -82,59 +82,31 @@ func (e *Engine) Ask(ctx context.Context, q Question) (Answer, error) {
 func (e *Engine) Run(ctx context.Context, query Query) (Answer, error) {
 	key, canKeep := e.cacheKey(ctx, query)
 	if canKeep {
-		if rows, found := e.Cache.results.Get(key); found {
-			return query.answer(rows)
+		if grid, found := e.Cache.results.Get(key); found {
+			return query.answer(grid)
 		}
 	}
 	result, err := e.BQ.Run(ctx, warehouse.Job{SQL: query.SQL, Mode: "query"})
 	if err != nil {
 		return Answer{}, err
 	}
-	rows, size, err := textRows(ctx, result)
+	grid, err := result.Grid(ctx, maxResultRows)
 	if err != nil {
 		return Answer{}, err
 	}
-	if canKeep && size <= maxCachedBytes {
-		e.Cache.results.Add(key, rows)
+	if canKeep && sizeOf(grid) <= maxCachedBytes {
+		e.Cache.results.Add(key, grid)
 	}
-	a, err := query.answer(rows)
+	a, err := query.answer(grid)
 	a.BytesBilled = result.BytesBilled
 	return a, err
 }
 
 // Read makes the answer from the result of a job that ran the query.
 func (q Query) Read(ctx context.Context, result warehouse.Result) (Answer, error) {
-	rows, _, err := textRows(ctx, result)
+	grid, err := result.Grid(ctx, maxResultRows)
 	if err != nil {
 		return Answer{}, err
 	}
-	return q.answer(rows)
-}
-
-// textRows reads a result, and estimates the bytes that it takes in memory.
-func textRows(ctx context.Context, result warehouse.Result) (rows [][]string, size int, err error) {
-	grid, err := result.Grid(ctx, maxResultRows)
-	if err != nil {
-		return nil, 0, err
-	}
-	if grid.Cut {
-		return nil, 0, tooManyRows()
-	}
-	rows = make([][]string, len(grid.Rows))
-	for i, cells := range grid.Rows {
-		for _, cell := range cells {
-			rows[i] = append(rows[i], cell.Text)
-			size += len(cell.Text) + cellOverhead
-		}
-	}
-	return rows, size, nil
-}
-
-func read(ctx context.Context, bq *warehouse.Client, sql string, maxRows int) (warehouse.Grid, int64, error) {
-	result, err := bq.Run(ctx, warehouse.Job{SQL: sql, Mode: "query"})
-	if err != nil {
-		return warehouse.Grid{}, result.BytesBilled, err
-	}
-	grid, err := result.Grid(ctx, maxRows)
-	return grid, result.BytesBilled, err
+	return q.answer(grid)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
 func newYork(t *testing.T, text string) time.Time {
@@ -95,7 +96,13 @@ func TestFiguresThatDoNotFollowThePeriodSaySo(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	answer, err := query.answer([][]string{{"0", "total", "4", "9", "", "", "0"}, {"1", "total", "7", "0", "", "", "0"}})
+	grid := warehouse.Grid{Rows: make([][]warehouse.Cell, 2)}
+	for i, row := range []string{"0,total,4,9,,,0", "1,total,7,0,,,0"} {
+		for text := range strings.SplitSeq(row, ",") {
+			grid.Rows[i] = append(grid.Rows[i], warehouse.Cell{Text: text})
+		}
+	}
+	answer, err := query.answer(grid)
 	if earlier := answer.Total.Earlier[0]; err != nil || len(answer.Notes) != 2 || !earlier[0].IsNull() || !earlier[1].IsNull() {
 		t.Errorf("got %+v, %v", answer, err)
 	}

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"encoding/json"
 	"math/big"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 // Number is an exact figure. The zero value is null: a figure that is not known, such as a ratio over 0.
@@ -107,6 +109,32 @@ func FormatChange(n Number) string {
 		return "+" + text
 	}
 	return text
+}
+
+// Compare words a figure beside an earlier one, which may be null. A percentage changes by points.
+func Compare(m Measure, value, earlier Number, code string) outcome.Figure {
+	f := outcome.Figure{Measure: m.Name, Label: m.Label, Value: json.Number(value.String()), Text: Format(m, value, code)}
+	if earlier.IsNull() {
+		return f
+	}
+	f.Earlier, f.EarlierText = json.Number(earlier.String()), Format(m, earlier, code)
+	if value.IsNull() {
+		return f
+	}
+	difference := Number{new(big.Rat).Sub(value.rat, earlier.rat)}
+	if m.Format == config.PercentFormat {
+		f.Change = strings.TrimSuffix(FormatChange(difference), "%") + " pts"
+	} else if earlier.Sign() != 0 {
+		f.Change = FormatChange(Change(value, earlier))
+	}
+	switch {
+	case m.Better == config.NeitherIsBetter, difference.Sign() == 0, strings.HasPrefix(f.Change, "0.0"):
+	case (difference.Sign() < 0) == (m.Better == config.LowerIsBetter):
+		f.Trend = "better"
+	default:
+		f.Trend = "worse"
+	}
+	return f
 }
 
 var english = message.NewPrinter(language.AmericanEnglish)

@@ -47,11 +47,15 @@ func Select(ctx context.Context, bq *warehouse.Client, target config.Target, sql
 		return Table{}, outsideDataset(target, outside[0].String())
 	}
 
-	grid, billed, err := read(ctx, bq, query.Text, maxRows)
+	result, err := bq.Run(ctx, warehouse.Job{SQL: query.Text, Mode: "query"})
 	if err != nil {
 		return Table{}, err
 	}
-	t := Table{Merchant: target.Merchant, Cut: grid.Cut, SQL: query.Text, BytesBilled: billed}
+	grid, err := result.Grid(ctx, maxRows)
+	if err != nil {
+		return Table{}, err
+	}
+	t := Table{Merchant: target.Merchant, Cut: grid.Cut, SQL: query.Text, BytesBilled: result.BytesBilled}
 	for _, f := range grid.Fields {
 		isNumber := !f.Repeated && slices.Contains(numberTypes, f.Type)
 		t.Columns = append(t.Columns, Column{Name: f.Name, IsNumber: isNumber, isBool: !f.Repeated && f.Type == schema.Bool})

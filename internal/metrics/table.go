@@ -79,8 +79,9 @@ func (a Answer) Table() Table {
 		for i, m := range a.Measures {
 			add(row.Values[i], Format(m, row.Values[i], row.Currency))
 			if len(a.Earlier) > 0 {
-				add(row.Earlier[0][i], Format(m, row.Earlier[0][i], row.Currency))
-				add(row.Change(i), FormatChange(row.Change(i)))
+				add(row.Previous(i), Format(m, row.Previous(i), row.Currency))
+				change := Change(row.Values[i], row.Previous(i))
+				add(change, FormatChange(change))
 			}
 		}
 		return cells

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,9 +27,8 @@ type decision struct {
 
 // reading is a dataset's state, or why it is not known.
 type reading struct {
-	stored incident.Stored
-	state  incident.State
-	err    error
+	incident.Stored
+	err error
 }
 
 // decide judges a run, and claims its news, so that of the runs which have the
@@ -46,11 +46,9 @@ func (r *Reporter) decide(ctx context.Context, run Run, clock incident.Clock) de
 			break
 		}
 		first := readings[0]
-		first.state.Claim(d.news, run.Outcome.RunID, time.Now())
+		first.State.Claim(d.news, run.Outcome.RunID, time.Now())
 		d.claimed = true // even after an error, which may be a lost reply
-		err := r.withWarehouse(ctx, func(bq *warehouse.Client) error {
-			return first.stored.Replace(ctx, bq, first.state)
-		})
+		err := r.withWarehouse(ctx, func(bq *warehouse.Client) error { return first.Save(ctx, bq) })
 		if !errors.Is(err, incident.ErrStale) {
 			break
 		}
@@ -69,11 +67,8 @@ func (r *Reporter) readStates(ctx context.Context, datasets []Dataset) []reading
 		read := &readings[i]
 		wg.Go(func() {
 			read.err = r.withWarehouse(ctx, func(bq *warehouse.Client) (err error) {
-				read.stored, err = incident.Read(ctx, bq, d.Target)
-				if err == nil {
-					read.state, err = read.stored.State()
-				}
-				return err
+				read.Stored, err = incident.Read(ctx, bq, d.Target)
+				return cmp.Or(err, read.Damage)
 			})
 		})
 	}
@@ -91,9 +86,9 @@ func judge(run Run, readings []reading, clock incident.Clock) decision {
 		all.Alert = outcome.AlertFailure // the config is too broken to name a dataset
 	}
 	for i, dataset := range run.Datasets {
-		state := readings[i].state.Clone()
+		state := readings[i].State.Clone()
 		j := state.Judge(dataset.Report, clock)
-		if j.Alert != outcome.AlertNone && !readings[0].state.IsClaimed(j.News, run.Outcome.RunID, time.Now()) {
+		if j.Alert != outcome.AlertNone && !readings[0].State.IsClaimed(j.News, run.Outcome.RunID, time.Now()) {
 			all.Alert = incident.MoreSevere(all.Alert, j.Alert)
 			d.news = append(d.news, j.News)
 		}

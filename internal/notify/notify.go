@@ -93,10 +93,7 @@ func (run Run) complete(j incident.Judgement) outcome.Outcome {
 	for _, t := range o.Tables {
 		o.BytesBilled += t.BytesBilled
 	}
-	o.Status = outcome.OK
-	if len(o.Problems()) > 0 {
-		o.Status = outcome.Failed
-	}
+	o.Status = o.Verdict()
 	return o
 }
 

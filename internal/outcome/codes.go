@@ -24,6 +24,14 @@ func (o Outcome) Problems() []*Problem {
 	return problems
 }
 
+// Verdict is the Status that follows from the outcome's problems.
+func (o Outcome) Verdict() Status {
+	if len(o.Problems()) > 0 {
+		return Failed
+	}
+	return OK
+}
+
 // HTTPStatus is the status of the response. Of several failures, the one with
 // the highest status decides.
 func (o Outcome) HTTPStatus() int {

@@ -62,7 +62,8 @@ type Figure struct {
 	Text        string      `json:"text"`
 	Earlier     json.Number `json:"earlier,omitempty"`
 	EarlierText string      `json:"earlier_text,omitempty"`
-	// Change is as in +12.5%. Trend is "better" or "worse", if the measure says which way is good.
+	// Change is as in +12.5%, or +1.5 pts for a percentage.
+	// Trend is "better" or "worse", if the measure says which way is good.
 	Change string `json:"change,omitempty"`
 	Trend  string `json:"trend,omitempty"`
 }

@@ -39,6 +39,9 @@ func TestThePackagesDashboards(t *testing.T) {
 			t.Errorf("a block of %s fails:\n%s", d.Name, text)
 		}
 	}
+	if again, _ := open(r, instance.URL+"/dashboards/overview"); again.BytesBilled != 0 {
+		t.Errorf("opened again, the overview billed %d bytes", again.BytesBilled)
+	}
 	// Plan leaves out a block of the package that does not compile, so they are counted.
 	if got, want := strings.Join(names, " "), "overview:7 products:4 customers:5 subscriptions:6 marketing:6 close:6"; got != want {
 		t.Errorf("the dashboards are %s, want %s", got, want)

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html/template"
-	"math/big"
 	"slices"
 	"strings"
 
@@ -71,28 +70,11 @@ func define(m metrics.Measure) definition {
 }
 
 func (v view) figure(m metrics.Measure, row metrics.Row, i int) figure {
-	currency := cmp.Or(row.Currency, v.currency)
-	f := figure{Text: metrics.Format(m, row.Values[i], currency)}
-	if len(row.Earlier) == 0 || row.Earlier[0][i].IsNull() {
-		return f
-	}
-	f.Earlier = metrics.Format(m, row.Earlier[0][i], currency)
-	if row.Values[i].IsNull() {
-		return f
-	}
-	difference := metrics.NumberOf(new(big.Rat).Sub(row.Values[i].Rat(), row.Earlier[0][i].Rat()))
-	switch {
-	case m.Format == config.PercentFormat:
-		f.Change = strings.TrimSuffix(metrics.FormatChange(difference), "%") + " pts"
-	case !row.Change(i).IsNull():
-		f.Change = metrics.FormatChange(row.Change(i))
-	case difference.Sign() != 0:
+	f := metrics.Compare(m, row.Values[i], row.Previous(i), cmp.Or(row.Currency, v.currency))
+	if f.Change == "" && row.Values[i].Sign() != 0 && f.Earlier != "" {
 		f.Change = "from 0"
 	}
-	if !strings.HasPrefix(f.Change, "0.0") {
-		f.Class = []string{"bad", "", "good"}[metrics.Verdict(m, difference.Sign())+1]
-	}
-	return f
+	return figure{f.Text, f.EarlierText, f.Change, map[string]string{"better": "good", "worse": "bad"}[f.Trend]}
 }
 
 func (v view) failure(r *Result) *failure {

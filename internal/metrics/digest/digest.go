@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"compress/gzip"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -35,7 +34,7 @@ type Maker struct {
 
 	engine *metrics.Engine
 	// unrecorded is the run that is asking, which the history does not have yet.
-	unrecorded []history.Run
+	unrecorded []history.Entry
 }
 
 // open reads the stored metrics, when they are first needed.
@@ -204,11 +203,7 @@ func groupOf(a metrics.Answer, title string) outcome.FigureGroup {
 		g.Against = a.Earlier[0].String()
 	}
 	of := func(row metrics.Row, i int) outcome.Figure {
-		var earlier metrics.Number
-		if len(row.Earlier) > 0 {
-			earlier = row.Earlier[0][i]
-		}
-		return figureOf(a.Measures[i], row.Values[i], earlier, row.Currency)
+		return metrics.Compare(a.Measures[i], row.Values[i], row.Previous(i), row.Currency)
 	}
 	if len(a.By) == 0 {
 		for i := range a.Measures {
@@ -224,21 +219,6 @@ func groupOf(a metrics.Answer, title string) outcome.FigureGroup {
 		}
 	}
 	return g
-}
-
-func figureOf(m metrics.Measure, value, earlier metrics.Number, currency string) outcome.Figure {
-	f := outcome.Figure{
-		Measure: m.Name, Label: m.Label, Value: json.Number(value.String()), Text: metrics.Format(m, value, currency),
-	}
-	if earlier.IsNull() || value.IsNull() {
-		return f
-	}
-	f.Earlier, f.EarlierText = json.Number(earlier.String()), metrics.Format(m, earlier, currency)
-	if change := metrics.Change(value, earlier); !change.IsNull() {
-		f.Change = metrics.FormatChange(change)
-	}
-	f.Trend = [...]string{"worse", "", "better"}[1+metrics.Verdict(m, value.Rat().Cmp(earlier.Rat()))]
-	return f
 }
 
 // dashboardFile is a dashboard as it opens, as a gzipped file.

@@ -43,17 +43,14 @@ type collector struct {
 // in the report.
 func (r Run) Collect(ctx context.Context, report *incident.Report) outcome.Figures {
 	stored, err := incident.Read(ctx, r.BQ, r.Target)
-	c := collector{Run: r, report: report}
-	if err == nil {
-		c.state, err = stored.State()
-	}
-	if err != nil {
+	if err != nil || stored.Damage != nil {
 		return outcome.Figures{} // what was sent is not known, and the run warns of that
 	}
+	c := collector{Run: r, state: stored.State, report: report}
 	c.maker = Maker{
 		Reader:     status.Reader{BQ: r.BQ, Config: r.Config, Now: r.Outcome.StartedAt},
 		Target:     r.Target,
-		unrecorded: []history.Run{history.RowOf(r.Outcome, r.Target)},
+		unrecorded: []history.Entry{{Outcome: r.Outcome}},
 	}
 	for _, d := range r.Config.Digests {
 		if d.Only.Includes(r.Target) {

@@ -57,7 +57,7 @@ func judge(w config.Watch, a metrics.Answer) outcome.Watch {
 	if isKnown {
 		usualValue = metrics.NumberOf(new(big.Rat).SetFrac64(int64(math.Round(u.value*1e4)), 1e4))
 	}
-	news := outcome.Watch{State: outcome.Recovered, Figure: figureOf(measure, value, usualValue, currency)}
+	news := outcome.Watch{State: outcome.Recovered, Figure: metrics.Compare(measure, value, usualValue, currency)}
 	for _, l := range []struct {
 		config.Limit
 		word string

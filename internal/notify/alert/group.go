@@ -15,41 +15,29 @@ type group struct {
 	merged bool
 }
 
-// A grouper gathers tables by problem, in order of first appearance.
+// A grouper gathers tables by problem, in order of first appearance. It also joins problems that differ
+// only in the merchant or dataset they name, so that one cause across a hundred merchants is read once.
 type grouper struct {
-	identical []group
-	index     map[outcome.Problem]int
+	groups []group
+	index  map[outcome.Problem]int
 }
 
 func (g *grouper) add(p outcome.Problem, t outcome.Table) {
 	if g.index == nil {
 		g.index = map[outcome.Problem]int{}
 	}
+	general := withoutNames(p, t)
 	i, seen := g.index[p]
 	if !seen {
-		i = len(g.identical)
-		g.index[p] = i
-		g.identical = append(g.identical, group{problem: p})
+		i, seen = g.index[general]
 	}
-	g.identical[i].tables = append(g.identical[i].tables, t)
-}
-
-// groups also joins problems that differ only in the merchant or dataset they
-// name, so that one cause across a hundred merchants is read once.
-func (g *grouper) groups() []group {
-	var joined []group
-	index := map[outcome.Problem]int{}
-	for _, next := range g.identical {
-		key := withoutNames(next.problem, next.tables[0])
-		if i, seen := index[key]; seen {
-			joined[i].tables = append(joined[i].tables, next.tables...)
-			joined[i].merged = true
-			continue
-		}
-		index[key] = len(joined)
-		joined = append(joined, next)
+	if !seen {
+		i = len(g.groups)
+		g.groups = append(g.groups, group{problem: p})
 	}
-	return joined
+	g.index[p], g.index[general] = i, i
+	g.groups[i].tables = append(g.groups[i].tables, t)
+	g.groups[i].merged = g.groups[i].merged || p != g.groups[i].problem
 }
 
 func withoutNames(p outcome.Problem, t outcome.Table) outcome.Problem {

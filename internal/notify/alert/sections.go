@@ -24,16 +24,15 @@ func failureSections(o outcome.Outcome) []section {
 			skipped.add(outcome.Problem{Message: t.Reason}, t)
 		}
 	}
-	for _, g := range failed.groups() {
-		s := g.section(o, "Failed")
-		s.Facts = append(staleness(o, g.tables), s.Facts...)
-		sections = append(sections, s)
+	add := func(heading string, groups []group) {
+		for _, g := range groups {
+			s := g.section(o, heading)
+			s.Facts = append(staleness(o, g.tables), s.Facts...)
+			sections = append(sections, s)
+		}
 	}
-	for _, g := range skipped.groups() {
-		s := g.section(o, "Skipped")
-		s.Facts = append(staleness(o, g.tables), s.Facts...)
-		sections = append(sections, s)
-	}
+	add("Failed", failed.groups)
+	add("Skipped", skipped.groups)
 	return sections
 }
 
@@ -48,7 +47,7 @@ func warningSections(o outcome.Outcome) []section {
 			warned.add(w, t)
 		}
 	}
-	for _, g := range warned.groups() {
+	for _, g := range warned.groups {
 		sections = append(sections, g.section(o, "Warning"))
 	}
 	return sections

@@ -2,6 +2,7 @@
 package history
 
 import (
+	"slices"
 	"time"
 
 	"cloud.google.com/go/bigquery"
@@ -105,17 +106,16 @@ func (run *Run) addWarnings(t outcome.Table, warnings []outcome.Problem) {
 	}
 }
 
-// RowOf is the part of an outcome that concerns one dataset.
-func RowOf(o outcome.Outcome, target config.Target) Run {
-	status := outcome.OK
-	if o.Error != nil {
-		status = outcome.Failed
-	}
+// rowOf is the part of an outcome that concerns one dataset.
+func rowOf(o outcome.Outcome, target config.Target) Run {
+	isOthers := func(t outcome.Table) bool { return t.Dataset != target.Dataset }
+	o.Tables = slices.DeleteFunc(slices.Clone(o.Tables), isOthers)
 	run := Run{
 		RunID:       o.RunID,
 		StartedAt:   o.StartedAt,
 		Trigger:     string(o.Trigger),
 		Mode:        string(o.Mode),
+		Status:      string(o.Verdict()),
 		Alert:       string(o.Alert),
 		Seconds:     o.Seconds,
 		Merchant:    text(target.Merchant),
@@ -125,12 +125,6 @@ func RowOf(o outcome.Outcome, target config.Target) Run {
 	}
 	run.addWarnings(outcome.Table{}, o.Warnings)
 	for _, t := range o.Tables {
-		if t.Dataset != target.Dataset {
-			continue
-		}
-		if t.Error != nil {
-			status = outcome.Failed
-		}
 		run.addWarnings(t, t.Warnings)
 		if t.Reason != "" {
 			run.Skips = append(run.Skips, Skip{t.Table, text(t.Company), t.Reason})
@@ -149,6 +143,5 @@ func RowOf(o outcome.Outcome, target config.Target) Run {
 			Watermark: bigquery.NullDateTime{DateTime: watermark, Valid: err == nil}, Failure: failureOf(t.Error),
 		})
 	}
-	run.Status = string(status)
 	return run
 }

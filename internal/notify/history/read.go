@@ -6,8 +6,37 @@ import (
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
-// Problem is the failure as an outcome has it, or nil.
-func (f Failure) Problem() *outcome.Problem {
+// Entry is one dataset's part of a run's outcome, as far as the history keeps it.
+type Entry struct {
+	outcome.Outcome
+	// Narrowed marks a verify or repair that looked at less than everything.
+	Narrowed bool
+}
+
+// Entry undoes rowOf.
+func (run Run) Entry(dataset string) Entry {
+	o := outcome.Outcome{
+		Version:       outcome.Version,
+		RunID:         run.RunID,
+		Trigger:       outcome.Trigger(run.Trigger),
+		Mode:          outcome.Mode(run.Mode),
+		Status:        outcome.Status(run.Status),
+		Alert:         outcome.Alert(run.Alert),
+		StartedAt:     run.StartedAt.UTC(),
+		Seconds:       run.Seconds,
+		BytesBilled:   run.BytesBilled,
+		BqflatVersion: run.Version.StringVal,
+		Error:         run.problem(),
+		Warnings:      run.warningsOf(RunTable{}),
+		Tables:        make([]outcome.Table, len(run.Tables)),
+	}
+	for i, t := range run.Tables {
+		o.Tables[i] = run.result(dataset, t)
+	}
+	return Entry{o, run.Narrowed.Bool}
+}
+
+func (f Failure) problem() *outcome.Problem {
 	if !f.ErrorKind.Valid {
 		return nil
 	}
@@ -18,9 +47,6 @@ func (f Failure) Problem() *outcome.Problem {
 	}
 }
 
-// RunWarnings lists the warnings about the run as a whole.
-func (run Run) RunWarnings() []outcome.Problem { return run.warningsOf(RunTable{}) }
-
 func (run Run) warningsOf(t RunTable) (warnings []outcome.Problem) {
 	for _, w := range run.Warnings {
 		if w.Table.StringVal == t.Table && w.Company == t.Company {
@@ -30,16 +56,16 @@ func (run Run) warningsOf(t RunTable) (warnings []outcome.Problem) {
 	return warnings
 }
 
-// Result is one of the run's tables as its outcome had it, as far as that was recorded. It lacks the dataset.
-func (run Run) Result(t RunTable) outcome.Table {
+func (run Run) result(dataset string, t RunTable) outcome.Table {
 	result := outcome.Table{
 		Table:       t.Table,
+		Dataset:     dataset,
 		Merchant:    run.Merchant.StringVal,
 		Company:     t.Company.StringVal,
 		Status:      outcome.TableStatus(t.Status),
 		JobID:       t.JobID.StringVal,
 		BytesBilled: t.BytesBilled,
-		Error:       t.Problem(),
+		Error:       t.problem(),
 		Warnings:    run.warningsOf(t),
 		Reloaded:    slices.Contains(run.Reloaded, t.Table),
 	}

@@ -27,7 +27,7 @@ func Prepare(ctx context.Context, c *warehouse.Client, target config.Target) err
 // Record appends the part of an outcome that concerns one dataset.
 func Record(ctx context.Context, c *warehouse.Client, target config.Target, o outcome.Outcome, narrowed bool) error {
 	ref := target.Ref(Table)
-	row := RowOf(o, target)
+	row := rowOf(o, target)
 	row.Narrowed = bigquery.NullBool{Bool: narrowed, Valid: true}
 	stream := func(lenient bool) error { return warehouse.Append(ctx, c, ref, o.RunID, row, lenient) }
 	misfits := func(err error) bool { return warehouse.IsNotFound(err) || warehouse.IsUnknownColumn(err) }

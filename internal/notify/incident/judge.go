@@ -68,18 +68,18 @@ func (s *State) Commit(r Report, c Clock, published outcome.Alert) bool {
 }
 
 func (s *State) judge(r Report, c Clock, published outcome.Alert) Judgement {
-	s.Expire(c)
+	s.expire(c)
 	j := Judgement{Alert: outcome.AlertNone, News: r.Dataset}
 	var failing []Key
 
 	for _, condition := range r.Conditions {
-		key := Key{Refreshing, condition.Name}
+		key := Key{refreshTrack, condition.Name}
 		if condition.Problem == nil {
-			j.raise(s.Clear(key).Alert, key.Name, nil)
+			j.raise(s.endFailure(key).Alert, key.Name, nil)
 			continue
 		}
 		failing = append(failing, key)
-		j.raise(s.Fail(key, *condition.Problem, c).Alert, key.Name, condition.Problem)
+		j.raise(s.fail(key, *condition.Problem, c).Alert, key.Name, condition.Problem)
 	}
 
 	for _, t := range r.Tables {
@@ -95,7 +95,7 @@ func (s *State) judge(r Report, c Clock, published outcome.Alert) Judgement {
 			}
 		}
 		for _, w := range t.Warnings {
-			j.raise(s.Warn(nameOf(t), w, c), nameOf(t), &w)
+			j.raise(s.warn(nameOf(t), w, c), nameOf(t), &w)
 		}
 		j.Tables = append(j.Tables, t)
 	}
@@ -114,13 +114,13 @@ func (s *State) judge(r Report, c Clock, published outcome.Alert) Judgement {
 	}
 	for _, w := range append(slices.Clip(r.Warnings), Condition{Problem: s.judgeBill(r)}) {
 		if w.Problem != nil {
-			j.raise(s.Warn(w.Name, *w.Problem, c), w.Name, w.Problem)
+			j.raise(s.warn(w.Name, *w.Problem, c), w.Name, w.Problem)
 			j.Warnings = append(j.Warnings, *w.Problem)
 		}
 	}
 	if told := MoreSevere(j.Alert, published); told == outcome.AlertFailure || told == outcome.AlertReminder {
 		for _, key := range failing {
-			s.MarkAlerted(key, c)
+			s.markAlerted(key, c)
 		}
 	}
 	return j
@@ -129,31 +129,31 @@ func (s *State) judge(r Report, c Clock, published outcome.Alert) Judgement {
 // failureKey says which of a table's activities has failed.
 func (r Report) failureKey(t outcome.Table) Key {
 	if t.Effect(r.Mode, r.Narrowed).RefreshFailed {
-		return Key{Refreshing, nameOf(t)}
+		return Key{refreshTrack, nameOf(t)}
 	}
-	return Key{Verifying, nameOf(t)}
+	return Key{verifyTrack, nameOf(t)}
 }
 
 // verdicts records one table's result.
-func (s *State) verdicts(r Report, t outcome.Table, c Clock) []Verdict {
-	var verdicts []Verdict
+func (s *State) verdicts(r Report, t outcome.Table, c Clock) []verdict {
+	var verdicts []verdict
 	effect := t.Effect(r.Mode, r.Narrowed)
-	key := Key{Verifying, nameOf(t)}
+	key := Key{verifyTrack, nameOf(t)}
 	known := s.records[key]
 	if effect.Refreshed {
-		verdicts = append(verdicts, s.Refreshed(nameOf(t), c))
+		verdicts = append(verdicts, s.markRefreshed(nameOf(t), c))
 	}
 	switch {
 	case effect.RefreshFailed, effect.Differs, effect.CompareFailed:
-		verdicts = append(verdicts, s.Fail(r.failureKey(t), *t.Error, c))
+		verdicts = append(verdicts, s.fail(r.failureKey(t), *t.Error, c))
 		if effect.Differs {
 			s.markDiffering(key)
 		}
 	case known.differs() && effect.Agrees, known.Rewritten && effect.Refreshed, !known.differs() && effect.Compared:
-		verdicts = append(verdicts, s.Clear(key))
+		verdicts = append(verdicts, s.endFailure(key))
 	}
 	if t.Company != "" { // its for_each table could be read
-		verdicts = append(verdicts, s.Clear(Key{Refreshing, t.Table}))
+		verdicts = append(verdicts, s.endFailure(Key{refreshTrack, t.Table}))
 	}
 	return verdicts
 }
@@ -169,7 +169,7 @@ func (s *State) judgeBill(r Report) *outcome.Problem {
 	if !r.Mode.Traits().Routine || !r.AllTablesRequested || !busy || billed == 0 {
 		return nil
 	}
-	return s.Bill(r.Dataset, billed)
+	return s.bill(r.Dataset, billed)
 }
 
 func nameOf(t outcome.Table) string {
@@ -188,10 +188,11 @@ func (s *State) dropAbsent(r Report) (gone []string) {
 	}
 	for key := range s.records {
 		step, _, _ := strings.Cut(key.Name, "/") // a step that did not get to its companies stands for them
-		if r.AllTablesKnown && key.Track == Refreshing && !strings.HasPrefix(key.Name, "(") && !met[key.Name] && !met[step] {
+		isTable := key.Track == refreshTrack && !strings.HasPrefix(key.Name, "(")
+		if r.AllTablesKnown && isTable && !met[key.Name] && !met[step] {
 			gone = append(gone, key.Name)
 			delete(s.records, key)
-			delete(s.records, Key{Verifying, key.Name}) // or a table that came back would differ in silence
+			delete(s.records, Key{verifyTrack, key.Name}) // or a table that came back would differ in silence
 		}
 	}
 	slices.Sort(gone)

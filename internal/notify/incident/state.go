@@ -17,11 +17,10 @@ type Track string
 
 // The tracks. Each kind of warning, and each check that warns, has a track of its own besides.
 const (
-	Refreshing Track = "refresh"
-	Verifying  Track = "verify"
+	refreshTrack Track = "refresh"
+	verifyTrack  Track = "verify"
+	warningTrack Track = "warning:"
 )
-
-const warningTrack Track = "warning:"
 
 // Key is one thing that can fail: a table or step, or the run itself.
 type Key struct {
@@ -61,8 +60,8 @@ func (s State) Clone() State {
 	return State{records: maps.Clone(s.records), billed: slices.Clone(s.billed), claims: slices.Clone(s.claims)}
 }
 
-// Verdict is what one observation means.
-type Verdict struct {
+// verdict is what one observation means.
+type verdict struct {
 	Alert                     outcome.Alert
 	FailingSince, LastSuccess time.Time
 }
@@ -104,8 +103,8 @@ func checkOf(p outcome.Problem) string {
 	return config.Hash(p.Check())
 }
 
-// Fail records a failure.
-func (s *State) Fail(key Key, p outcome.Problem, c Clock) Verdict {
+// fail records a failure.
+func (s *State) fail(key Key, p outcome.Problem, c Clock) verdict {
 	r := s.records[key]
 	check := checkOf(p)
 	alert := outcome.AlertNone
@@ -128,7 +127,7 @@ func (s *State) Fail(key Key, p outcome.Problem, c Clock) Verdict {
 		r.Alerted = c.Now.Unix()
 	}
 	s.set(key, r)
-	return Verdict{alert, since, timeOf(s.records[Key{Refreshing, key.Name}].Succeeded)}
+	return verdict{alert, since, timeOf(s.records[Key{refreshTrack, key.Name}].Succeeded)}
 }
 
 func (s *State) markDiffering(key Key) {
@@ -139,7 +138,7 @@ func (s *State) markDiffering(key Key) {
 
 // DiffersSince is when a table was found to differ, or zero if it is not known to.
 func (s State) DiffersSince(table string) time.Time {
-	if r := s.records[Key{Verifying, table}]; r.differs() {
+	if r := s.records[Key{verifyTrack, table}]; r.differs() {
 		return timeOf(r.Since)
 	}
 	return time.Time{}
@@ -148,7 +147,7 @@ func (s State) DiffersSince(table string) time.Time {
 // NoteRewrites ends the differences of tables that were loaded outside a run.
 func (s *State) NoteRewrites(mode outcome.Mode, loads []outcome.Table) {
 	for _, t := range loads {
-		key := Key{Verifying, nameOf(t)}
+		key := Key{verifyTrack, nameOf(t)}
 		if r := s.records[key]; r.differs() && t.Effect(mode, false).Agrees {
 			r.Rewritten = true
 			s.set(key, r)
@@ -160,43 +159,43 @@ func (s *State) NoteRewrites(mode outcome.Mode, loads []outcome.Table) {
 func (s State) LastSuccess() time.Time {
 	var last int64
 	for key, r := range s.records {
-		if key.Track == Refreshing {
+		if key.Track == refreshTrack {
 			last = max(last, r.Succeeded)
 		}
 	}
 	return timeOf(last)
 }
 
-// MarkAlerted records that people have just heard of a failure, in a message that
+// markAlerted records that people have just heard of a failure, in a message that
 // another failure caused. That keeps their reminders together.
-func (s *State) MarkAlerted(key Key, c Clock) {
+func (s *State) markAlerted(key Key, c Clock) {
 	if r := s.records[key]; r.Kind != "" {
 		r.Alerted = c.Now.Unix()
 		s.set(key, r)
 	}
 }
 
-// Clear ends a failure, if there is one.
-func (s *State) Clear(key Key) Verdict {
+// endFailure ends a failure, if there is one.
+func (s *State) endFailure(key Key) verdict {
 	r := s.records[key]
 	s.set(key, record{Succeeded: r.Succeeded})
 	if r.Kind == "" {
-		return Verdict{Alert: outcome.AlertNone}
+		return verdict{Alert: outcome.AlertNone}
 	}
-	return Verdict{Alert: outcome.AlertRecovery, FailingSince: timeOf(r.Since)}
+	return verdict{Alert: outcome.AlertRecovery, FailingSince: timeOf(r.Since)}
 }
 
-// Refreshed ends a table's failure to refresh, and records that it is fresh.
-func (s *State) Refreshed(name string, c Clock) Verdict {
-	key := Key{Refreshing, name}
-	verdict := s.Clear(key)
+// markRefreshed ends a table's failure to refresh, and records that it is fresh.
+func (s *State) markRefreshed(name string, c Clock) verdict {
+	key := Key{refreshTrack, name}
+	ended := s.endFailure(key)
 	s.set(key, record{Succeeded: c.Now.Unix()})
-	return verdict
+	return ended
 }
 
-// Warn records a warning. The same one alerts once in each reminder interval,
+// warn records a warning. The same one alerts once in each reminder interval,
 // except that every repair is news.
-func (s *State) Warn(name string, p outcome.Problem, c Clock) outcome.Alert {
+func (s *State) warn(name string, p outcome.Problem, c Clock) outcome.Alert {
 	key := Key{warningTrack + Track(p.Kind), name}
 	if check := checkOf(p); check != "" {
 		key.Track += Track(":" + check)
@@ -211,9 +210,9 @@ func (s *State) Warn(name string, p outcome.Problem, c Clock) outcome.Alert {
 	return outcome.AlertWarning
 }
 
-// Bill records what a busy incremental run billed, and returns a warning if
+// bill records what a busy incremental run billed, and returns a warning if
 // that is far more than usual.
-func (s *State) Bill(dataset string, bytes int64) *outcome.Problem {
+func (s *State) bill(dataset string, bytes int64) *outcome.Problem {
 	const (
 		remembered = 15
 		enough     = 3
@@ -238,9 +237,9 @@ func (s *State) Bill(dataset string, bytes int64) *outcome.Problem {
 	}
 }
 
-// Expire drops what has not been heard of for a long time, such as a table
+// expire drops what has not been heard of for a long time, such as a table
 // that left the config while it was failing.
-func (s *State) Expire(c Clock) {
+func (s *State) expire(c Clock) {
 	oldest := c.Now.Add(-max(90*24*time.Hour, 2*c.Remind)).Unix()
 	maps.DeleteFunc(s.records, func(_ Key, r record) bool { return max(r.Alerted, r.Succeeded) < oldest })
 }

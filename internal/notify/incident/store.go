@@ -19,6 +19,10 @@ const Table = manifest.AlertTable
 
 // Stored is a dataset's state as it was read.
 type Stored struct {
+	// State is healthy if there is Damage: text that is not a state.
+	State  State
+	Damage error
+
 	ref                  schema.Ref
 	table                schema.Object
 	hasTable, hasDataset bool
@@ -33,42 +37,36 @@ func Read(ctx context.Context, c *warehouse.Client, target config.Target) (Store
 		return Stored{}, err
 	}
 	s := Stored{ref: ref, table: table, hasTable: err == nil, hasDataset: !warehouse.IsMissingDataset(err)}
-	state, _ := s.State() // the caller's own call reports damage
-	journal, err := readJournal(ctx, c, ref, state.LastSuccess())
-	if err == nil {
-		s.journal = journal
-	} else if !s.hasDataset { // otherwise all that is lost is the news of a recovery
+	text, unpackErr := unpack(table)
+	s.State, err = Decode(text)
+	s.Damage = cmp.Or(unpackErr, err)
+	journal, err := readJournal(ctx, c, ref, s.State.LastSuccess())
+	switch {
+	case err != nil && !s.hasDataset:
 		return Stored{}, err
+	case err != nil:
+		return s, nil // all that is lost is the news of a recovery
+	}
+	s.journal = journal
+	whileMissing, _ := Decode(journal.text) // only bqflat writes it
+	if !s.hasDataset {
+		s.State = whileMissing
+	}
+	for key, r := range whileMissing.records { // they are newer than what the dataset holds
+		s.State.set(key, r)
 	}
 	return s, nil
-}
-
-// State decodes it. Failures from a time when the dataset was missing lie over what the dataset holds.
-func (s Stored) State() (State, error) {
-	if !s.hasDataset {
-		return Decode(s.journal.text)
-	}
-	text, err := unpack(s.table)
-	if err != nil {
-		return State{}, err
-	}
-	state, err := Decode(text)
-	whileMissing, _ := Decode(s.journal.text) // only bqflat writes it
-	for key, r := range whileMissing.records {
-		state.set(key, r)
-	}
-	return state, err
 }
 
 // ErrStale means that nothing was saved, and that the state has to be read again.
 var ErrStale = errors.New(Table + " has changed since it was read")
 
-// Replace saves a state in place of the one that was read.
-func (s Stored) Replace(ctx context.Context, c *warehouse.Client, state State) error {
+// Save stores s.State in place of the one that was read.
+func (s Stored) Save(ctx context.Context, c *warehouse.Client) error {
 	if !s.hasDataset {
-		return s.journal.append(ctx, c, state)
+		return s.journal.append(ctx, c, s.State)
 	}
-	if err := s.replaceTable(ctx, c, state.Encode()); err != nil {
+	if err := s.replaceTable(ctx, c, s.State.Encode()); err != nil {
 		return err
 	}
 	if err := s.journal.append(ctx, c, State{}); !errors.Is(err, ErrStale) { // or another run has ended it
@@ -104,13 +102,12 @@ const Tries = 5
 // Update applies change to a dataset's state and saves the result.
 func Update(ctx context.Context, c *warehouse.Client, target config.Target, change func(*State)) error {
 	for range Tries {
-		old, err := Read(ctx, c, target)
+		stored, err := Read(ctx, c, target)
 		if err != nil {
 			return err
 		}
-		state, _ := old.State() // text that is not a state has been reported, and is replaced
-		change(&state)
-		if err := old.Replace(ctx, c, state); !errors.Is(err, ErrStale) {
+		change(&stored.State) // text that is not a state has been reported, and is replaced
+		if err := stored.Save(ctx, c); !errors.Is(err, ErrStale) {
 			return err
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/bqflat/bqflat/internal/backup"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
@@ -50,7 +52,7 @@ func oldDifference(table string, since time.Time) *outcome.Problem {
 func editedByHand(table string, rows, left int64) outcome.Problem {
 	return outcome.Problem{
 		Kind:    outcome.RowsChanged,
-		Message: fmt.Sprintf("It has %s, and its last refresh left %s.", plural(rows, "row"), number(left)),
+		Message: fmt.Sprintf("It has %s, and its last refresh left %s.", plural(rows, "row"), humanize.Comma(left)),
 		Fix: "Press Refresh on its page, or run `bqflat run " + table + " --downstream`. " +
 			"Look for something else that writes to the table.",
 	}
@@ -115,10 +117,10 @@ func (f Facts) whyLate(tr track, now time.Time) *Cause {
 			Fix: "Check that the Cloud Scheduler job is not paused or failing, and read the function's log. " +
 				"`bqflat run` refreshes it now.",
 		}
-	case f.Runs[newest].Problem() != nil:
+	case f.Runs[newest].Error != nil:
 		return &Cause{
-			Message: late + "The schedule's runs fail before they reach it: " + f.Runs[newest].Problem().Message,
-			Fix:     f.Runs[newest].Problem().Fix,
+			Message: late + "The schedule's runs fail before they reach it: " + f.Runs[newest].Error.Message,
+			Fix:     f.Runs[newest].Error.Fix,
 		}
 	}
 	return &Cause{

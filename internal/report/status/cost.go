@@ -25,7 +25,7 @@ func emptyDays(now time.Time) []Day {
 func monthly(bytes int64) *Monthly { return &Monthly{bytes, price.USD(bytes)} }
 
 // costOf takes its rate from the first run on, so that the days before an install do not thin it.
-func costOf(runs []history.Run, now time.Time) Cost {
+func costOf(runs []history.Entry, now time.Time) Cost {
 	cost := Cost{Days: emptyDays(now)}
 	var total int64
 	var period time.Duration
@@ -33,7 +33,7 @@ func costOf(runs []history.Run, now time.Time) Cost {
 		if isApply(run) {
 			continue // a load by apply does not come round each month
 		}
-		day := &cost.Days[min(max(civil.DateOf(run.StartedAt.UTC()).DaysSince(firstDay(now)), 0), historyDays-1)]
+		day := &cost.Days[min(max(civil.DateOf(run.StartedAt).DaysSince(firstDay(now)), 0), historyDays-1)]
 		day.Runs++
 		day.BytesBilled += run.BytesBilled
 		total += run.BytesBilled

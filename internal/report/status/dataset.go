@@ -33,13 +33,9 @@ type changeColumn struct {
 
 // datasetReader reads one dataset.
 type datasetReader struct {
-	bq       *warehouse.Client
-	config   *config.Config
-	target   config.Target
-	now      time.Time
-	billed   *atomic.Int64
-	readOnly bool
-	redacted bool
+	Reader
+	target config.Target
+	billed *atomic.Int64
 	// nodes are all that a run of everything would run, if nodesKnown.
 	nodes      manifest.Nodes
 	nodesKnown bool
@@ -55,9 +51,8 @@ func (r *datasetReader) overview(ctx context.Context) {
 	wg.Go(func() { r.history(ctx) })
 	wg.Go(func() { r.state(ctx) })
 	wg.Go(func() {
-		if stored, err := incident.Read(ctx, r.bq, r.target); err == nil { // a run warns if it cannot be read
-			r.facts.Alerts, _ = stored.State()
-		}
+		stored, _ := incident.Read(ctx, r.BQ, r.target) // a run warns if it cannot be read
+		r.facts.Alerts = stored.State
 	})
 	wg.Wait()
 	for _, row := range r.facts.State {
@@ -70,7 +65,7 @@ func (r *datasetReader) overview(ctx context.Context) {
 
 func (r *datasetReader) state(ctx context.Context) {
 	var err error
-	r.facts.State, err = discover.State(ctx, r.bq, r.target)
+	r.facts.State, err = discover.State(ctx, r.BQ, r.target)
 	if !warehouse.IsNotFound(err) {
 		r.facts.NoState = r.failed(manifest.StateTable, err)
 	}
@@ -106,7 +101,7 @@ func (r *datasetReader) details(ctx context.Context, wantsBehind func(table stri
 		})
 		source := changeColumnOf(n)
 		watermark := r.facts.watermark(t.Name)
-		if source == (changeColumn{}) || watermark.IsZero() || r.readOnly || !wantsBehind(t.Name) {
+		if source == (changeColumn{}) || watermark.IsZero() || r.ReadOnly || !wantsBehind(t.Name) {
 			continue
 		}
 		if sources[source] == nil {
@@ -131,20 +126,20 @@ func (r *datasetReader) failed(part string, err error) bool {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	problem := diagnose.Problem(err, diagnose.Subject{Settings: r.config.Settings, Dataset: r.target.Dataset})
+	problem := diagnose.Problem(err, diagnose.Subject{Settings: r.Config.Settings, Dataset: r.target.Dataset})
 	r.facts.Unread = append(r.facts.Unread, Unread{part, *problem})
 	return true
 }
 
 func query[T any](ctx context.Context, r *datasetReader, table, sql string) ([]T, error) {
-	rows, result, err := warehouse.Query[T](ctx, r.bq, warehouse.Job{SQL: sql, Table: table, Mode: "status"})
+	rows, result, err := warehouse.Query[T](ctx, r.BQ, warehouse.Job{SQL: sql, Table: table, Mode: "status"})
 	r.billed.Add(result.BytesBilled)
 	return rows, err
 }
 
 // tables lists what a run of everything would refresh.
 func (r *datasetReader) tables(ctx context.Context) {
-	m, err := discover.Manifest(ctx, r.bq, r.config, r.target)
+	m, err := discover.Manifest(ctx, r.BQ, r.Config, r.target)
 	r.nodes = m.Nodes
 	r.nodesKnown = err == nil
 	r.facts.Missing = warehouse.IsNotFound(err)
@@ -155,7 +150,7 @@ func (r *datasetReader) tables(ctx context.Context) {
 		r.facts.Tables = append(r.facts.Tables, TableFacts{
 			Name:      n.Name,
 			Generated: n.Kind.FillsTables(),
-			Virtual:   n.Kind.IsVirtual() || n.Kind == config.SeedKind,
+			Virtual:   n.Kind.IsMadeByApply(),
 			Inputs:    n.Inputs,
 		})
 	}
@@ -178,22 +173,26 @@ func changeColumnOf(n manifest.Node) changeColumn {
 }
 
 // runs is the only reader of the history's rows.
-func (r *datasetReader) runs(ctx context.Context, sql string) ([]history.Run, error) {
-	runs, err := query[history.Run](ctx, r, history.Table, sql)
-	for i := 0; r.redacted && i < len(runs); i++ {
-		runs[i] = runs[i].Redacted()
+func (r *datasetReader) runs(ctx context.Context, sql string) ([]history.Entry, error) {
+	rows, err := query[history.Run](ctx, r, history.Table, sql)
+	entries := make([]history.Entry, len(rows))
+	for i, row := range rows {
+		if r.Redacted {
+			row = row.Redacted()
+		}
+		entries[i] = row.Entry(r.target.Dataset)
 	}
-	return runs, err
+	return entries, err
 }
 
 func (r *datasetReader) history(ctx context.Context) {
 	ref := r.target.Ref(history.Table)
-	_, err := r.bq.Table(ctx, ref)
+	_, err := r.BQ.Table(ctx, ref)
 	if warehouse.IsNotFound(err) {
 		return // the first run makes it
 	}
 	if err == nil {
-		r.facts.Runs, err = r.runs(ctx, sqlgen.RecentRuns(ref, firstDay(r.now), maxRuns))
+		r.facts.Runs, err = r.runs(ctx, sqlgen.RecentRuns(ref, firstDay(r.Now), maxRuns))
 	}
 	r.facts.NoHistory = r.failed(history.Table, err)
 	if len(r.facts.Runs) == maxRuns {
@@ -206,9 +205,9 @@ func (r *datasetReader) history(ctx context.Context) {
 }
 
 func (r *datasetReader) rows(ctx context.Context, n manifest.Node, t *TableFacts) {
-	read, part := r.bq.Table, "the rows of "
+	read, part := r.BQ.Table, "the rows of "
 	if n.Kind == config.FunctionModel {
-		read, part = r.bq.Procedure, "the function "
+		read, part = r.BQ.Procedure, "the function "
 	}
 	object, err := read(ctx, r.target.Ref(t.Name))
 	t.Metadata = object
@@ -227,7 +226,7 @@ func (r *datasetReader) recount(ctx context.Context, n manifest.Node, t *TableFa
 		}
 		rows, err := query[sqlgen.RecountRow](ctx, r, t.Name, check.Recount)
 		switch {
-		case err != nil && r.readOnly: // a check may read a table that the viewers' account may not
+		case err != nil && r.ReadOnly: // a check may read a table that the viewers' account may not
 		case r.failed(fmt.Sprintf("the check %q on %s", check.Name, t.Name), err):
 		case len(rows) == 0:
 			t.Passed = append(t.Passed, check.Name)
@@ -245,7 +244,7 @@ func (r *datasetReader) behind(ctx context.Context, source changeColumn, waterma
 			distinct = append(distinct, civil.DateTimeOf(w))
 		}
 	}
-	table, err := r.bq.Table(ctx, source.table)
+	table, err := r.BQ.Table(ctx, source.table)
 	if r.failed("the changes in "+source.table.String(), err) {
 		return
 	}
@@ -260,7 +259,7 @@ func (r *datasetReader) behind(ctx context.Context, source changeColumn, waterma
 		behind := &Behind{}
 		for _, row := range rows {
 			if row.Watermark == civil.DateTimeOf(w) {
-				behind = &Behind{row.Changes, max(int64(r.now.Sub(row.Oldest.In(time.UTC)).Seconds()), 0)}
+				behind = &Behind{row.Changes, max(int64(r.Now.Sub(row.Oldest.In(time.UTC)).Seconds()), 0)}
 			}
 		}
 		r.facts.Tables[i].Behind = behind

@@ -40,14 +40,14 @@ func (c Concern) MarshalText() ([]byte, error) { return []byte(c.String()), nil 
 // Freshness judges some tables, and all that they read, as the status does. It bills one query of the history.
 // A run that is under way passes its own results as unrecorded.
 func (r Reader) Freshness(
-	ctx context.Context, target config.Target, tables []string, unrecorded ...history.Run,
+	ctx context.Context, target config.Target, tables []string, unrecorded ...history.Entry,
 ) (f Freshness) {
 	billed := r.each(ctx, []config.Target{target}, func(ctx context.Context, _ int, d *datasetReader) {
 		d.overview(ctx)
 		d.facts.Runs = slices.Concat(unrecorded, d.facts.Runs)
 		d.keepWithInputs(tables)
 		d.details(ctx, func(string) bool { return false })
-		f = d.facts.freshness(d.now)
+		f = d.facts.freshness(d.Now)
 	})
 	f.BytesBilled = billed
 	return f

@@ -32,7 +32,7 @@ type Facts struct {
 	// Alerts remembers a difference for longer than Runs do.
 	Alerts incident.State
 	// Runs are the newest first, each once.
-	Runs []history.Run
+	Runs []history.Entry
 	// NoState and NoHistory mark those two as unread, rather than empty.
 	NoState, NoHistory bool
 	Unread             []Unread
@@ -87,10 +87,10 @@ func (f Facts) Judge(now time.Time) Dataset {
 		}
 	}
 	// A backup or an apply neither fails the runs nor ends their failure.
-	if at := slices.IndexFunc(f.Runs, func(run history.Run) bool { return !isBackup(run) && !isApply(run) }); at >= 0 {
+	if at := slices.IndexFunc(f.Runs, func(run history.Entry) bool { return !isBackup(run) && !isApply(run) }); at >= 0 {
 		d.lastRunID = f.Runs[at].RunID
-		d.Error = f.Runs[at].Problem()
-		d.Warnings = f.Runs[at].RunWarnings()
+		d.Error = f.Runs[at].Error
+		d.Warnings = f.Runs[at].Warnings
 	}
 	if len(d.Warnings) > 0 || (d.Backup != nil && (d.Backup.Error != nil || d.Backup.Cause != nil)) {
 		d.State = worse(d.State, Warning)
@@ -107,9 +107,9 @@ func (f Facts) Judge(now time.Time) Dataset {
 	return d
 }
 
-func isBackup(run history.Run) bool { return outcome.Mode(run.Mode).Traits().BacksUp }
+func isBackup(run history.Entry) bool { return run.Mode.Traits().BacksUp }
 
-func isApply(run history.Run) bool { return outcome.Trigger(run.Trigger) == outcome.Apply }
+func isApply(run history.Entry) bool { return run.Trigger == outcome.Apply }
 
 func (f Facts) backup(now time.Time) *Backup {
 	var b Backup
@@ -120,7 +120,7 @@ func (f Facts) backup(now time.Time) *Backup {
 		b.RunID = run.RunID
 		b.Error = runOf(run).Error
 		if b.Error == nil {
-			b.LastSuccess = run.StartedAt.UTC()
+			b.LastSuccess = run.StartedAt
 		}
 	}
 	if b.RunID == "" && (!f.WantsBackups || f.NoHistory) {
@@ -146,14 +146,13 @@ func severity(s outcome.TableStatus) int {
 
 // resultOf is what a run did to a table. Its Status is "" if the run left it out.
 // Of a step's companies, the worst counts, with the warnings and bytes of all.
-func resultOf(run history.Run, table string) (worst outcome.Table) {
+func resultOf(run history.Entry, table string) (worst outcome.Table) {
 	var warnings []outcome.Problem
 	var billed int64
-	for _, row := range run.Tables {
-		if row.Table != table {
+	for _, t := range run.Tables {
+		if t.Table != table {
 			continue
 		}
-		t := run.Result(row)
 		warnings = append(warnings, t.Warnings...)
 		billed += t.BytesBilled
 		if severity(t.Status) > severity(worst.Status) {
@@ -161,6 +160,7 @@ func resultOf(run history.Run, table string) (worst outcome.Table) {
 		}
 	}
 	if worst.Error != nil && worst.Company != "" {
+		worst.Error = new(*worst.Error)
 		worst.Error.Message = worst.Company + ": " + worst.Error.Message
 	}
 	worst.Warnings = warnings
@@ -168,17 +168,17 @@ func resultOf(run history.Run, table string) (worst outcome.Table) {
 	return worst
 }
 
-func runOf(row history.Run) Run {
+func runOf(row history.Entry) Run {
 	run := Run{
 		RunID:       row.RunID,
-		StartedAt:   row.StartedAt.UTC(),
-		Trigger:     outcome.Trigger(row.Trigger),
-		Mode:        outcome.Mode(row.Mode),
-		Status:      outcome.Status(row.Status),
+		StartedAt:   row.StartedAt,
+		Trigger:     row.Trigger,
+		Mode:        row.Mode,
+		Status:      row.Status,
 		Seconds:     row.Seconds,
 		BytesBilled: row.BytesBilled,
 		Tables:      map[string]outcome.TableStatus{},
-		Error:       row.Problem(),
+		Error:       row.Error,
 	}
 	for _, t := range row.Tables {
 		if _, done := run.Tables[t.Table]; !done {

@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"cloud.google.com/go/bigquery"
-
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/notify/history"
 	"github.com/bqflat/bqflat/internal/notify/incident"
@@ -16,7 +14,7 @@ import (
 
 // runs makes the scheduled runs of table t from "age mode status[:kind]...", the
 // oldest first. Several statuses are those of several companies.
-func runs(t *testing.T, specs ...string) (all []history.Run) {
+func runs(t *testing.T, specs ...string) (all []history.Entry) {
 	t.Helper()
 	for _, spec := range slices.Backward(specs) {
 		words := strings.Fields(spec)
@@ -24,26 +22,26 @@ func runs(t *testing.T, specs ...string) (all []history.Run) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		run := history.Run{RunID: spec, StartedAt: now.Add(-age), Mode: words[1], Trigger: "scheduler"}
+		run := outcome.Outcome{RunID: spec, StartedAt: now.Add(-age), Mode: outcome.Mode(words[1]), Trigger: "scheduler"}
 		for _, word := range words[2:] {
 			status, kind, failed := strings.Cut(word, ":")
-			result := history.RunTable{Table: "t", Status: status}
+			result := outcome.Table{Table: "t", Status: outcome.TableStatus(status)}
 			if len(words) > 3 {
-				result.Company = bigquery.NullString{StringVal: "acme", Valid: true}
+				result.Company = "acme"
 			}
 			if failed {
-				result.Failure = failure(outcome.Kind(kind), "why", "how")
+				result.Error = failure(outcome.Kind(kind), "why", "how")
 			}
 			if run.Mode == "repair" && kind == "row_guard" {
-				run.Comparisons = []history.Comparison{{Table: "t", Differing: 1}}
+				result.Comparison = &outcome.Comparison{Differing: 1}
 			}
 			if status == "reloaded" {
 				result.Status = "refreshed"
-				run.Reloaded = []string{"t"}
+				result.Reloaded = true
 			}
 			run.Tables = append(run.Tables, result)
 		}
-		all = append(all, run)
+		all = append(all, history.Entry{Outcome: run})
 	}
 	return all
 }
@@ -87,7 +85,7 @@ func TestABackupNeitherFailsTheTablesNorEndsTheirFailure(t *testing.T) {
 			Tables: []TableFacts{{Name: "t"}},
 			Runs:   runs(t, "2h incremental refreshed", "1h incremental", "45m backup"),
 		}
-		f.Runs[failed].Failure = failure(outcome.AccessDenied, "why", "how")
+		f.Runs[failed].Error = failure(outcome.AccessDenied, "why", "how")
 		d := f.Judge(now)
 		if ns := d.notices(); d.State != want || len(ns) != 1 || ns[0].RunID != f.Runs[failed].RunID {
 			t.Errorf("when %q fails, the dataset is %s with %+v", f.Runs[failed].RunID, d.State, ns)
@@ -107,7 +105,7 @@ func TestALoadOutsideTheHistoryEndsAnEarlierFailure(t *testing.T) {
 
 func TestARunThatReachedNoTableShowsOnEach(t *testing.T) {
 	f := Facts{Tables: []TableFacts{{Name: "t"}}, Runs: runs(t, "2h incremental refreshed", "1m incremental")}
-	f.Runs[0].Failure = failure(outcome.BadConfig, "why", "how")
+	f.Runs[0].Error = failure(outcome.BadConfig, "why", "how")
 	s := statusOf(f)
 	hours := timeline(now, s.Datasets[0], s.Datasets[0].Tables[0])
 	got := []outcome.TableStatus{hours[45].Status, hours[46].Status, hours[47].Status}
@@ -121,9 +119,9 @@ func TestEveryStateHasACauseAndANextStep(t *testing.T) {
 	byHand := runs(t, "9h incremental refreshed")
 	byHand[0].Trigger = "cli"
 	skipped := runs(t, "1h incremental skipped")
-	skipped[0].Skips = []history.Skip{{Table: "t", Reason: "it runs after orders, which failed"}}
+	skipped[0].Tables[0].Reason = "it runs after orders, which failed"
 	refused := runs(t, "9h incremental refreshed", "1h incremental")
-	refused[0].Failure = failure(outcome.BadConfig, "a slip", "Correct the slip")
+	refused[0].Error = failure(outcome.BadConfig, "a slip", "Correct the slip")
 
 	for _, c := range []struct {
 		table      TableFacts
@@ -173,9 +171,7 @@ func TestAChecksWarningShowsWhileItsRowsAreThere(t *testing.T) {
 	} {
 		c.table.Name = "t"
 		f := Facts{Tables: []TableFacts{c.table}, Runs: runs(t, c.runs...)}
-		f.Runs[len(c.runs)-1].Warnings = []history.Warning{{
-			Table: bigquery.NullString{StringVal: "t", Valid: true}, Kind: string(outcome.CheckFailed), Message: message,
-		}}
+		f.Runs[len(c.runs)-1].Tables[0].Warnings = []outcome.Problem{{Kind: outcome.CheckFailed, Message: message}}
 		got := f.Judge(now).Tables[0]
 		if len(got.Warnings) != c.warnings || (got.State == Warning) != (c.warnings > 0) || got.RunID != c.runID {
 			t.Errorf("%s: got %+v", name, got)
@@ -283,7 +279,8 @@ func TestWhatReadsAnUntrustedTableIsBehindAndSaysWhy(t *testing.T) {
 
 func TestADifferenceOutlastsTheHistoryThatIsRead(t *testing.T) {
 	f := Facts{Tables: []TableFacts{{Name: "t"}}, Runs: runs(t, "1h incremental refreshed")}
-	f.Alerts.Fail(incident.Key{Track: incident.Verifying, Name: "t"}, outcome.Problem{Kind: outcome.Mismatch},
+	differing := outcome.Table{Table: "t", Status: outcome.Differs, Error: failure(outcome.Mismatch, "why", "how")}
+	f.Alerts.Judge(incident.Report{Mode: outcome.Verify, Tables: []outcome.Table{differing}},
 		incident.Clock{Now: now.AddDate(0, 0, -20)})
 	if got := f.Judge(now).State; got != Differs {
 		t.Errorf("got %s", got)

@@ -45,6 +45,8 @@ func (n notice) summary() string {
 // label is the problem's kind, or the state that a cause explains.
 func (n notice) label() string { return cmp.Or(string(n.Problem.Kind), n.State.Words()) }
 
+func (c Cause) problem() outcome.Problem { return outcome.Problem{Message: c.Message, Fix: c.Fix} }
+
 type notices []notice
 
 // add joins a notice to an earlier one of the same problem, if there is one.
@@ -84,7 +86,7 @@ func (d Dataset) notices() notices {
 			add(*t.Error, t.State, t.RunID, about)
 		}
 		if t.Cause != nil && t.State != Unknown { // Unread tells more
-			add(outcome.Problem{Message: t.Cause.Message, Fix: t.Cause.Fix}, t.State, t.RunID, about)
+			add(t.Cause.problem(), t.State, t.RunID, about)
 		}
 		for _, w := range t.Warnings {
 			add(w, Warning, t.RunID, about)
@@ -97,8 +99,7 @@ func (d Dataset) notices() notices {
 		add(*d.Backup.Error, Warning, d.Backup.RunID, subject{Label: "The last backup"})
 	}
 	if d.Backup != nil && d.Backup.Cause != nil {
-		overdue := outcome.Problem{Message: d.Backup.Cause.Message, Fix: d.Backup.Cause.Fix}
-		add(overdue, Warning, d.Backup.RunID, subject{Label: "Backups"})
+		add(d.Backup.Cause.problem(), Warning, d.Backup.RunID, subject{Label: "Backups"})
 	}
 	ns.addUnread(d.Unread)
 	return ns.worstFirst()

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/version"
 	"github.com/bqflat/bqflat/internal/warehouse/console"
@@ -34,7 +36,7 @@ var pages = sync.OnceValue(func() *template.Template {
 		"formID":    rand.Text,
 		"bytes":     outcome.FormatBytes,
 		"dollars":   price.Format,
-		"number":    number,
+		"number":    humanize.Comma,
 		"clock":     func(t time.Time) string { return t.Format(timeLayout) },
 		"ago":       ago,
 		"words":     words[outcome.TableStatus],

@@ -31,7 +31,7 @@ func site(t *testing.T, f Facts, table int) http.Handler {
 		switch r.URL.Path {
 		case "/runs/id":
 			record := RunRecord{ReadBytes: 10 << 20}
-			record.add(f.Runs[0], config.Target{Dataset: f.Dataset})
+			record.add(f.Runs[0].Outcome)
 			record.Project = "your-project"
 			write = record.WritePage
 		case "/tables/name":
@@ -73,7 +73,7 @@ steps:
 		{Name: "merchant_item_id", Type: schema.String},
 		{Name: "quantity", Type: "NUMERIC", Description: "Units sold"},
 	}
-	r := datasetReader{config: c, target: c.Targets[0], now: now, nodes: nodes.Declared(c, c.Targets[0]), facts: f}
+	r := datasetReader{Reader: Reader{Config: c, Now: now}, target: c.Targets[0], nodes: nodes.Declared(c, c.Targets[0]), facts: f}
 	for i := range r.nodes {
 		r.nodes[i].Key = []string{"merchant_id", "order_id", "item_position"}
 	}
@@ -89,9 +89,9 @@ func TestEveryPageFitsTheScreenAndTextStaysText(t *testing.T) {
 	f.Dataset = name
 	f.Tables[3].Name = name
 	f.Tables[3].Metadata.Description = markup
-	f.Runs[0].Tables[3].Table = name
-	f.Runs[0].Tables[3].JobID.StringVal = `"><img src=x>`
-	f.Runs[0].Tables[3].Failure = failure(outcome.QueryFailed, markup+strings.Repeat("long", 900),
+	f.Runs[0].Tables[3].Table, f.Runs[0].Tables[3].Dataset = name, name
+	f.Runs[0].Tables[3].JobID = `"><img src=x>`
+	f.Runs[0].Tables[3].Error = failure(outcome.QueryFailed, markup+strings.Repeat("long", 900),
 		"Run `</code><img>`.")
 	browser.Play(t, site(t, f, 3), `
 		for (const width of [320, 950, 1100]) {

@@ -43,7 +43,7 @@ func (r Reader) Status(ctx context.Context, targets []config.Target) Status {
 	billed := r.each(ctx, targets, func(ctx context.Context, i int, d *datasetReader) {
 		d.overview(ctx)
 		d.details(ctx, func(string) bool { return true })
-		datasets[i] = d.facts.Judge(d.now)
+		datasets[i] = d.facts.Judge(d.Now)
 	})
 	s := Combine(r.Config.Project, datasets, r.now())
 	s.BytesBilled = billed
@@ -75,6 +75,7 @@ func (r Reader) each(
 		giveUp(noAnswer(probeLimit))
 	}
 
+	r.Now = r.now()
 	var billed atomic.Int64
 	var group errgroup.Group
 	group.SetLimit(r.Config.Parallel)
@@ -82,8 +83,7 @@ func (r Reader) each(
 		group.Go(func() error {
 			ctx, cancel := context.WithTimeoutCause(ctx, readLimit, noAnswer(readLimit))
 			defer cancel()
-			d := &datasetReader{bq: r.BQ, config: r.Config, target: target, now: r.now(), billed: &billed}
-			d.readOnly, d.redacted = r.ReadOnly, r.Redacted
+			d := &datasetReader{Reader: r, target: target, billed: &billed}
 			d.facts = Facts{Dataset: target.Dataset, Merchant: target.Merchant, WantsBackups: r.Config.Backup.Scheduled}
 			read(ctx, i, d)
 			return nil

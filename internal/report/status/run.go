@@ -30,10 +30,9 @@ type RunRecord struct {
 
 // Run reads a run from the history of some targets.
 func (r Reader) Run(ctx context.Context, targets []config.Target, id string) (RunRecord, error) {
-	rows := make([][]history.Run, len(targets))
 	facts := make([]Facts, len(targets))
 	billed := r.each(ctx, targets, func(ctx context.Context, i int, d *datasetReader) {
-		rows[i] = d.run(ctx, id)
+		d.run(ctx, id)
 		facts[i] = d.facts
 	})
 
@@ -41,10 +40,10 @@ func (r Reader) Run(ctx context.Context, targets []config.Target, id string) (Ru
 	if len(targets) == 1 && len(r.Config.Targets) > 1 {
 		record.merchant = targets[0].Merchant
 	}
-	for i, target := range targets {
-		record.Unread = append(record.Unread, facts[i].Unread...)
-		for _, row := range rows[i] {
-			record.add(row, target)
+	for _, f := range facts {
+		record.Unread = append(record.Unread, f.Unread...)
+		for _, part := range f.Runs {
+			record.add(part.Outcome)
 		}
 	}
 	record.Project = r.Config.Project
@@ -82,55 +81,36 @@ func whyNoRun(id string, facts []Facts) error {
 	}}
 }
 
-// run returns the dataset's row of a run, if it has one.
-func (r *datasetReader) run(ctx context.Context, id string) []history.Run {
-	first := firstDay(r.now)
-	last := civil.DateOf(r.now)
+// run reads the dataset's row of a run, if it has one.
+func (r *datasetReader) run(ctx context.Context, id string) {
+	first := firstDay(r.Now)
+	last := civil.DateOf(r.Now)
 	prefix, _, _ := strings.Cut(id, "_")
-	if day, err := time.Parse("20060102", prefix); err == nil && day.Year() > 1 && day.Before(r.now) {
+	if day, err := time.Parse("20060102", prefix); err == nil && day.Year() > 1 && day.Before(r.Now) {
 		first = civil.DateOf(day)
 		last = first
 	}
 	ref := r.target.Ref(history.Table)
-	_, err := r.bq.Table(ctx, ref)
+	_, err := r.BQ.Table(ctx, ref)
 	r.facts.Missing = warehouse.IsMissingDataset(err)
 	if warehouse.IsNotFound(err) && !r.facts.Missing {
-		return nil
+		return
 	}
-	var rows []history.Run
 	if err == nil {
-		rows, err = r.runs(ctx, sqlgen.OneRun(ref, id, first, last))
+		r.facts.Runs, err = r.runs(ctx, sqlgen.OneRun(ref, id, first, last))
 	}
 	r.failed("the history of "+r.target.Dataset, err)
-	return rows
 }
 
 // add takes in one dataset's part of the run.
-func (record *RunRecord) add(row history.Run, target config.Target) {
-	o := &record.Outcome
-	if o.RunID == "" {
-		*o = outcome.Outcome{
-			Version:       outcome.Version,
-			RunID:         row.RunID,
-			Trigger:       outcome.Trigger(row.Trigger),
-			Mode:          outcome.Mode(row.Mode),
-			Status:        outcome.OK,
-			Alert:         outcome.Alert(row.Alert),
-			StartedAt:     row.StartedAt.UTC(),
-			Seconds:       row.Seconds,
-			BqflatVersion: row.Version.StringVal,
-			Tables:        []outcome.Table{},
-		}
+func (record *RunRecord) add(part outcome.Outcome) {
+	if record.RunID == "" {
+		record.Outcome = part
+		return
 	}
-	o.BytesBilled += row.BytesBilled
-	o.Error = diagnose.Join(o.Error, row.Problem())
-	o.Warnings = append(o.Warnings, row.RunWarnings()...)
-	for _, t := range row.Tables {
-		result := row.Result(t)
-		result.Dataset = target.Dataset
-		o.Tables = append(o.Tables, result)
-	}
-	if outcome.Status(row.Status) == outcome.Failed {
-		o.Status = outcome.Failed
-	}
+	record.BytesBilled += part.BytesBilled
+	record.Error = diagnose.Join(record.Error, part.Error)
+	record.Warnings = append(record.Warnings, part.Warnings...)
+	record.Tables = append(record.Tables, part.Tables...)
+	record.Status = record.Verdict()
 }

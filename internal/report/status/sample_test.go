@@ -4,17 +4,14 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"cloud.google.com/go/bigquery"
-
 	"github.com/bqflat/bqflat/internal/notify/history"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 var now = time.Date(2026, time.November, 19, 16, 24, 0, 0, time.UTC)
 
-func failure(kind outcome.Kind, message, fix string) history.Failure {
-	text := func(s string) bigquery.NullString { return bigquery.NullString{StringVal: s, Valid: true} }
-	return history.Failure{ErrorKind: text(string(kind)), ErrorMessage: text(message), ErrorFix: text(fix)}
+func failure(kind outcome.Kind, message, fix string) *outcome.Problem {
+	return &outcome.Problem{Kind: kind, Message: message, Fix: fix}
 }
 
 // sample is a made-up fortnight of hourly runs, with one step failing at its end.
@@ -28,7 +25,7 @@ func sample() Facts {
 	random := rand.New(rand.NewPCG(1, 2))
 	for age := range 13*24 + 17 {
 		started := now.Truncate(time.Hour).Add(-time.Duration(age) * time.Hour)
-		run := history.Run{
+		run := outcome.Outcome{
 			RunID:       started.Format("20060102_150405_") + "k3vq7xna",
 			StartedAt:   started,
 			Alert:       "none",
@@ -47,32 +44,32 @@ func sample() Facts {
 			run.BytesBilled = 1400 << 20
 		}
 		for _, t := range f.Tables {
-			result := history.RunTable{Table: t.Name, Status: "refreshed"}
+			result := outcome.Table{Table: t.Name, Dataset: f.Dataset, Status: "refreshed"}
 			switch {
 			case t.Name == "daily_sales" && age < 2:
 				result.Status = "failed"
 				run.Status = "failed"
-				result.Failure = failure(outcome.CheckFailed,
+				result.Error = failure(outcome.CheckFailed,
 					`The check "Revenue is not negative" on daily_sales found 2 offending rows.`,
 					"Correct the rows in the source, or change the check.")
 			case t.Name == "daily_sales":
 			case t.Name == "customers" && age == 29:
 				result.Status = "failed"
-				result.Failure = failure(outcome.Unavailable, "BigQuery had a fault.", "Nothing.")
+				result.Error = failure(outcome.Unavailable, "BigQuery had a fault.", "Nothing.")
 				run.Status = "failed"
 			case !busy || (t.Name == "customers" && random.IntN(2) == 0):
 				result.Status = "unchanged"
 			}
-			result.JobID = bigquery.NullString{StringVal: "bqflat_" + run.RunID, Valid: true}
+			result.JobID = "bqflat_" + run.RunID
 			result.BytesBilled = run.BytesBilled / int64(len(f.Tables))
 			if result.Status == "refreshed" {
 				deleted := *t.Rows / 200
-				result.RowsDeleted = bigquery.NullInt64{Int64: deleted + int64(age%7), Valid: true}
-				result.RowsInserted = bigquery.NullInt64{Int64: deleted + int64(9+age%23), Valid: true}
+				result.RowsDeleted = new(deleted + int64(age%7))
+				result.RowsInserted = new(deleted + int64(9+age%23))
 			}
 			run.Tables = append(run.Tables, result)
 		}
-		f.Runs = append(f.Runs, run)
+		f.Runs = append(f.Runs, history.Entry{Outcome: run})
 	}
 	return f
 }

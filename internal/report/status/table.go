@@ -85,7 +85,7 @@ func (r *datasetReader) report(ctx context.Context, asked string) (TableReport, 
 	}
 	r.keepWithInputs(append(r.nodes.Graph().Downstream(name), name))
 	r.details(ctx, func(table string) bool { return table == name })
-	d := r.facts.Judge(r.now)
+	d := r.facts.Judge(r.Now)
 	switch {
 	case d.table(name).State != "":
 	case !r.nodesKnown && len(d.Unread) > 0:
@@ -107,9 +107,9 @@ func (r *datasetReader) describe(d Dataset, name string) TableReport {
 	node, _ := r.nodes.Find(name)
 	report := TableReport{
 		Table:      d.table(name),
-		At:         r.now,
+		At:         r.Now,
 		Project:    r.target.Project,
-		Location:   r.config.Location,
+		Location:   r.Config.Location,
 		Dataset:    d.Dataset,
 		Merchant:   d.Merchant,
 		Definition: definitionOf(node),
@@ -118,14 +118,14 @@ func (r *datasetReader) describe(d Dataset, name string) TableReport {
 		Unread:     d.Unread,
 		Version:    version.Version,
 		dataset:    d,
-		hasOthers:  len(r.config.Targets) > 1,
+		hasOthers:  len(r.Config.Targets) > 1,
 	}
 	report.dataset.Tables = []Table{report.Table}
-	if !r.readOnly {
+	if !r.ReadOnly {
 		report.actions = actionsFor(node, r.nodes)
 	}
 	report.Description = cmp.Or(metadata.Description, report.Description)
-	report.Runs, report.Cost = runsOf(r.facts.Runs, name, r.now)
+	report.Runs, report.Cost = runsOf(r.facts.Runs, name, r.Now)
 	if len(metadata.Fields) > 0 {
 		report.BigQueryURL = console.Table(r.target.Ref(name))
 		report.LookerStudioURL = links.DataStudio(r.target.Ref(name))
@@ -144,22 +144,23 @@ func columnsOf(fields schema.Fields) []Column {
 	return columns
 }
 
-func runsOf(all []history.Run, table string, now time.Time) ([]TableRun, Cost) {
+func runsOf(all []history.Entry, table string, now time.Time) ([]TableRun, Cost) {
 	const (
 		latest = 10
 		most   = 20
 	)
 	listed := []TableRun{}
-	var shares []history.Run
+	var shares []history.Entry
 	for _, run := range all {
 		result := resultOf(run, table)
 		if result.Status == "" {
 			continue
 		}
-		shares = append(shares, history.Run{StartedAt: run.StartedAt, Trigger: run.Trigger, BytesBilled: result.BytesBilled})
+		run.BytesBilled = result.BytesBilled
+		shares = append(shares, run)
 		wentWrong := result.Error != nil || len(result.Warnings) > 0
 		if len(listed) < latest || (wentWrong && len(listed) < most) {
-			listed = append(listed, TableRun{run.RunID, run.StartedAt.UTC(), outcome.Mode(run.Mode), result})
+			listed = append(listed, TableRun{run.RunID, run.StartedAt, run.Mode, result})
 		}
 	}
 	return listed, costOf(shares, now)

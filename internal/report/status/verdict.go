@@ -35,8 +35,9 @@ func (f Facts) watermark(table string) (watermark time.Time) {
 	}
 	for _, run := range f.Runs {
 		for _, t := range run.Tables {
-			if t.Table == table && t.Watermark.Valid {
-				return later(watermark, t.Watermark.DateTime.In(time.UTC))
+			if t.Table == table && t.Watermark != "" {
+				seen, _ := civil.ParseDateTime(t.Watermark) // a run wrote it
+				return later(watermark, seen.In(time.UTC))
 			}
 		}
 	}
@@ -79,8 +80,7 @@ func (f Facts) follow(table string, storedAt, now time.Time) track {
 	}
 	for _, run := range slices.Backward(f.Runs) {
 		e := event{run.RunID, resultOf(run, table)}
-		mode := outcome.Mode(run.Mode)
-		effect := e.result.Effect(mode, run.Narrowed.Bool)
+		effect := e.result.Effect(run.Mode, run.Narrowed)
 		switch {
 		case effect.Differs:
 			tr.difference = e
@@ -93,7 +93,7 @@ func (f Facts) follow(table string, storedAt, now time.Time) track {
 		case effect.Compared, effect.Differs:
 			tr.failedCompare = event{}
 		}
-		isSkipped := e.result.Status == outcome.Skipped && mode.Traits().ProvesFresh
+		isSkipped := e.result.Status == outcome.Skipped && run.Mode.Traits().ProvesFresh
 		switch {
 		case effect.Refreshed:
 			tr.last = e
@@ -110,9 +110,8 @@ func (f Facts) follow(table string, storedAt, now time.Time) track {
 	return tr
 }
 
-func isScheduled(run history.Run) bool {
-	trigger := outcome.Trigger(run.Trigger)
-	return outcome.Mode(run.Mode).Traits().Routine && (trigger == outcome.Scheduler || trigger == outcome.Job)
+func isScheduled(run history.Entry) bool {
+	return run.Mode.Traits().Routine && (run.Trigger == outcome.Scheduler || run.Trigger == outcome.Job)
 }
 
 // warnings returns those that stand, and the run that gave the newest, if a run did.
@@ -234,7 +233,7 @@ func (f Facts) whyBehind(table string, inputs []Table, now time.Time) *Cause {
 	return nil
 }
 
-func endOf(run history.Run) time.Time {
+func endOf(run history.Entry) time.Time {
 	return run.StartedAt.Add(time.Duration(run.Seconds * float64(time.Second)))
 }
 

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
+	"github.com/dustin/go-humanize"
 
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse/price"
@@ -51,13 +50,11 @@ func shorten(text string) string {
 
 func words[T ~string](name T) string { return strings.ReplaceAll(string(name), "_", " ") }
 
-func number(n int64) string { return message.NewPrinter(language.English).Sprint(n) }
-
 func plural(n int64, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
-	return number(n) + " " + noun + "s"
+	return humanize.Comma(n) + " " + noun + "s"
 }
 
 func span(d time.Duration) string {
@@ -93,7 +90,7 @@ func (t Table) rows() string {
 	if t.Rows == nil {
 		return absent
 	}
-	return number(*t.Rows)
+	return humanize.Comma(*t.Rows)
 }
 
 func (r Run) result() string {
@@ -121,7 +118,7 @@ func (s Status) headline() string {
 	var parts []string
 	for _, state := range slices.Backward(bestToWorst) {
 		if counts[state] > 0 {
-			parts = append(parts, number(counts[state])+" "+state.Words())
+			parts = append(parts, humanize.Comma(counts[state])+" "+state.Words())
 		}
 	}
 	line := plural(total, "table") + ": " + strings.Join(parts, ", ")
