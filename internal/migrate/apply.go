@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -160,6 +161,9 @@ func (a Applier) fail(d *Dataset, change plan.Change, err error) {
 	problem := *a.problem(err, d.target)
 	problem.Message = strings.Join(strings.Fields(change.String()), " ") + ": " + problem.Message
 	problem.Fix += " Then run `bqflat apply` again: it goes on from here."
+	if change.Copies.RowPolicies {
+		problem.Fix += " To go ahead without the table's row access policies, pass --without-row-policies."
+	}
 	if change.Trial {
 		problem.Fix = nothingChanged + problem.Fix
 	}
@@ -218,6 +222,8 @@ func (a Applier) change(ctx context.Context, d *Dataset, change plan.Change) err
 	switch ref := d.target.Ref(change.Name); {
 	case change.Unclusters:
 		return a.BQ.Uncluster(ctx, ref)
+	case change.Copies != plan.Access{}:
+		return a.copyAccess(ctx, ref, change.Copies)
 	case change.Action == plan.Describe:
 		return a.BQ.SetMetadata(ctx, ref, change.Metadata)
 	case change.Action == plan.Save:
@@ -227,6 +233,18 @@ func (a Applier) change(ctx context.Context, d *Dataset, change plan.Change) err
 	job := warehouse.Job{SQL: change.SQL, Table: change.Name, Mode: "apply", Once: change.Action == plan.Swap}
 	result, err := a.BQ.Run(ctx, job)
 	d.BytesBilled += result.BytesBilled
+	return err
+}
+
+// copyAccess gives a staging table some access rules of its table.
+func (a Applier) copyAccess(ctx context.Context, staging schema.Ref, rules plan.Access) (err error) {
+	table := staging.Sibling(strings.TrimSuffix(staging.Name, manifest.StagingSuffix))
+	if rules.RowPolicies {
+		err = a.BQ.CopyRowPolicies(ctx, table, staging)
+	}
+	if rules.Grants && err == nil {
+		err = a.BQ.CopyGrants(ctx, table, staging)
+	}
 	return err
 }
 

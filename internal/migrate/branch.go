@@ -6,13 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bqflat/bqflat/internal/backup"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
-// limitBranchAccess takes off a branch's new dataset those who may not read production's, whose data it copies.
+// limitBranchAccess takes off a branch's new dataset those who may not read all of production's, whose data it
+// copies. If a table there has row access policies or policy tags, that is all but its owners.
 func (a Applier) limitBranchAccess(ctx context.Context, branch config.Target) error {
 	if branch.Branch == "" {
 		return nil
@@ -24,11 +27,32 @@ func (a Applier) limitBranchAccess(ctx context.Context, branch config.Target) er
 		return err
 	}
 	made, err := a.BQ.Dataset(ctx, branch.Ref(""))
-	limit := slices.Concat(production.Access, made.Access.Owners())
-	if err != nil || len(production.Access) == 0 || len(made.Access.Beyond(limit)) == 0 {
+	if err != nil || len(production.Access) == 0 {
 		return err
 	}
+	limit := made.Access.Owners()
+	if !a.hasRestrictedTable(ctx, ref) {
+		limit = slices.Concat(production.Access, limit)
+	}
+	if len(made.Access.Beyond(limit)) == 0 {
+		return nil
+	}
 	return a.BQ.SetAccess(ctx, branch.Ref(""), made.Access.Within(limit))
+}
+
+// hasRestrictedTable reports whether a table of the config may hide rows or columns from a dataset's readers.
+func (a Applier) hasRestrictedTable(ctx context.Context, dataset schema.Ref) bool {
+	restricted, err := warehouse.Map(ctx, a.Config.Units.Relations(), func(ctx context.Context, name string) (bool, error) {
+		table, err := a.BQ.Table(ctx, dataset.Sibling(name))
+		if warehouse.IsNotFound(err) || table.IsView() {
+			return false, nil
+		}
+		if err != nil || table.Fields.HasPolicyTags() {
+			return true, nil
+		}
+		return backup.HasRowPolicies(ctx, a.BQ, table.Ref)
+	})
+	return err != nil || slices.Contains(restricted, true)
 }
 
 // DropBranch drops the datasets of some targets of the config's branch, with their backups and restored copies, and

@@ -44,8 +44,10 @@ func (s *Sandbox) routes() http.Handler {
 		"GET" + table + "/data":       reply(s.listRows),
 		"POST" + table + "/insertAll": withBody(s.insertRows),
 
-		"GET" + table + "/rowAccessPolicies":             reply(s.listRowPolicies),
-		"POST" + table + "/rowAccessPolicies":            withBody(s.insertRowPolicy),
+		"GET" + table + "/rowAccessPolicies":           reply(s.listRowPolicies),
+		"POST" + table + "/rowAccessPolicies":          withBody(s.insertRowPolicy),
+		"POST" + table + "/rowAccessPolicies/{policy}": reply(s.getRowPolicyGrantees),
+		"POST" + table: withBody(s.tableIAM),
 		"DELETE" + table + "/rowAccessPolicies/{policy}": noReply(s.deleteRowPolicy),
 
 		"POST" + dataset + "/routines":             withBody(s.insertRoutine),

@@ -55,7 +55,7 @@ func (s *Sandbox) listRowPolicies(r *http.Request) (*api.ListRowAccessPoliciesRe
 	table, err := s.engine.Table(r.Context(), tableID(r))
 	list := &api.ListRowAccessPoliciesResponse{}
 	for _, p := range table.RowPolicies {
-		list.RowAccessPolicies = append(list.RowAccessPolicies, restRowPolicy(table.ID, p))
+		list.RowAccessPolicies = append(list.RowAccessPolicies, restRowPolicy(table.ID, p.ID))
 	}
 	return list, err
 }
@@ -73,17 +73,18 @@ func (s *Sandbox) insertRowPolicy(r *http.Request, in *api.RowAccessPolicy) (*ap
 		return nil, bq.Unsupported("a row access policy whose filter is not TRUE")
 	}
 	policy := in.RowAccessPolicyReference.PolicyId
-	if slices.Contains(table.RowPolicies, policy) {
+	if findRowPolicy(table, policy) >= 0 {
 		return nil, bq.Errorf(bq.Duplicate, "Already Exists: RowAccessPolicy %s on table %s", policy, table.ID)
 	}
-	patch := engine.Patch{RowPolicies: new(append(slices.Clone(table.RowPolicies), policy))}
+	added := engine.RowPolicy{ID: policy, Grantees: in.Grantees}
+	patch := engine.Patch{RowPolicies: new(append(slices.Clone(table.RowPolicies), added))}
 	_, err = s.engine.PatchTable(r.Context(), table.ID, patch)
 	return restRowPolicy(table.ID, policy), err
 }
 
 func (s *Sandbox) deleteRowPolicy(r *http.Request) error {
 	table, err := s.engine.Table(r.Context(), tableID(r))
-	at := slices.Index(table.RowPolicies, r.PathValue("policy"))
+	at := findRowPolicy(table, r.PathValue("policy"))
 	switch {
 	case err != nil:
 		return err
@@ -95,6 +96,56 @@ func (s *Sandbox) deleteRowPolicy(r *http.Request) error {
 	patch := engine.Patch{RowPolicies: new(slices.Delete(slices.Clone(table.RowPolicies), at, at+1))}
 	_, err = s.engine.PatchTable(r.Context(), table.ID, patch)
 	return err
+}
+
+func findRowPolicy(table engine.Table, id string) int {
+	return slices.IndexFunc(table.RowPolicies, func(p engine.RowPolicy) bool { return p.ID == id })
+}
+
+// getRowPolicyGrantees answers rowAccessPolicies.getIamPolicy.
+func (s *Sandbox) getRowPolicyGrantees(r *http.Request) (*api.Policy, error) {
+	id, method, _ := strings.Cut(r.PathValue("policy"), ":")
+	table, err := s.engine.Table(r.Context(), tableID(r))
+	at := findRowPolicy(table, id)
+	switch {
+	case method != "getIamPolicy":
+		return nil, bq.Unsupported(r.Method + " " + r.URL.Path)
+	case err != nil:
+		return nil, err
+	case at < 0:
+		return nil, bq.Errorf(bq.NotFound, "Not found: RowAccessPolicy %s on table %s", id, table.ID)
+	case table.RowPolicies[at].Grantees == nil:
+		return &api.Policy{}, nil
+	}
+	binding := &api.Binding{Role: "roles/bigquery.filteredDataViewer", Members: table.RowPolicies[at].Grantees}
+	return &api.Policy{Bindings: []*api.Binding{binding}}, nil
+}
+
+// tableIAM answers tables.getIamPolicy and tables.setIamPolicy.
+func (s *Sandbox) tableIAM(r *http.Request, in *api.SetIamPolicyRequest) (*api.Policy, error) {
+	id := tableID(r)
+	var method string
+	id.Table, method, _ = strings.Cut(id.Table, ":")
+	table, err := s.engine.Table(r.Context(), id)
+	switch {
+	case method == "getIamPolicy":
+	case method != "setIamPolicy" || in.Policy == nil:
+		return nil, bq.Unsupported(r.Method + " " + r.URL.Path)
+	default:
+		var bindings []engine.Binding
+		for _, b := range in.Policy.Bindings {
+			if b.Condition != nil {
+				return nil, bq.Unsupported("a condition in a table's IAM policy")
+			}
+			bindings = append(bindings, engine.Binding{Role: b.Role, Members: b.Members})
+		}
+		table, err = s.engine.PatchTable(r.Context(), id, engine.Patch{Bindings: &bindings})
+	}
+	policy := &api.Policy{}
+	for _, b := range table.Bindings {
+		policy.Bindings = append(policy.Bindings, &api.Binding{Role: b.Role, Members: b.Members})
+	}
+	return policy, err
 }
 
 func restRowPolicy(table engine.TableID, policy string) *api.RowAccessPolicy {

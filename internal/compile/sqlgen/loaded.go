@@ -25,7 +25,7 @@ func ConfirmLoaded(table schema.Ref, n manifest.Node) string {
 	return render("confirm_loaded", loaded{Node: n, Ref: table})
 }
 
-// CountEdited makes the same comparison, and writes nothing. It gives one RowCount, which is 0 if they agree.
+// CountEdited makes the same comparison, and writes nothing. It gives one row_count, which is 0 if they agree.
 func CountEdited(table schema.Ref, n manifest.Node) string {
 	return render("count_edited", loaded{Node: n, Ref: table})
 }

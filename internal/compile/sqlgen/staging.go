@@ -6,6 +6,7 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 )
 
@@ -53,6 +54,13 @@ func Swap(t compile.Table, old schema.Ref) string {
 		Table table
 		Old   string
 	}{table{Table: t}, old.Name})
+}
+
+// SwapForView puts a staging table in the place of a view.
+func SwapForView(view schema.Ref) string {
+	staging := manifest.Staging(view)
+	return UnsetOption(staging, "expiration_timestamp") + ";\n" + DropView(view, config.ViewModel) + "\n" +
+		RenameTable(staging, view.Name)
 }
 
 // DropStaging removes a staging table, and its state row.

@@ -32,7 +32,7 @@ func TestSIGKILLAtAnyStageLeavesWholeTables(t *testing.T) {
 			t.Parallel()
 			// A kill before a request leaves what a kill after the last write left.
 			writes := slices.DeleteFunc(m.begin(t).stagesOf("apply"), func(s stage) bool {
-				return s.Method == http.MethodGet || (s.job != nil && s.job.DryRun)
+				return s.Method == http.MethodGet || strings.HasSuffix(s.Path, ":getIamPolicy") || (s.job != nil && s.job.DryRun)
 			})
 			sideBySide(t, 3, rig.Sample(writes, 1), func(t *testing.T, s stage) {
 				w := m.begin(t)

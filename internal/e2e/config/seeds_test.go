@@ -113,3 +113,25 @@ func TestEachMerchantGetsItsOwnFileHoweverLong(t *testing.T) {
 	r.Apply()
 	r.WantRows("SELECT merchant, COUNT(*), SUM(n) FROM flat_all.s GROUP BY 1 ORDER BY 1", "BOLT|1|1", "DEMO|1000|499500")
 }
+
+func TestTheNextApplyMendsASeedThatWasEditedByHand(t *testing.T) {
+	r := newShop(t)
+	r.Config(withSeed)
+	r.File(spendFile, "day,campaign,amount\n2026-04-01,b,7\n")
+	r.Apply()
+	r.SQL("ALTER TABLE ultracart_flat.spend SET OPTIONS (labels = [('team', 'ads')])")
+	r.WantText(r.WantExit(0, "plan"), "No changes.")
+
+	r.SQL("UPDATE ultracart_flat.spend SET cost = 70 WHERE TRUE")
+	r.WantText(r.WantExit(0, "plan"), "table spend: 1 rows, from")
+	r.Apply()
+	r.WantRows("SELECT cost FROM ultracart_flat.spend", "7")
+	r.WantRows(total, "7")
+}
+
+func TestASeedsCheckMayNotNameAnotherMerchantsDataset(t *testing.T) {
+	r := newShop(t)
+	r.Config("merchants: [DEMO, BOLT]\ndataset: flat_{{merchant}}\n" +
+		`seeds: {s: {file: "", columns: {n: INT64}, checks: [{name: c, query: "SELECT n FROM flat_bolt.s"}]}}`)
+	wantRefusal(r, "plan", "seed s names", "{{dataset}}.s")
+}

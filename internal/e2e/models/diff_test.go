@@ -192,3 +192,52 @@ func TestDiffUsesTemporaryTablesForWhatIsTooComplexForOneQuery(t *testing.T) {
 	text := w.WantExit(0, "diff")
 	w.wantLines(text, "table daily: 0 added, 0 removed, 3 changed.", "2024-05 20.00 40.00")
 }
+
+const seededConfig = `merchant: DEMO
+tables:
+  orders: {from: uc_orders, columns: [{name: day, sql: DATE(creation_dts)}, {name: net, sql: summary.total.value}]}
+seeds:
+  fees: {file: fees.csv, columns: {day: DATE, fee: NUMERIC}, checks: [{unique: day}]}
+models:
+  profit:
+    sql: SELECT (SELECT SUM(net) FROM {{dataset}}.orders) - SUM(fee) AS profit FROM {{dataset}}.fees
+metrics:
+  sales: {table: orders, date: day, measures: {net_sales: {sql: SUM(net)}}}
+  costs: {table: fees, date: day, measures: {fees_paid: {sql: SUM(fee)}}}
+`
+
+func TestDiffShowsWhatAChangedSeedMoves(t *testing.T) {
+	w := newWorld(t)
+	w.Config(seededConfig)
+	w.File("fees.csv", "day,fee\n2024-03-01,1\n2024-04-01,2\n")
+	w.Apply()
+	w.wantLines(w.WantExit(0, "diff"), "No number would move.", "billed 0")
+
+	w.File("fees.csv", "day,fee\n2024-04-01,5\n2024-05-01,10\n")
+	w.wantLines(w.WantExit(0, "diff"),
+		"table fees: 1 added, 1 removed, 1 changed. Rows: 2 before, 2 after.", "fee 3 15 +12",
+		"table profit: 0 added, 0 removed, 1 changed.", "profit 114 102 -12",
+		"measure fees_paid: moves in these months.", "2024-04 2 5 +3")
+
+	w.File("fees.csv", "day,fee\n2024-03-01,1\n2024-04-01,2\n")
+	w.SQL("UPDATE ultracart_flat.fees SET fee = 9 WHERE fee = 2") // apply would put that right
+	w.wantLines(w.WantExit(0, "diff"), "table fees: 0 added, 0 removed, 1 changed.", "fee 10 3 -7")
+
+	w.Config(seededConfig[:strings.Index(seededConfig, "seeds:")])
+	w.wantLines(w.WantExit(0, "diff"), "table fees: no longer in the config. Rows: 2 removed.")
+}
+
+func TestDiffFindsThatARenameMovesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.Config(seededConfig)
+	w.File("fees.csv", "day,fee\n2024-03-01,1\n")
+	w.Apply()
+	w.Config(strings.NewReplacer(
+		"orders: {from", "sales: {renamed_from: orders, from", ".orders", ".sales", "table: orders", "table: sales",
+		"name: net,", "name: amount, renamed_from: net,", "SUM(net)", "SUM(amount)",
+	).Replace(seededConfig))
+	w.wantLines(w.WantExit(0, "diff"), "No number would move.",
+		"Tables with the same rows: sales, profit.", "Measures with the same figures: net_sales.")
+	w.Apply()
+	w.wantLines(w.WantExit(0, "diff"), "No number would move.", "billed 0")
+}

@@ -33,7 +33,8 @@ func TestPlanShowsChangesRisksAndBytesAndWritesNothing(t *testing.T) {
 		t.Errorf("the plan loads %q", got)
 	}
 	for _, request := range w.Proxy.Requests(faults.Match{})[seen:] {
-		if request.Method != http.MethodGet && !strings.Contains(request.Body, `"dryRun":true`) {
+		isRead := request.Method == http.MethodGet || strings.HasSuffix(request.Path, ":getIamPolicy")
+		if !isRead && !strings.Contains(request.Body, `"dryRun":true`) {
 			t.Errorf("plan sent %+v", request)
 		}
 	}
@@ -142,8 +143,8 @@ func TestAnInterruptedRebuildResumes(t *testing.T) {
 	const alterItems = "ALTER TABLE `your-project.ultracart_flat.items"
 	for name, c := range map[string]struct{ killAt, then, says string }{
 		"before the swap, then changed again": {alterItems + "` RENAME", retyped + "    partition_by: none\n", "rebuild"},
-		"between the renames":                 {alterItems + "__bqflat_new`", retyped, "finish a rebuild"},
-		"between the renames, then given up":  {alterItems + "__bqflat_new`", withQuantity, "create  table items"},
+		"between the renames":                 {alterItems + "__bqflat_new` RENAME", retyped, "finish a rebuild"},
+		"between the renames, then given up":  {alterItems + "__bqflat_new` RENAME", withQuantity, "create  table items"},
 		"after the swap":                      {"CREATE OR REPLACE PROCEDURE", retyped, "replace procedure"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -138,7 +138,7 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 		case n.Kind.Traits().IsScript && readsAffected:
 			d.notes = append(d.notes, "The step "+n.Name+" reads a table that is compared here. It was not run.")
 		case n.Kind.Traits().IsScript:
-		case isRedefined || readsAffected:
+		case isRedefined || readsAffected || d.mayBeEdited(ctx, n):
 			d.affected = append(d.affected, n.Name)
 			if n.Source.KeepsDeleted {
 				d.notes = append(d.notes, "The rows that only the master table "+n.Name+" has were not compared.")
@@ -160,6 +160,16 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// mayBeEdited reports a table that only apply writes, and that apply may have to put right.
+func (d *differ) mayBeEdited(ctx context.Context, n manifest.Node) bool {
+	if !n.Kind.Traits().LoadedByApply {
+		return false
+	}
+	state, _ := discover.State(ctx, d.bq, d.target) // whatever cannot be read is reported by the comparison
+	table, _ := d.bq.Table(ctx, d.target.Ref(n.Name))
+	return !state.IsConfirmed(n, table)
 }
 
 func (d *differ) isAffected(ref schema.Ref) bool {

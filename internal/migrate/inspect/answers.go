@@ -1,10 +1,12 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
 	"github.com/bqflat/bqflat/internal/backup"
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
@@ -16,11 +18,12 @@ import (
 func Answers(
 	ctx context.Context, bq *warehouse.Client, c *config.Config, target config.Target, q plan.Questions,
 ) (plan.Answers, error) {
-	answers := plan.Answers{KeptRows: map[string]int64{}}
+	answers := plan.Answers{Counts: map[string]int64{}, Access: map[string]plan.Access{}}
 	for name, sql := range q.Counts {
+		answers.Counts[name] = plan.Unknown // a source may be gone, and then the plan takes every row to be at stake
 		rows, _, err := warehouse.Query[sqlgen.KeptRowCount](ctx, bq, warehouse.Job{SQL: sql, Table: name, Mode: "plan"})
-		if err == nil { // the source may be gone, and then the plan takes every row to be at stake
-			answers.KeptRows[name] = rows[0].Rows
+		if err == nil {
+			answers.Counts[name] = rows[0].Rows
 		}
 	}
 	if q.Missing != nil {
@@ -29,14 +32,24 @@ func Answers(
 			answers.BackupsError = strings.TrimSuffix(diagnose.Shorten(err.Error()), ".") + "."
 		}
 	}
-	for _, name := range q.Replaced {
-		has, err := backup.HasRowPolicies(ctx, bq, target.Ref(name))
-		if err != nil {
-			return answers, err
-		}
-		if has {
-			answers.RowPolicies = append(answers.RowPolicies, name)
-		}
+	rules, err := warehouse.Map(ctx, q.Staged, func(ctx context.Context, name string) (plan.Access, error) {
+		return AccessOf(ctx, bq, target.Ref(name))
+	})
+	for i, name := range q.Staged {
+		answers.Access[name] = rules[i]
 	}
-	return answers, context.Cause(ctx)
+	return answers, cmp.Or(err, context.Cause(ctx))
+}
+
+// AccessOf finds which access rules a table has of its own.
+func AccessOf(ctx context.Context, bq *warehouse.Client, table schema.Ref) (access plan.Access, err error) {
+	if access.RowPolicies, err = bq.HasRowPolicies(ctx, table); warehouse.IsDenied(err) {
+		access.HiddenRowPolicies, err = backup.HasRowPolicies(ctx, bq, table)
+	}
+	if err != nil {
+		return access, err
+	}
+	grants, err := bq.Grants(ctx, table)
+	access.Grants = len(grants) > 0
+	return access, err
 }

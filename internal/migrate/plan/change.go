@@ -67,6 +67,8 @@ type Change struct {
 	SaveAs string `json:"save_as,omitempty"`
 	// Metadata is what a Describe sets.
 	Metadata schema.Metadata `json:"-"`
+	// Copies are the access rules that a Describe gives a staging table, from its table.
+	Copies Access `json:"-"`
 	// Unclusters marks an Alter that takes the clustering off, which no SQL can.
 	Unclusters bool `json:"-"`
 	// Source and Tables are what a Load loads, or a Check checks. A Load without
@@ -75,7 +77,7 @@ type Change struct {
 	Tables []string `json:"tables,omitempty"`
 	// Unguarded makes that refresh a full one, which the guard does not stop.
 	Unguarded bool `json:"unguarded,omitempty"`
-	// Result is what apply reports of the table once a change has given it a seed's rows.
+	// Result is what apply reports of the table once this change has given it its rows.
 	Result *outcome.Table `json:"-"`
 	// Trial marks the changes that come first, and touch nothing but staging tables.
 	Trial bool `json:"trial,omitempty"`
@@ -85,6 +87,20 @@ type Change struct {
 	// those, or what it drops.
 	Withdraws []string `json:"-"`
 	Breaks    []string `json:"breaks,omitempty"`
+}
+
+func tableChange(action Action, name, detail, sql string) Change {
+	return Change{Action: action, Kind: TableObject, Name: name, Detail: detail, SQL: sql}
+}
+
+// stateChange writes rows of the state table.
+func stateChange(detail, sql string) Change {
+	return tableChange(Reset, manifest.StateTable, detail, sql)
+}
+
+// IsRoutine reports a change to a procedure, or to a function that only bqflat's procedures call.
+func (c Change) IsRoutine() bool {
+	return c.Kind == ProcedureObject || (c.Kind == FunctionObject && strings.HasPrefix(c.Name, "bqflat_"))
 }
 
 // Plan is the changes that one dataset needs, in the order to make them. Any

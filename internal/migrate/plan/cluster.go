@@ -29,7 +29,7 @@ func (p *planner) uncluster(t compile.Table, have schema.Object) {
 	if len(t.Cluster) > 0 || t.KeepsCluster || len(have.Cluster) == 0 {
 		return
 	}
-	p.phases.trims = append(p.phases.trims, Change{
+	p.trims.add(Change{
 		Action:     Alter,
 		Kind:       TableObject,
 		Name:       t.Ref.Name,
@@ -52,13 +52,8 @@ func (p *planner) loadedDefinition(s compile.Source, t compile.Table, effect eff
 		sqlgen.Definition(s, p.beforeRenames(t)),
 	} {
 		if rows[0].IsValid(earlier) {
-			p.phases.fills = append(p.phases.fills, Change{
-				Action: Alter,
-				Kind:   TableObject,
-				Name:   manifest.StateTable,
-				Detail: t.Ref.Name + " stays loaded",
-				SQL:    sqlgen.RedefineState(t.Ref, earlier, definition),
-			})
+			p.fills.add(tableChange(Alter, manifest.StateTable, t.Ref.Name+" stays loaded",
+				sqlgen.RedefineState(t.Ref, earlier, definition)))
 			return earlier
 		}
 	}

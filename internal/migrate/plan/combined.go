@@ -112,7 +112,7 @@ func Combine(c *config.Config, existing Existing, tables []TablesByName, names [
 		}
 		p.combined(compile.Combine(target.Ref(name), members))
 	}
-	return Plan{Project: target.Project, Dataset: target.Dataset, Changes: p.phases.changes(), Notes: p.notes}
+	return Plan{Project: target.Project, Dataset: target.Dataset, Changes: p.changes(), Notes: p.notes}
 }
 
 func (p *planner) combined(c compile.Combined) {
@@ -121,7 +121,7 @@ func (p *planner) combined(c compile.Combined) {
 	isOwn := isOwnCombined(p.desired.Config, have)
 	if c.Members == nil {
 		if isOwn {
-			p.phases.drops = append(p.phases.drops, dropView(c.Ref, config.ViewModel))
+			p.drops.add(dropView(c.Ref, config.ViewModel))
 		}
 		return
 	}
@@ -156,7 +156,7 @@ func (p *planner) combined(c compile.Combined) {
 	default:
 		change.SQL = sqlgen.CreateCombined(c.Ref, want)
 	}
-	p.phases.installs = append(p.phases.installs, change)
+	p.installs.add(change)
 }
 
 func isSameView(have, want schema.Object) bool {

@@ -13,17 +13,16 @@ import (
 // does not wait for a rebuilt table, which is swapped in full, and may lack a column that the old view reads.
 func (p *planner) awaitsLoad(name string) bool {
 	upstream := p.desired.Manifest.Nodes.Graph().Upstream(name)
-	isSwapped := func(table string) bool {
-		return slices.ContainsFunc(p.phases.installs, func(c Change) bool { return c.Action == Swap && c.Name == table })
+	isAwaited := func(table string) bool {
+		return slices.Contains(upstream, table) && p.installs.find(Swap, table) == nil
 	}
-	isAwaited := func(table string) bool { return slices.Contains(upstream, table) && !isSwapped(table) }
 	return len(p.existing.Procedures) > 0 &&
-		slices.ContainsFunc(p.phases.loads, func(c Change) bool { return slices.ContainsFunc(c.Tables, isAwaited) })
+		slices.ContainsFunc(p.loads, func(c Change) bool { return slices.ContainsFunc(c.Tables, isAwaited) })
 }
 
 // tryViewOnData works out every value of a staged view or function. One that compiles can still fail on a row.
 func (p *planner) tryViewOnData(ref schema.Ref, as config.Kind, bytes int64) {
-	p.phases.checks = append(p.phases.checks, Change{
+	p.checks.add(Change{
 		Action: Stage,
 		Kind:   objectOf(as),
 		Name:   ref.Name,
@@ -33,24 +32,15 @@ func (p *planner) tryViewOnData(ref schema.Ref, as config.Kind, bytes int64) {
 	})
 }
 
-// swapViewsForTables gives a view that becomes a table its staging table's rows at once, in place of an empty table.
-func (p *planner) swapViewsForTables() {
-	for _, m := range p.desired.Models {
-		ref := m.Table.Ref
-		find := func(action Action, kind Object) int {
-			return slices.IndexFunc(p.phases.installs, func(c Change) bool {
-				return c.Action == action && c.Kind == kind && c.Name == ref.Name
-			})
-		}
-		drop, create := find(Drop, ViewObject), find(Create, TableObject)
-		if drop < 0 || create < 0 || !slices.Contains(p.staged, ref) {
-			continue
-		}
-		swap := &p.phases.installs[create]
-		swap.Action = Swap
-		swap.Detail = "it takes the place of the view"
-		swap.Destroys = []string{ref.Name}
-		swap.SQL = p.phases.installs[drop].SQL + "\n" + sqlgen.RenameTable(manifest.Staging(ref), ref.Name)
-		p.phases.installs = slices.Delete(p.phases.installs, drop, drop+1)
+// swapForView gives a view that becomes a table its staging table's rows at once, in place of an empty table.
+func (p *planner) swapForView(ref schema.Ref) {
+	drop, create := p.installs.find(Drop, ref.Name), p.installs.find(Create, ref.Name)
+	if drop == nil || create == nil || drop.Kind != ViewObject {
+		return
 	}
+	create.Action = Swap
+	create.Detail = "it takes the place of the view"
+	create.Destroys = []string{ref.Name}
+	create.SQL = sqlgen.SwapForView(ref)
+	p.installs = slices.DeleteFunc(p.installs, func(c Change) bool { return c.Action == Drop && c.Name == ref.Name })
 }

@@ -72,11 +72,11 @@ func TestAPlanCountsTheRowsThatAreAtStake(t *testing.T) {
 	if asked := slices.Collect(maps.Keys(first.Questions.Counts)); !slices.Equal(asked, []string{"costs"}) {
 		t.Fatalf("it asks to count %v", asked)
 	}
-	existing.KeptRows = map[string]int64{"costs": 4}
+	existing.Counts = map[string]int64{"costs": 4}
 	if blocked := Make(desired, existing, Options{}).Blocked(); !strings.Contains(blocked[0], "the 4 rows that only it has") {
 		t.Errorf("blocked by %v", blocked)
 	}
-	existing.KeptRows["costs"] = 0
+	existing.Counts["costs"] = 0
 	if blocked := Make(desired, existing, Options{}).Blocked(); blocked != nil {
 		t.Errorf("the source has every row, and yet: %v", blocked)
 	}

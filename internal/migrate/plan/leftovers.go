@@ -11,86 +11,91 @@ import (
 	"github.com/bqflat/bqflat/internal/manifest"
 )
 
-// leftovers deals with what bqflat once made and the config no longer has. Its
-// procedures are made to fail, so that nothing refreshes from an old definition.
+// leftovers deals with what bqflat once made and the config no longer has.
 func (p *planner) leftovers() {
-	configured := p.desired.Config.Units.Names()
-	var tables, forgotten []string
-	var procedures []Change
+	procedureDrops := p.retireProcedures()
+	var forgotten, kept []string
+	var tableDrops, viewDrops phase
+	for _, row := range p.leftoverRows() {
+		forgotten = append(forgotten, row.Table)
+		switch {
+		case row.Kind().IsVirtual():
+			viewDrops.add(dropView(p.desired.Target.Ref(row.Table), row.Kind()))
+		case slices.Contains(p.existing.Names, row.Table):
+			tableDrops.add(p.dropTable(row.Table))
+		}
+	}
+	for _, name := range p.scratchTables() {
+		tableDrops.add(p.dropTable(name))
+	}
+	drops := slices.Concat(tableDrops, viewDrops)
+	p.refuseReaders(forgotten)
+
+	if p.options.DropTables {
+		// Tables go first: their procedures and state rows are what marks them as ours.
+		p.drops.add(drops...)
+		if forgotten != nil {
+			p.drops.add(stateChange("forget "+list(forgotten), sqlgen.ForgetState(p.desired.Target, forgotten)))
+		}
+		p.drops.add(procedureDrops...)
+		return
+	}
+	for _, drop := range drops {
+		if drop.Kind == ViewObject && p.isAlias(drop.Name) {
+			p.note("The old name %s stays as a view. To remove it, pass --drop-tables.", drop.Name)
+		} else {
+			kept = append(kept, drop.Name)
+		}
+	}
+	if kept != nil {
+		p.note("Kept, but no longer refreshed: %s. To remove them, pass --drop-tables.", list(kept))
+	}
+}
+
+// retireProcedures makes the procedures that have left the config fail, so that nothing refreshes from an old
+// definition. With --drop-tables, it returns the changes that drop them.
+func (p *planner) retireProcedures() (drops phase) {
 	for _, name := range slices.Sorted(maps.Keys(p.existing.Procedures)) {
 		have := p.existing.Procedures[name]
 		role, untouched := manifest.RoleOf(have)
 		if p.kept[name] || role == manifest.HandWritten {
 			continue
 		}
-		table, isRefresh := strings.CutPrefix(name, manifest.RefreshPrefix)
-		if isRefresh && p.wasLoaded(table) && !slices.Contains(configured, table) {
-			forgotten = append(forgotten, table)
-			if slices.Contains(p.existing.Names, table) {
-				tables = append(tables, table)
-			}
-		}
-		isFunction := have.Kind == schema.TableFunctionKind // it holds nothing, and only our procedures call it
-		if !p.options.DropTables && !isFunction {
-			p.install(sqlgen.Retired(have), Change{Action: Retire})
+		phase := &drops
+		if have.Kind == schema.TableFunctionKind { // it holds nothing, and only our procedures call it
+			phase = &p.drops
+		} else if !p.options.DropTables {
+			p.installs.add(p.installation(sqlgen.Retired(have), Change{Action: Retire})...)
 			continue
 		}
 		if !untouched {
-			p.phases.installs = append(p.phases.installs, save(have))
+			p.installs.add(save(have))
 		}
-		drop := Change{Action: Drop, Kind: ProcedureObject, Name: name, SQL: sqlgen.DropProcedure(have)}
-		if isFunction {
-			p.phases.drops = append(p.phases.drops, drop)
-		} else {
-			procedures = append(procedures, drop)
-		}
+		phase.add(Change{Action: Drop, Kind: routineObject(have), Name: name, SQL: sqlgen.DropProcedure(have)})
 	}
-	seeds := p.leftoverSeeds(slices.Concat(configured, forgotten))
-	forgotten = append(forgotten, seeds...)
-	tables = slices.Concat(tables, seeds, p.scratchTables(configured))
-	var drops []Change
-	for _, name := range tables {
-		drops = append(drops, p.dropTable(name))
-	}
-	for _, drop := range p.leftoverViews(configured) {
-		drops = append(drops, drop)
-		if !p.isAlias(drop.Name) {
-			tables = append(tables, drop.Name)
-		} else if !p.options.DropTables {
-			p.note("The old name %s stays as a view. To remove it, pass --drop-tables.", drop.Name)
-		}
-		forgotten = append(forgotten, drop.Name)
-	}
-	p.refuseReaders(forgotten)
+	return drops
+}
 
-	if !p.options.DropTables {
-		if len(tables) > 0 {
-			p.note("Kept, but no longer refreshed: %s. To remove them, pass --drop-tables.", list(tables))
-		}
-		return
-	}
-	// Tables go first: their procedures and state rows are what marks them as ours.
-	p.phases.drops = append(p.phases.drops, drops...)
-	if len(forgotten) > 0 {
-		p.phases.drops = append(p.phases.drops, Change{
-			Action: Reset,
-			Kind:   TableObject,
-			Name:   manifest.StateTable,
-			Detail: "forget " + list(forgotten),
-			SQL:    sqlgen.ForgetState(p.desired.Target, forgotten),
-		})
-	}
-	p.phases.drops = append(p.phases.drops, procedures...)
+// leftoverRows has a state row for each table, view and function that bqflat has made and the config lacks. A
+// step's own SQL may keep a state row too, but not with a definition.
+func (p *planner) leftoverRows() manifest.State {
+	rows := slices.DeleteFunc(slices.Clone(p.existing.State), func(row manifest.StateRow) bool {
+		role, _ := manifest.RoleOf(p.existing.Procedures[manifest.RefreshPrefix+row.Table])
+		isOurs := row.Kind() != "" || (row.Definition != "" && role != manifest.HandWritten)
+		return !isOurs || p.isConfigured(row.Table) || manifest.IsScratch(row.Table)
+	})
+	slices.SortFunc(rows, func(a, b manifest.StateRow) int { return strings.Compare(a.Table, b.Table) })
+	return slices.CompactFunc(rows, func(a, b manifest.StateRow) bool { return a.Table == b.Table })
+}
+
+func (p *planner) isConfigured(name string) bool {
+	_, found := p.desired.Config.Units.Find(name)
+	return found
 }
 
 func (p *planner) dropTable(name string) Change {
-	change := Change{
-		Action: Drop,
-		Kind:   TableObject,
-		Name:   name,
-		Risks:  []string{"its rows are deleted"},
-		SQL:    sqlgen.DropTable(p.desired.Target.Ref(name)),
-	}
+	change := tableChange(Drop, name, "", sqlgen.DropTable(p.desired.Target.Ref(name)))
+	change.Risks = []string{"its rows are deleted"}
 	if manifest.IsScratch(name) && p.isSpare(name) {
 		return change // a backup would keep it for longer than it would have stayed
 	}
@@ -101,26 +106,17 @@ func (p *planner) dropTable(name string) Change {
 	return change
 }
 
-// wasLoaded reports whether bqflat has loaded a table. A step's own SQL may keep
-// a state row too, but not with a definition.
-func (p *planner) wasLoaded(table string) bool {
-	hasDefinition := func(row manifest.StateRow) bool {
-		return row.Definition != "" && !row.Kind().IsVirtual()
-	}
-	return slices.ContainsFunc(p.existing.State.Rows(table), hasDefinition)
-}
-
 // scratchTables returns the copies that rebuilds have left. A staging table whose
 // own table is there holds nothing that is needed, so it is dropped unasked.
-func (p *planner) scratchTables(configured []string) (copies []string) {
+func (p *planner) scratchTables() (copies []string) {
 	for _, name := range slices.Concat(p.existing.Names, p.oldCopies) {
 		table, isScratch := manifest.ScratchOf(name)
 		switch {
-		case !isScratch || p.kept[name] || slices.Contains(configured, name):
+		case !isScratch || p.kept[name] || p.isConfigured(name):
 		case manifest.IsStaging(name) && p.existing.Tables[name].IsView():
-			p.phases.drops = append(p.phases.drops, dropView(p.desired.Target.Ref(name), config.ViewModel))
+			p.drops.add(dropView(p.desired.Target.Ref(name), config.ViewModel))
 		case manifest.IsStaging(name) && slices.Contains(p.existing.Names, table):
-			p.phases.drops = append(p.phases.drops, dropStaging(p.desired.Target.Ref(name)))
+			p.drops.add(dropStaging(p.desired.Target.Ref(name)))
 		default:
 			copies = append(copies, name)
 			if !p.options.DropTables {

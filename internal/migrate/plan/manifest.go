@@ -13,9 +13,8 @@ import (
 func (p *planner) recordManifest() manifest.Manifest {
 	dataset := p.desired.Target.Ref("")
 	wanted := p.desired.Manifest
-	configured := p.desired.Config.Units.Names()
 	kept := p.existing.Manifest.Nodes.Where(func(n manifest.Node) bool {
-		return slices.Contains(configured, n.Name) && !wanted.Nodes.Has(n.Name)
+		return p.isConfigured(n.Name) && !wanted.Nodes.Has(n.Name)
 	})
 	wanted.Nodes = slices.Concat(wanted.Nodes, kept).Link(dataset)
 
@@ -41,7 +40,7 @@ func (p *planner) recordManifest() manifest.Manifest {
 		change.Action = Fill // each adds to what the last has left
 	}
 	for _, change.SQL = range statements {
-		p.phases.installs = append(p.phases.installs, change)
+		p.installs.add(change)
 	}
 	return wanted
 }

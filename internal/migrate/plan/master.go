@@ -38,7 +38,7 @@ func (p *planner) rowLoss(t compile.Table, have schema.Object) string {
 // keptRows says how many rows only a master table has, and asks for them to be counted if they have not been.
 func (p *planner) keptRows(t master.Table) string {
 	name := t.Ref.Name
-	if rows, isCounted := p.existing.KeptRows[name]; isCounted {
+	if rows, isCounted := p.existing.Counts[name]; isCounted && rows != Unknown {
 		return fmt.Sprintf("the %d rows that only it has, of %d", rows, t.Rows)
 	}
 	view, key := t.Node.Source.View, t.Key()
@@ -80,7 +80,7 @@ func (p *planner) guardReload(t compile.Table) {
 			have.Rows, have.RecordedRows(), p.storedName(name)))
 	}
 	loss := have.ValueLoss(next)
-	if rows, isCounted := p.existing.KeptRows[name]; loss == "" || have.Rows == 0 || (isCounted && rows == 0) {
+	if rows, isCounted := p.existing.Counts[name]; loss == "" || have.Rows == 0 || (isCounted && rows == 0) {
 		return
 	}
 	if p.options.AllowLoss {
@@ -108,23 +108,27 @@ func (p *planner) guardLeavers() {
 }
 
 // isSwapping reports whether the plan starts by finishing a table's interrupted rebuild.
-func (p *planner) isSwapping(name string) bool {
-	return slices.ContainsFunc(p.phases.setup, func(c Change) bool { return c.Name == name && c.Action == Swap })
+func (p *planner) isSwapping(name string) bool { return p.setup.find(Swap, name) != nil }
+
+// tableBeforeTrials is a table as it is once any interrupted rebuild has been finished.
+func (p *planner) tableBeforeTrials(name string) (schema.Object, bool) {
+	if p.isSwapping(name) {
+		name += manifest.StagingSuffix
+	}
+	have, exists := p.existing.Tables[name]
+	return have, exists
 }
 
 // keepRows has a master table's own rows put into its staging table: before that is loaded, so that the checks see
 // them and a value that does not fit its new type stops the trial, and again just before it takes their place.
-func (p *planner) keepRows(s compile.Source, t compile.Table) {
+func (p *planner) keepRows(s compile.Source, t compile.Table, replacement *Change) {
 	name := t.Ref.Name
-	have, exists := p.existing.Tables[name]
-	if p.isSwapping(name) {
-		have, exists = p.existing.Tables[manifest.Staging(t.Ref).Name]
-	}
+	have, exists := p.tableBeforeTrials(name)
 	if !p.wanted(t).IsMaster() || !exists || p.rowLoss(t, have) != "" {
 		return
 	}
 	early, late := sqlgen.KeepRows(s, t, have.Fields, p.storedColumns[name])
-	p.phases.builds = append(p.phases.builds, Change{
+	p.builds.add(Change{
 		Action: Fill,
 		Kind:   TableObject,
 		Name:   manifest.Staging(t.Ref).Name,
@@ -132,12 +136,7 @@ func (p *planner) keepRows(s compile.Source, t compile.Table) {
 		Bytes:  2*max(have.Bytes, minimumBilled) + 2*minimumBilled,
 		SQL:    early,
 	})
-	replacesRows := func(c Change) bool { return c.Name == name && (c.Action == Fill || c.Action == Swap) }
-	for _, changes := range [][]Change{p.phases.installs, p.phases.fills} {
-		if at := slices.IndexFunc(changes, replacesRows); at >= 0 {
-			changes[at].SQL = late + "\n" + changes[at].SQL
-		}
-	}
+	replacement.SQL = late + "\n" + replacement.SQL
 }
 
 // refuseToStartAgain stops a master table that has gone from being made anew, as if it had never had other rows.

@@ -10,8 +10,9 @@ import (
 	"github.com/bqflat/bqflat/internal/manifest"
 )
 
-// describe sets the descriptions and labels that the config gives and the table lacks. It removes none.
-func (p *planner) describe(t compile.Table, have schema.Object) {
+// describe returns a change that sets the descriptions and labels which the config gives and an object lacks, if
+// there are any. It removes none.
+func describe(kind Object, t compile.Table, have schema.Object) []Change {
 	var missing schema.Metadata
 	var parts []string
 	if t.Description != "" && t.Description != have.Description {
@@ -32,15 +33,11 @@ func (p *planner) describe(t compile.Table, have schema.Object) {
 	if missing.Columns != nil {
 		parts = append(parts, "the description of "+list(missing.Columns.Names()))
 	}
-	if parts != nil {
-		p.phases.installs = append(p.phases.installs, Change{
-			Action:   Describe,
-			Kind:     TableObject,
-			Name:     t.Ref.Name,
-			Detail:   "set " + strings.Join(parts, "; "),
-			Metadata: missing,
-		})
+	if parts == nil {
+		return nil
 	}
+	detail := "set " + strings.Join(parts, "; ")
+	return []Change{{Action: Describe, Kind: kind, Name: t.Ref.Name, Detail: detail, Metadata: missing}}
 }
 
 // keepingMetadata gives a table that is to replace another the descriptions and

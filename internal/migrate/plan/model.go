@@ -20,9 +20,7 @@ func (p *planner) models() {
 		p.keep(broken.Name)
 	}
 	if len(p.desired.Config.Units.Of(config.TableModel)) > 0 {
-		for _, procedure := range sqlgen.ModelRoutines(p.desired.Target) {
-			p.install(procedure, Change{Action: Replace})
-		}
+		p.install(sqlgen.ModelRoutines(p.desired.Target)...)
 	}
 	for _, m := range p.desired.Models {
 		if m.IsTable() {
@@ -51,13 +49,13 @@ func (p *planner) tableModel(m compile.Model) {
 		p.note("The model %s is rewritten on every run, because %s.", name, m.Volatile)
 	}
 	effect := p.table(t)
-	owed := p.needsLoad(t, effect, sqlgen.ModelDefinition(m), manifest.ModelRole)
-	p.voidIfMisleading(t, effect, sqlgen.ModelDefinition(m), owed)
+	owed := p.reconcileState(t, effect, sqlgen.ModelDefinition(m), manifest.ModelRole)
 	bytes := p.modelBytes(m)
 	tried := (owed && p.needsTrials()) || p.readsStaged(m)
 	if tried {
 		p.stage(t, effect, owed)
-		p.phases.builds = append(p.phases.builds, Change{
+		p.swapForView(t.Ref)
+		p.builds.add(Change{
 			Action: Stage,
 			Kind:   TableObject,
 			Name:   manifest.Staging(t.Ref).Name,
@@ -66,9 +64,7 @@ func (p *planner) tableModel(m compile.Model) {
 			SQL:    sqlgen.StageModel(m, p.staged),
 		})
 	}
-	for _, procedure := range sqlgen.ModelProcedures(m) {
-		p.install(procedure, Change{Action: Replace})
-	}
+	p.install(sqlgen.ModelProcedures(m)...)
 	if !owed && !tried {
 		return
 	}
@@ -88,7 +84,7 @@ func (p *planner) tableModel(m compile.Model) {
 	if have := p.existing.Tables[name]; owed && effect != rebuilt && p.loses(t, have) {
 		load.Destroys = []string{name}
 	}
-	p.phases.loads = append(p.phases.loads, load)
+	p.loads.add(load)
 }
 
 func (p *planner) readsStaged(m compile.Model) bool {

@@ -19,7 +19,7 @@ func (p *planner) block(kind Object, name, reason string) {
 	if _, exists := p.existing.Tables[name]; kind == ModelObject && !exists && len(p.existing.State.Rows(name)) == 0 {
 		change.Action = Create
 	}
-	p.phases.setup = append(p.phases.setup, change)
+	p.setup.add(change)
 }
 
 // obstacle says why a table that exists cannot be kept equal to its definition.
@@ -60,7 +60,7 @@ func renameObstacle(ref schema.Ref, have schema.Object) string {
 
 // refuseExpiringDataset stops a plan that would make a table which BigQuery then deletes, whole or in part.
 func (p *planner) refuseExpiringDataset() {
-	makesTable := slices.ContainsFunc(p.phases.changes(), func(c Change) bool {
+	makesTable := slices.ContainsFunc(p.changes(), func(c Change) bool {
 		return c.Kind == TableObject && (c.Action == Create || c.Action == Stage || c.Action == Rebuild)
 	})
 	var options []string

@@ -79,32 +79,6 @@ type Existing struct {
 // Options say what the user has allowed to be dropped or lost.
 type Options struct{ DropColumns, DropTables, AllowLoss, WithoutRowPolicies, NoBackup bool }
 
-// phases are a plan's changes in their order, which matters more than which
-// table each is for. Whatever can fail on the data comes before anything that a
-// report or a scheduled run would notice, and whatever destroys comes last.
-type phases struct {
-	setup []Change
-	// builds fill the staging tables, and checks try them.
-	builds, checks []Change
-	resets         []Change
-	// installs change the tables' columns, and then the procedures that name them.
-	installs     []Change
-	fills, loads []Change
-	// descriptions are those of views. They are no SQL, and so would split the jobs of the installs.
-	// They come before the loads, since a model is rewritten if a view that it reads is modified after it.
-	descriptions []Change
-	trims, drops []Change
-}
-
-func (ph phases) changes() []Change {
-	trials := slices.Concat(ph.builds, ph.checks)
-	for i := range trials {
-		trials[i].Trial = true
-	}
-	changes := slices.Concat(ph.setup, trials, ph.resets, ph.installs, ph.descriptions, ph.fills, ph.loads, ph.trims, ph.drops)
-	return append([]Change{}, changes...)
-}
-
 type planner struct {
 	desired  Desired
 	existing Existing
@@ -113,7 +87,7 @@ type planner struct {
 	nodes     manifest.Nodes
 	questions Questions
 
-	phases phases
+	phases
 	notes  []string
 	breaks []string
 	// void lists the state rows to reset before any table is touched.
@@ -155,11 +129,10 @@ func Make(desired Desired, existing Existing, options Options) Plan {
 	}
 	p.models()
 	p.steps()
-	p.checks()
+	p.tryChecks()
 	p.leftovers()
 	p.guardLeavers()
 	p.voidState()
-	p.swapViewsForTables()
 	p.noteRedefinitions()
 	recorded := p.recordManifest()
 	p.refuseExpiringDataset()
@@ -168,7 +141,7 @@ func Make(desired Desired, existing Existing, options Options) Plan {
 		Project:   desired.Target.Project,
 		Dataset:   desired.Target.Dataset,
 		Merchant:  desired.Target.Merchant,
-		Changes:   p.phases.changes(),
+		Changes:   p.changes(),
 		Notes:     p.notes,
 		Failed:    desired.Failed,
 		Breaks:    p.breaks,
@@ -199,7 +172,7 @@ func (p *planner) createDataset() {
 	target := p.desired.Target
 	if p.existing.Dataset.Location == "" {
 		location := p.desired.Config.Location
-		p.phases.setup = append(p.phases.setup, Change{
+		p.setup.add(Change{
 			Action: Create,
 			Kind:   DatasetObject,
 			Name:   target.Dataset,
@@ -232,14 +205,14 @@ func (p *planner) stateTable() {
 		change.SQL = sqlgen.AddColumns(p.desired.Target.Ref(manifest.StateTable), missing)
 	}
 	if change.SQL != "" || change.Blocked != "" {
-		p.phases.setup = append(p.phases.setup, change)
+		p.setup.add(change)
 	}
 	if len(p.existing.State.Rows(manifest.LockRow)) == 0 {
-		p.phases.setup = append(p.phases.setup, p.reset([]string{manifest.LockRow}))
+		p.setup.add(p.reset([]string{manifest.LockRow}))
 	}
 	// The trials need these, so they cannot wait for the other routines.
 	for _, routine := range sqlgen.StateRoutines(p.desired.Target) {
-		p.phases.setup = append(p.phases.setup, p.installation(routine, Change{Action: Replace})...)
+		p.setup.add(p.installation(routine, Change{Action: Replace})...)
 	}
 }
 
@@ -247,22 +220,16 @@ func (p *planner) stateTable() {
 // could load the old table again, and its state row would then vouch for the new one.
 func (p *planner) voidState() {
 	_, hasState := p.existing.Tables[manifest.StateTable]
-	lock := slices.IndexFunc(p.phases.setup, func(c Change) bool { return c.Action == Reset })
+	lock := slices.IndexFunc(p.setup, func(c Change) bool { return c.Action == Reset })
 	if !hasState && lock >= 0 { // nothing can have run yet, so one statement makes all the rows
-		p.phases.setup[lock] = p.reset(append([]string{manifest.LockRow}, p.void...))
+		p.setup[lock] = p.reset(append([]string{manifest.LockRow}, p.void...))
 	} else if len(p.void) > 0 {
-		p.phases.resets = append(p.phases.resets, p.reset(p.void))
+		p.resets.add(p.reset(p.void))
 	}
 }
 
 func (p *planner) reset(names []string) Change {
-	return Change{
-		Action: Reset,
-		Kind:   TableObject,
-		Name:   manifest.StateTable,
-		Detail: "one row each for " + list(names),
-		SQL:    sqlgen.VoidState(p.desired.Target, names),
-	}
+	return stateChange("one row each for "+list(names), sqlgen.VoidState(p.desired.Target, names))
 }
 
 func list(names []string) string {

@@ -74,7 +74,7 @@ func outline(p Plan) string {
 			continue
 		}
 		step := string(c.Action) + " " + c.Name
-		if c.Kind == "procedure" {
+		if c.IsRoutine() {
 			step = string(c.Action) + " procedures"
 		}
 		if c.Blocked != "" {

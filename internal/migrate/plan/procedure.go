@@ -10,12 +10,14 @@ import (
 	"github.com/bqflat/bqflat/internal/manifest"
 )
 
-// install creates or replaces a procedure, and first saves one that is not as
-// bqflat left it. The change gives the action for one that exists, and any risks.
-func (p *planner) install(want schema.Object, change Change) {
-	p.phases.installs = append(p.phases.installs, p.installation(want, change)...)
+func (p *planner) install(routines ...schema.Object) {
+	for _, routine := range routines {
+		p.installs.add(p.installation(routine, Change{Action: Replace})...)
+	}
 }
 
+// installation creates or replaces a routine, and first saves one that is not as
+// bqflat left it. The change gives the action for one that exists, and any risks.
 func (p *planner) installation(want schema.Object, change Change) (changes []Change) {
 	name := want.Ref.Name
 	p.kept[name] = true
@@ -29,17 +31,24 @@ func (p *planner) installation(want schema.Object, change Change) (changes []Cha
 	case !untouched:
 		changes = append(changes, save(have))
 	}
-	change.Kind = ProcedureObject
+	change.Kind = routineObject(want)
 	change.Name = name
 	change.SQL = sqlgen.CreateProcedure(want)
 	return append(changes, change)
+}
+
+func routineObject(routine schema.Object) Object {
+	if routine.Kind == schema.TableFunctionKind {
+		return FunctionObject
+	}
+	return ProcedureObject
 }
 
 func save(have schema.Object) Change {
 	saveAs := "saved_" + have.Ref.Name + "_" + config.Hash(have.SQL)[:8]
 	return Change{
 		Action: Save,
-		Kind:   ProcedureObject,
+		Kind:   routineObject(have),
 		Name:   have.Ref.Name,
 		SaveAs: saveAs,
 		Detail: "as " + saveAs + ", because bqflat did not write it as it is",
@@ -68,10 +77,11 @@ func (p *planner) steps() {
 			p.note("%s", note)
 		}
 		worker, refresh := sqlgen.StepProcedures(step)
-		p.install(worker, Change{Action: Replace, Downstream: p.downstream(name), Risks: stepRisks(step)})
+		change := Change{Action: Replace, Downstream: p.downstream(name), Risks: stepRisks(step)}
+		p.installs.add(p.installation(worker, change)...)
 		// A step that calls refresh_<its own name> must not replace what it calls.
 		if step.Calls != refresh.Ref {
-			p.install(refresh, Change{Action: Replace})
+			p.install(refresh)
 		}
 	}
 }

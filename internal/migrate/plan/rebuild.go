@@ -23,7 +23,7 @@ func (p *planner) rebuild(t compile.Table, have schema.Object, reasons []string)
 		Kind:       TableObject,
 		Name:       name,
 		Risks:      append(personal(t, t.Fields().Without(have.Fields)), displaced(t, have)...),
-		Blocked:    cmp.Or(renameObstacle(t.Ref, have), p.unlessRowPoliciesMayGo(name)),
+		Blocked:    renameObstacle(t.Ref, have),
 		Withdraws:  withdrawn(t, have),
 		Downstream: p.downstream(name),
 		SQL:        sqlgen.CreateStaging(keepingMetadata(t, have)),
@@ -35,7 +35,7 @@ func (p *planner) rebuild(t compile.Table, have schema.Object, reasons []string)
 		change.Risks = append(change.Risks, p.dropRisks(name, removed, old.Name)...)
 	}
 	change.Detail = strings.Join(reasons, "; ")
-	p.phases.builds = append(p.phases.builds, change)
+	p.builds.add(change)
 
 	p.oldCopies = append(p.oldCopies, old.Name)
 	swap := Change{
@@ -44,44 +44,16 @@ func (p *planner) rebuild(t compile.Table, have schema.Object, reasons []string)
 		Name:       name,
 		Detail:     fmt.Sprintf("the old table becomes %s, for %g days", old.Name, p.oldCopyLife().Hours()/24),
 		Downstream: change.Downstream,
-		Risks: []string{
-			"BigQuery cannot swap tables atomically: queries fail for the few seconds between two renames",
-			"roles granted on the old table itself are not carried over",
-		},
-		SQL: sqlgen.Swap(t, old) + "\n" + sqlgen.ExpireTable(old, p.oldCopyLife()),
+		Risks:      []string{"BigQuery cannot swap tables atomically: queries fail for the few seconds between two renames"},
+		SQL:        sqlgen.Swap(t, old) + "\n" + sqlgen.ExpireTable(old, p.oldCopyLife()),
 	}
 	if p.loses(t, have) {
 		swap.Destroys = []string{name}
 	}
-	p.phases.installs = append(p.phases.installs, swap)
-}
-
-// unlessRowPoliciesMayGo blocks the rebuild of a table with row access policies, which belong to the old table.
-func (p *planner) unlessRowPoliciesMayGo(name string) string {
-	stored := p.storedName(name)
 	if p.options.WithoutRowPolicies {
-		return ""
+		swap.Risks = append(swap.Risks, "its row access policies, if it has any, are not carried over")
 	}
-	p.questions.Replaced = append(p.questions.Replaced, stored)
-	if !slices.Contains(p.existing.RowPolicies, stored) {
-		return ""
-	}
-	return "the rebuilt table would lack its row access policies, so that every reader of the dataset could see all " +
-		"its rows. Pass --without-row-policies, and create them again at once. " +
-		"If it no longer has any, the account needs bigquery.rowAccessPolicies.list to see that"
-}
-
-// tagStaging gives a staging table its table's policy tags, before it has any rows.
-func (p *planner) tagStaging(t compile.Table) {
-	if have := p.existing.Tables[t.Ref.Name]; have.Fields.HasPolicyTags() {
-		p.phases.builds = append(p.phases.builds, Change{
-			Action:   Describe,
-			Kind:     TableObject,
-			Name:     manifest.Staging(t.Ref).Name,
-			Detail:   "set the policy tags of " + t.Ref.Name,
-			Metadata: schema.Metadata{Tagged: have.Fields},
-		})
-	}
+	p.installs.add(swap)
 }
 
 // oldCopyLife is how long a swap's old table stays. No refresh erases a customer from it.
@@ -101,13 +73,8 @@ func (p *planner) expireOldCopy(name string) {
 	if !exists || !have.Expires.IsZero() || manifest.IsStaging(name) || (!p.isSpare(name) && p.held(name).IsMaster()) {
 		return
 	}
-	p.phases.trims = append(p.phases.trims, Change{
-		Action: Alter,
-		Kind:   TableObject,
-		Name:   name,
-		Detail: fmt.Sprintf("let this old copy expire in %g days", p.oldCopyLife().Hours()/24),
-		SQL:    sqlgen.ExpireTable(p.desired.Target.Ref(name), p.oldCopyLife()),
-	})
+	p.trims.add(tableChange(Alter, name, fmt.Sprintf("let this old copy expire in %g days", p.oldCopyLife().Hours()/24),
+		sqlgen.ExpireTable(p.desired.Target.Ref(name), p.oldCopyLife())))
 }
 
 func (p *planner) oldCopiesOf(name string) []string {

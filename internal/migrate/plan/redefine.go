@@ -20,7 +20,7 @@ type Redefinition struct {
 
 // noteRedefinitions adds to the change that loads or replaces each node how its formulas change.
 func (p *planner) noteRedefinitions() {
-	for _, phase := range [][]Change{p.phases.installs, p.phases.loads} {
+	for _, phase := range [][]Change{p.installs, p.loads} {
 		for i, c := range phase {
 			for _, wanted := range p.desired.Manifest.Nodes {
 				before, isHeld := p.nodes.Find(wanted.Name)

@@ -27,7 +27,7 @@ func (p *planner) renamedFrom(name string) string { return p.desired.Config.Rena
 
 // storedName is the name that a table has before the plan is applied.
 func (p *planner) storedName(name string) string {
-	for _, c := range p.phases.setup {
+	for _, c := range p.setup {
 		if c.Name == name && c.From != "" {
 			return c.From
 		}
@@ -37,15 +37,14 @@ func (p *planner) storedName(name string) string {
 
 // rename adds a change, and the SQL that takes it back.
 func (p *planner) rename(change Change, undo string) {
-	p.phases.setup = append(p.phases.setup, change)
+	p.setup.add(change)
 	p.undoRenames = append([]string{undo}, p.undoRenames...)
 }
 
 // isView reports whether the state marks a name as a view or a function of bqflat's.
 func (p *planner) isView(name string) bool {
-	return slices.ContainsFunc(p.existing.State.Rows(name), func(row manifest.StateRow) bool {
-		return row.Kind().IsVirtual()
-	})
+	rows := p.existing.State.Rows(name)
+	return len(rows) > 0 && rows[0].Kind().IsVirtual()
 }
 
 // renameTable has three steps, of which any may be left from an interrupted apply: the table, a view under its
@@ -80,7 +79,7 @@ func (p *planner) renameTable(ref schema.Ref) {
 	var undo string
 	if old.Kind == schema.TableKind {
 		if have.Kind != "" { // it is renamed back
-			p.phases.setup = append(p.phases.setup, dropView(ref, config.ViewModel))
+			p.setup.add(dropView(ref, config.ViewModel))
 		}
 		p.rename(Change{
 			Action: Rename, Kind: TableObject, Name: name, From: from, Detail: "from " + from + ", with its rows",
@@ -173,16 +172,15 @@ func (p *planner) beforeRenames(t compile.Table) compile.Table {
 	return t
 }
 
-// aliasView makes a renamed view's old name show the new one, so that the two cannot drift apart.
-func (p *planner) aliasView(ref schema.Ref) {
+// aliasView returns a change that makes a renamed view's old name show the new one, so that the two cannot drift apart.
+func (p *planner) aliasView(ref schema.Ref) []Change {
 	from := p.renamedFrom(ref.Name)
 	old := p.existing.Tables[from]
-	if old.Kind == schema.ViewKind && p.isView(from) && !manifest.SameSQL(old.SQL, sqlgen.AliasQuery(ref)) {
-		p.phases.installs = append(p.phases.installs, Change{
-			Action: Replace, Kind: ViewObject, Name: from, Detail: "it now shows " + ref.Name,
-			SQL: sqlgen.CreateAlias(ref.Sibling(from), ref),
-		})
+	if old.Kind != schema.ViewKind || !p.isView(from) || manifest.SameSQL(old.SQL, sqlgen.AliasQuery(ref)) {
+		return nil
 	}
+	sql := sqlgen.CreateAlias(ref.Sibling(from), ref)
+	return []Change{{Action: Replace, Kind: ViewObject, Name: from, Detail: "it now shows " + ref.Name, SQL: sql}}
 }
 
 // isAlias reports whether the config gives a name as the old one of a table or model.

@@ -23,9 +23,7 @@ func (p *planner) source(s compile.Source) {
 			p.warnOfLayout(s, t)
 		}
 		definition := p.loadedDefinition(s, t, effect)
-		needsLoad := p.needsLoad(t, effect, definition, manifest.TableRole)
-		p.voidIfMisleading(t, effect, definition, needsLoad)
-		if !needsLoad {
+		if !p.reconcileState(t, effect, definition, manifest.TableRole) {
 			p.tryNewChecks(t)
 			if !t.Unguarded {
 				siblings = append(siblings, t.Ref.Name)
@@ -39,14 +37,9 @@ func (p *planner) source(s compile.Source) {
 		}
 		staged.Tables = append(staged.Tables, t)
 		p.stage(t, effect, true)
-		if effect != rebuilt {
-			p.fill(t)
-		}
-		p.keepRows(s, t)
+		p.keepRows(s, t, p.replaceRows(t, effect))
 	}
-	for _, procedure := range sqlgen.SourceProcedures(s) {
-		p.install(procedure, Change{Action: Replace})
-	}
+	p.install(sqlgen.SourceProcedures(s)...)
 	if owed == nil {
 		return
 	}
@@ -60,7 +53,7 @@ func (p *planner) source(s compile.Source) {
 		load.Unguarded = false
 	}
 	load.Downstream = p.downstream(owed...)
-	p.phases.loads = append(p.phases.loads, load)
+	p.loads.add(load)
 }
 
 // warnOfLayout notes a table whose changed rows cannot be found by its own partitions.
@@ -117,7 +110,7 @@ func (p *planner) loadStaging(s compile.Source, siblings []string) {
 	load.Name = list(stagingNames)
 	load.Bytes += 2 * minimumBilled * int64(len(staging.Live)) // the guard compares each table with its staging table
 	load.SQL = sqlgen.LoadStaging(s, staging)
-	p.phases.builds = append(p.phases.builds, load)
+	p.builds.add(load)
 }
 
 // selectsSameRows reports whether a table is to keep the view, the array and the filter that it was applied with.
@@ -128,24 +121,18 @@ func (p *planner) selectsSameRows(t compile.Table) bool {
 		slices.Equal(applied.Key, p.wanted(t).Node.Key)
 }
 
-func (p *planner) isLoaded(name, definition string) bool {
-	rows := p.existing.State.Rows(name)
-	return len(rows) == 1 && rows[0].IsValid(definition)
-}
-
-// needsLoad reports whether a table has to be loaded in full.
-func (p *planner) needsLoad(t compile.Table, effect effect, definition string, role manifest.Role) bool {
-	// If a step has had the name meanwhile, or nothing has, anything may have written the table.
-	installed, _ := manifest.RoleOf(p.existing.Procedures[manifest.RefreshPrefix+p.storedName(t.Ref.Name)])
-	return !p.isLoaded(t.Ref.Name, definition) || effect != same || installed != role
-}
-
-// voidIfMisleading resets a state row that is missing or doubled, or would vouch for a table that needs a load. One
-// that is invalid under the new definition is left alone, so that runs of the old procedure stay incremental.
-func (p *planner) voidIfMisleading(t compile.Table, effect effect, definition string, needsLoad bool) {
+// reconcileState reports whether a table is owed a full load. It resets a state row that is missing or doubled, or
+// that would hide that debt. One that is invalid under the new definition is left alone, so that runs of the old
+// procedure stay incremental.
+func (p *planner) reconcileState(t compile.Table, effect effect, definition string, role manifest.Role) (isOwed bool) {
 	name := t.Ref.Name
-	vouches := needsLoad && p.isLoaded(name, definition) && effect != rebuilt
-	if len(p.existing.State.Rows(name)) != 1 || effect == created || vouches {
+	rows := p.existing.State.Rows(name)
+	isValid := len(rows) == 1 && rows[0].IsValid(definition)
+	// If a step has had the name meanwhile, or nothing has, anything may have written the table.
+	installed, _ := manifest.RoleOf(p.existing.Procedures[manifest.RefreshPrefix+p.storedName(name)])
+	isOwed = !isValid || effect != same || installed != role
+	if len(rows) != 1 || effect == created || (isOwed && isValid && effect != rebuilt) {
 		p.void = append(p.void, name)
 	}
+	return isOwed
 }

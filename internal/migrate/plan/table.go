@@ -25,7 +25,7 @@ const (
 // table plans the changes to a table's columns and layout.
 func (p *planner) table(t compile.Table) effect {
 	name := t.Ref.Name
-	p.freeName(t.Ref, config.TableModel)
+	p.installs.add(p.freeName(t.Ref, config.TableModel)...)
 	have, exists := p.existing.Tables[name]
 	if !exists {
 		p.create(t)
@@ -42,14 +42,14 @@ func (p *planner) table(t compile.Table) effect {
 
 	added := t.Fields().Without(have.Fields)
 	p.trim(t, have)
-	p.describe(t, have)
+	p.installs.add(describe(TableObject, t, have)...)
 	p.uncluster(t, have)
 	change := Change{Action: Alter, Kind: TableObject, Name: name, Downstream: p.downstream(name)}
 	// Each is a job of its own, which can be tried again if it meets the limit on a table's changes.
 	for _, f := range tooStrict(t, have) {
 		change.Detail = "allow NULL in " + f.Name
 		change.SQL = sqlgen.RelaxColumn(t.Ref, f.Name)
-		p.phases.installs = append(p.phases.installs, change)
+		p.installs.add(change)
 	}
 	if len(added) == 0 {
 		return same
@@ -57,7 +57,7 @@ func (p *planner) table(t compile.Table) effect {
 	change.Detail = "add " + list(added.Names())
 	change.SQL = sqlgen.AddColumns(t.Ref, added)
 	change.Risks = append(personal(t, added), displaced(t, have)...)
-	p.phases.installs = append(p.phases.installs, change)
+	p.installs.add(change)
 	return altered
 }
 
@@ -66,20 +66,20 @@ func (p *planner) create(t compile.Table) {
 	staging := manifest.Staging(t.Ref)
 	change := Change{Kind: TableObject, Name: name, Downstream: p.downstream(name)}
 	built, found := p.existing.Tables[staging.Name]
-	if found && p.fits(t, built) && len(p.oldCopiesOf(name)) > 0 {
+	if found && p.fits(t, built) && built.Expires.IsZero() && len(p.oldCopiesOf(name)) > 0 {
 		// It comes first, before a trial makes that staging table anew.
 		p.kept[staging.Name] = true
 		change.Action = Swap
 		change.Detail = "finish a rebuild that was interrupted"
 		change.SQL = sqlgen.RenameTable(staging, name)
-		p.phases.setup = append(p.phases.setup, p.reset([]string{name}), change)
+		p.setup.add(p.reset([]string{name}), change)
 		return
 	}
 	change.Action = Create
 	change.Detail = fmt.Sprintf("%d columns, from %s", len(t.Columns), t.From)
 	change.SQL = sqlgen.CreateTable(t)
 	change.Risks = personal(t, t.Fields())
-	p.phases.installs = append(p.phases.installs, change)
+	p.installs.add(change)
 }
 
 // trim drops the columns that have left the config.
@@ -107,7 +107,7 @@ func (p *planner) trim(t compile.Table, have schema.Object) {
 				"Drop that constraint first", f.Name)
 		}
 	}
-	p.phases.trims = append(p.phases.trims, change)
+	p.trims.add(change)
 }
 
 func (p *planner) unlessDropsAllowed(removed schema.Fields) string {

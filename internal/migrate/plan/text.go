@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bqflat/bqflat/internal/compile/nodes"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -23,8 +24,8 @@ func (c Change) String() string {
 	return line
 }
 
-// isRoutine reports a change that only serves the others, and that has nothing for a reviewer to judge.
-func (c Change) isRoutine() bool {
+// isSupporting reports a change that only serves the others, and that has nothing for a reviewer to judge.
+func (c Change) isSupporting() bool {
 	if c.Blocked != "" || len(c.Risks)+len(c.Redefines)+len(c.Breaks) > 0 {
 		return false
 	}
@@ -35,11 +36,11 @@ func (c Change) isRoutine() bool {
 		(isInstalled && c.Kind == ProcedureObject && strings.HasPrefix(c.Name, manifest.RefreshPrefix))
 }
 
-// Text is the plan as a terminal shows it. Unless verbose is set, or there are no others, routine changes are only counted.
+// Text is the plan as a terminal shows it. Unless verbose is set, or there are no others, supporting changes are only counted.
 func (p Plan) Text(verbose bool) string {
 	shown := slices.DeleteFunc(slices.Clone(p.Changes), func(c Change) bool {
 		makesIt := func(other Change) bool { return other.Name == c.Name && other.Action != Describe }
-		return c.isRoutine() || (c.Kind == ViewObject && c.Action == Describe && slices.ContainsFunc(p.Changes, makesIt))
+		return c.isSupporting() || (c.Kind == ViewObject && c.Action == Describe && slices.ContainsFunc(p.Changes, makesIt))
 	})
 	if verbose || len(shown) == 0 {
 		shown = p.Changes
@@ -89,30 +90,12 @@ func (p Plan) Text(verbose bool) string {
 	return b.String()
 }
 
-var nodeShapes = map[config.Kind]string{
-	config.TableModel:    `t_%s[["%[1]s"]]`,
-	config.SeedKind:      `t_%s[("%[1]s")]`,
-	config.ViewModel:     `t_%s[/"%[1]s"/]`,
-	config.FunctionModel: `t_%s[/"%[1]s"/]`,
-	config.StepKind:      `t_%s(["%[1]s"])`,
-}
-
-// Graph draws what depends on what, as a Mermaid flowchart. Names are letters,
-// digits and underscores; the prefixes keep them from being Mermaid's keywords.
+// Graph draws the nodes that a config declares for any of its merchants. It needs no BigQuery.
 func Graph(c *config.Config) string {
-	lines := []string{"flowchart LR"}
-	for _, u := range c.Units {
-		if u.Kind == config.FlatTable {
-			lines = append(lines, fmt.Sprintf(`s_%s[("%[1]s")]`, u.Name))
-			for _, table := range u.Tables {
-				lines = append(lines, fmt.Sprintf(`s_%s --> t_%s["%[2]s"]`, u.Name, table))
-			}
-			continue
-		}
-		lines = append(lines, fmt.Sprintf(nodeShapes[u.Kind], u.Name))
-		for _, input := range u.Inputs {
-			lines = append(lines, fmt.Sprintf("t_%s --> t_%s", input, u.Name))
-		}
+	var all manifest.Nodes
+	for _, target := range c.Targets {
+		own := nodes.Declared(c, target).Link(target.Ref(""))
+		all = append(all, own.Where(func(n manifest.Node) bool { return !all.Has(n.Name) })...)
 	}
-	return strings.Join(lines, "\n  ") + "\n"
+	return all.Mermaid()
 }

@@ -29,24 +29,22 @@ func (p *planner) needsTrials() bool {
 // stage gives a table a staging table, unless its rebuild has, and has it tried.
 // With keepRows, a table that has rows may not be left without any.
 func (p *planner) stage(t compile.Table, effect effect, keepRows bool) {
-	staging := manifest.Staging(t.Ref)
-	p.kept[staging.Name] = true
-	p.staged = append(p.staged, t.Ref)
-	drop := dropStaging(staging)
-	p.cleanUps = append(p.cleanUps, drop.SQL)
 	hasRows := p.existing.Tables[t.Ref.Name].Rows > 0
 	p.trials = append(p.trials, trial{table: t, mustHaveRows: keepRows && hasRows && !p.options.AllowLoss})
+	drop := dropStaging(manifest.Staging(t.Ref))
+	p.markStaged(t.Ref, drop)
 	if effect != rebuilt {
-		p.phases.builds = append(p.phases.builds, Change{
-			Action: Stage,
-			Kind:   TableObject,
-			Name:   t.Ref.Name,
-			Detail: "try it first as " + staging.Name,
-			SQL:    sqlgen.CreateStaging(t),
-		})
-		p.phases.drops = append(p.phases.drops, drop)
+		p.builds.add(tableChange(Stage, t.Ref.Name, "try it first as "+drop.Name, sqlgen.CreateStaging(t)))
+		p.drops.add(drop)
 	}
-	p.tagStaging(t)
+	p.protectStaging(t.Ref, effect)
+}
+
+// markStaged makes the later trials read an object's staged copy, which is dropped if one of them fails.
+func (p *planner) markStaged(ref schema.Ref, drop Change) {
+	p.kept[drop.Name] = true
+	p.staged = append(p.staged, ref)
+	p.cleanUps = append(p.cleanUps, drop.SQL)
 }
 
 func dropStaging(staging schema.Ref) Change {
@@ -59,9 +57,12 @@ func dropStaging(staging schema.Ref) Change {
 	}
 }
 
-// fill copies a staging table's rows into its table, which so keeps its access rules.
-func (p *planner) fill(t compile.Table) {
+// replaceRows returns the change that gives a table its staging table's rows: the swap of its rebuild, or a new fill.
+func (p *planner) replaceRows(t compile.Table, effect effect) *Change {
 	name := t.Ref.Name
+	if effect == rebuilt {
+		return p.installs.find(Swap, name)
+	}
 	change := Change{
 		Action: Fill,
 		Kind:   TableObject,
@@ -81,7 +82,8 @@ func (p *planner) fill(t compile.Table) {
 	if p.loses(t, have) {
 		change.Destroys = []string{name}
 	}
-	p.phases.fills = append(p.phases.fills, change)
+	p.fills.add(change)
+	return p.fills.find(Fill, name)
 }
 
 // loses reports whether loading a table under its new definition may lose rows or empty columns.
@@ -96,28 +98,27 @@ func (p *planner) tryNewChecks(t compile.Table) {
 	}
 }
 
-// checks come after all the builds, because a `query` may read any staging table.
-func (p *planner) checks() {
+// tryChecks comes after all the builds, because a `query` may read any staging table.
+func (p *planner) tryChecks() {
 	for _, trial := range p.trials {
-		t := trial.table
-		var tried []string
-		if trial.mustHaveRows {
-			tried = append(tried, "that it still has rows")
-		}
-		for _, check := range t.Checks {
-			tried = append(tried, strconv.Quote(check.Name))
-		}
-		if tried == nil {
-			continue
-		}
-		p.phases.checks = append(p.phases.checks, Change{
-			Action: Check,
-			Kind:   TableObject,
-			Name:   t.Ref.Name,
-			Detail: list(tried),
-			Tables: []string{t.Ref.Name},
-			Bytes:  int64(len(t.Checks)) * minimumBilled,
-			SQL:    sqlgen.Trial(t, p.staged, trial.mustHaveRows),
-		})
+		p.checks.add(trial.check(p.staged)...)
 	}
+}
+
+// check returns the change that tries a table's checks, if it has any.
+func (trial trial) check(staged []schema.Ref) []Change {
+	t := trial.table
+	var tried []string
+	if trial.mustHaveRows {
+		tried = append(tried, "that it still has rows")
+	}
+	for _, check := range t.Checks {
+		tried = append(tried, strconv.Quote(check.Name))
+	}
+	if tried == nil {
+		return nil
+	}
+	change := tableChange(Check, t.Ref.Name, list(tried), sqlgen.Trial(t, staged, trial.mustHaveRows))
+	change.Tables, change.Bytes = []string{t.Ref.Name}, int64(len(t.Checks))*minimumBilled
+	return []Change{change}
 }

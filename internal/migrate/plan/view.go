@@ -2,8 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
@@ -17,14 +15,11 @@ func (p *planner) view(m compile.Model) {
 	ref := m.Table.Ref
 	as := m.Declared.Kind
 	_, hasReaders := p.existing.Tables[ref.Name]
-	awaitsLoad := p.awaitsLoad(ref.Name)
-	if first := len(p.phases.installs); awaitsLoad {
-		defer func() {
-			p.phases.loads = append(p.phases.loads, p.phases.installs[first:]...)
-			p.phases.installs = p.phases.installs[:first]
-		}()
+	installs, descriptions := &p.installs, &p.descriptions
+	if p.awaitsLoad(ref.Name) {
+		installs, descriptions = &p.loads, &p.loads
 	}
-	p.freeName(ref, as)
+	installs.add(p.freeName(ref, as)...)
 	have, exists := p.existingView(ref.Name, as)
 	rows := p.existing.State.Rows(ref.Name)
 	// Taking over one that has this very SQL loses nothing, as when load_state has been dropped.
@@ -45,29 +40,16 @@ func (p *planner) view(m compile.Model) {
 	}
 	if !isCurrent {
 		m.Table = keepingMetadata(m.Table, have)
-		p.installView(m, have, exists)
+		installs.add(p.installView(m, have, exists))
 		have = schema.Object{Description: m.Table.Description, Labels: m.Table.Labels, Fields: undescribed(&m.Table)}
 	}
 	if as == config.ViewModel {
-		first := len(p.phases.installs)
-		p.describe(m.Table, have)
-		for i := range p.phases.installs[first:] {
-			p.phases.installs[first+i].Kind = ViewObject
-		}
-		if !awaitsLoad {
-			p.phases.descriptions = append(p.phases.descriptions, p.phases.installs[first:]...)
-			p.phases.installs = p.phases.installs[:first]
-		}
-		p.aliasView(ref)
+		descriptions.add(describe(ViewObject, m.Table, have)...)
+		installs.add(p.aliasView(ref)...)
 	}
 }
 
-func objectOf(as config.Kind) Object {
-	if as == config.FunctionModel {
-		return FunctionObject
-	}
-	return ViewObject
-}
+func objectOf(as config.Kind) Object { return Object(as.Traits().Object) }
 
 // existingView describes a view, or a table function as if it were one.
 func (p *planner) existingView(name string, as config.Kind) (schema.Object, bool) {
@@ -89,7 +71,7 @@ func undescribed(t *compile.Table) schema.Fields {
 	return fields
 }
 
-func (p *planner) installView(m compile.Model, have schema.Object, exists bool) {
+func (p *planner) installView(m compile.Model, have schema.Object, exists bool) Change {
 	name := m.Table.Ref.Name
 	if len(p.existing.State.Rows(name)) != 1 {
 		p.void = append(p.void, name)
@@ -111,64 +93,46 @@ func (p *planner) installView(m compile.Model, have schema.Object, exists bool) 
 		change.Risks = append(change.Risks, "reports that read "+list(removed.Names())+" will fail")
 		change.Withdraws = removed.Names()
 	}
-	p.phases.installs = append(p.phases.installs, change)
+	return change
 }
 
 // stageView makes a copy that reads the staging tables, for the trials of whatever reads it.
 func (p *planner) stageView(m compile.Model) {
-	staging := manifest.Staging(m.Table.Ref)
-	kind := objectOf(m.Declared.Kind)
-	p.phases.builds = append(p.phases.builds, Change{
+	drop := dropView(manifest.Staging(m.Table.Ref), m.Declared.Kind)
+	p.builds.add(Change{
 		Action: Stage,
-		Kind:   kind,
+		Kind:   drop.Kind,
 		Name:   m.Table.Ref.Name,
-		Detail: "try it first as " + staging.Name,
+		Detail: "try it first as " + drop.Name,
 		SQL:    sqlgen.StageModel(m, p.staged),
 	})
-	drop := dropView(staging, m.Declared.Kind)
-	p.kept[staging.Name] = true
-	p.staged = append(p.staged, m.Table.Ref)
-	p.cleanUps = append(p.cleanUps, drop.SQL)
-	p.phases.drops = append(p.phases.drops, drop)
+	p.markStaged(m.Table.Ref, drop)
+	p.drops.add(drop)
 }
 
 func dropView(ref schema.Ref, as config.Kind) Change {
 	return Change{Action: Drop, Kind: objectOf(as), Name: ref.Name, SQL: sqlgen.DropView(ref, as)}
 }
 
-// freeName removes what bqflat made under a name that is now to be another kind of object.
-func (p *planner) freeName(ref schema.Ref, as config.Kind) {
+// freeName returns the change that drops what bqflat made under a name, if that is to be another kind of object.
+func (p *planner) freeName(ref schema.Ref, as config.Kind) []Change {
 	rows := p.existing.State.Rows(ref.Name)
 	have, exists := p.existing.Tables[ref.Name]
-	if len(rows) == 0 {
-		return
-	}
-	was := rows[0].Kind()
 	switch {
-	case was.IsVirtual() && was != as:
-		p.phases.installs = append(p.phases.installs, dropView(ref, was))
+	case len(rows) == 0:
+	case rows[0].Kind().IsVirtual() && rows[0].Kind() != as:
 		if have.IsView() {
 			delete(p.existing.Tables, ref.Name)
 		}
-	case exists && !have.IsView() && as != config.TableModel:
+		return []Change{dropView(ref, rows[0].Kind())}
+	case exists && !have.IsView() && as.IsVirtual():
 		drop := p.dropTable(ref.Name)
 		if !p.options.DropTables {
 			drop.Blocked = fmt.Sprintf("it is a table, and its rows would go for it to become a %s. "+
 				"Pass --drop-tables", as)
 		}
-		p.phases.installs = append(p.phases.installs, drop)
 		delete(p.existing.Tables, ref.Name)
+		return []Change{drop}
 	}
-}
-
-// leftoverViews returns the changes that would drop the views and functions which have left the config.
-func (p *planner) leftoverViews(configured []string) []Change {
-	var drops []Change
-	for _, row := range p.existing.State {
-		if as := row.Kind(); as.IsVirtual() && !slices.Contains(configured, row.Table) {
-			drops = append(drops, dropView(p.desired.Target.Ref(row.Table), as))
-		}
-	}
-	slices.SortFunc(drops, func(a, b Change) int { return strings.Compare(a.Name, b.Name) })
-	return drops
+	return nil
 }

@@ -53,7 +53,7 @@ func (e *exam) dataset(ctx context.Context) {
 	e.modelDays(ctx, desired.Models, changes)
 	// A step may read a table or a column that apply has yet to make.
 	altersTables := slices.ContainsFunc(changes, func(c plan.Change) bool {
-		return c.Kind != plan.ProcedureObject && c.Action != plan.Load
+		return !c.IsRoutine() && c.Action != plan.Load
 	})
 	e.steps(ctx, desired.Steps, !altersTables)
 }
@@ -124,7 +124,7 @@ func (e *exam) compare(desired plan.Desired, existing plan.Existing, unresolved 
 		if servesLoad(c) || (manifest.IsHashedFunction(c.Name) && c.Action != plan.Save && hasNewLoad) {
 			return true
 		}
-		return (c.Kind == plan.ProcedureObject || c.Kind == plan.ManifestObject) && slices.Contains(unknown, c.Name)
+		return (c.IsRoutine() || c.Kind == plan.ManifestObject) && slices.Contains(unknown, c.Name)
 	})
 
 	if len(changes) > 1 { // the manifest follows from the other changes
@@ -139,7 +139,7 @@ func (e *exam) compare(desired plan.Desired, existing plan.Existing, unresolved 
 				c.Name, c.Blocked)
 		case c.Action == plan.Save:
 			edited = append(edited, c.Name)
-		case c.Kind == plan.ProcedureObject && c.Action != plan.Create:
+		case c.IsRoutine() && c.Action != plan.Create:
 			if !slices.Contains(edited, c.Name) {
 				outdated = append(outdated, c.Name)
 			}

@@ -61,6 +61,7 @@ func (s *Session) duplicate(ctx context.Context, d *plan.Duplicate, dryRun bool,
 func (s *Session) duplicateOf(source Table, d *plan.Duplicate, at time.Time) (Table, error) {
 	meta := source
 	meta.ID, meta.Created, meta.Expires, meta.Origin = s.resolve(d.Path, nil), time.Time{}, time.Time{}, nil
+	meta.Bindings = nil // a new table has only the roles of its dataset
 	depth := cmp.Or(source.Origin, &Origin{}).Depth + 1
 	switch {
 	case meta.ID.temporary():

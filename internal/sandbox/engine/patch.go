@@ -30,7 +30,8 @@ type Patch struct {
 	Expires                *time.Time
 	RequirePartitionFilter *bool
 	Clustering, PrimaryKey *[]string
-	RowPolicies            *[]string
+	RowPolicies            *[]RowPolicy
+	Bindings               *[]Binding
 	// Partitioning must be the one that the table has.
 	Partitioning *Partitioning
 }
@@ -76,6 +77,7 @@ func (p Patch) table(t Table) Table {
 	set(&t.RequirePartitionFilter, p.RequirePartitionFilter)
 	set(&t.Clustering, p.Clustering)
 	set(&t.RowPolicies, p.RowPolicies)
+	set(&t.Bindings, p.Bindings)
 	set(&t.PrimaryKey, p.PrimaryKey)
 	return t
 }

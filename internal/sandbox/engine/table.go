@@ -42,8 +42,9 @@ type Table struct {
 	Partitioning *Partitioning
 	Clustering   []string
 	PrimaryKey   []string
-	// RowPolicies names its row access policies, each of which has the filter TRUE.
-	RowPolicies []string
+	// RowPolicies are its row access policies, and Bindings the roles that are granted on the table itself.
+	RowPolicies []RowPolicy
+	Bindings    []Binding
 	// Expires and PartitionExpiration are zero for never.
 	Expires                time.Time
 	PartitionExpiration    time.Duration

@@ -32,6 +32,8 @@ var otherDenials = []struct{ phrase, fix string }{
 	{"bigquery.datasets.create", "Have an administrator create the dataset that is missing, " +
 		"or grant ACCOUNT the role roles/bigquery.user on the project PROJECT."},
 	{"bigquery.tables.deleteSnapshot", "Grant ACCOUNT the role roles/bigquery.dataOwner on the dataset DATASET."},
+	{"bigquery.tables.setIamPolicy", "Grant ACCOUNT the role roles/bigquery.dataOwner on the dataset DATASET."},
+	{"bigquery.rowAccessPolicies.", "Grant ACCOUNT the role roles/bigquery.dataOwner on the dataset DATASET."},
 	{"policy tag", "Grant ACCOUNT the role roles/datacatalog.categoryFineGrainedReader on that policy tag, " +
 		"or leave the column out."},
 	{"storage.objects.", "Grant ACCOUNT the role roles/storage.objectAdmin on the bucket."},

@@ -1,0 +1,73 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+
+	api "google.golang.org/api/bigquery/v2"
+
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
+)
+
+// tableResource is a table's name in the methods of IAM.
+func tableResource(ref schema.Ref) string {
+	return fmt.Sprintf("projects/%s/datasets/%s/tables/%s", ref.Project, ref.Dataset, ref.Name)
+}
+
+// Grants lists the roles that are granted on a table itself.
+func (c *Client) Grants(ctx context.Context, table schema.Ref) ([]*api.Binding, error) {
+	policy, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Policy, error) {
+		request := &api.GetIamPolicyRequest{Options: &api.GetPolicyOptions{RequestedPolicyVersion: withConditions}}
+		return s.Tables.GetIamPolicy(tableResource(table), request).Context(ctx).Do()
+	})
+	if err != nil {
+		return nil, err
+	}
+	return policy.Bindings, nil
+}
+
+// CopyGrants replaces the roles that are granted on one table with those on another.
+func (c *Client) CopyGrants(ctx context.Context, from, to schema.Ref) error {
+	grants, err := c.Grants(ctx, from)
+	if err != nil {
+		return err
+	}
+	_, err = rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Policy, error) {
+		request := &api.SetIamPolicyRequest{Policy: &api.Policy{Bindings: grants, Version: withConditions}}
+		return s.Tables.SetIamPolicy(tableResource(to), request).Context(ctx).Do()
+	})
+	return err
+}
+
+// CopyRowPolicies gives a table that has no row access policy those of another, with the same grantees.
+func (c *Client) CopyRowPolicies(ctx context.Context, from, to schema.Ref) error {
+	policies, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (all []*api.RowAccessPolicy, err error) {
+		err = s.RowAccessPolicies.List(from.Project, from.Dataset, from.Name).Pages(ctx,
+			func(page *api.ListRowAccessPoliciesResponse) error {
+				all = append(all, page.RowAccessPolicies...)
+				return nil
+			})
+		return all, err
+	})
+	for i := 0; err == nil && i < len(policies); i++ {
+		id := policies[i].RowAccessPolicyReference.PolicyId
+		_, err = rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.RowAccessPolicy, error) {
+			resource := tableResource(from) + "/rowAccessPolicies/" + id
+			granted, err := s.RowAccessPolicies.GetIamPolicy(resource, &api.GetIamPolicyRequest{}).Context(ctx).Do()
+			if err != nil {
+				return nil, err
+			}
+			policy := &api.RowAccessPolicy{
+				FilterPredicate: policies[i].FilterPredicate,
+				RowAccessPolicyReference: &api.RowAccessPolicyReference{
+					ProjectId: to.Project, DatasetId: to.Dataset, TableId: to.Name, PolicyId: id,
+				},
+			}
+			for _, binding := range granted.Bindings {
+				policy.Grantees = append(policy.Grantees, binding.Members...)
+			}
+			return s.RowAccessPolicies.Insert(to.Project, to.Dataset, to.Name, policy).Context(ctx).Do()
+		})
+	}
+	return err
+}
