@@ -30,8 +30,8 @@ type Model struct {
 	Volatile string
 	// Varies is true if the SELECT, or a view that it reads, may have several right answers.
 	Varies bool
-	// Upstream is all that it runs after, directly or not.
-	Upstream []string
+	// After is what it runs directly after, and Upstream also what those run after.
+	After, Upstream []string
 	// Incremental is the column by which only changed partitions are rewritten, or "".
 	Incremental string
 }
@@ -41,16 +41,16 @@ func (m Model) IsTable() bool { return m.Declared.Kind == config.TableModel }
 
 // ResolveModels resolves a config's models for one target, in the order in which
 // they run. Each has its mistakes reported, and is still returned if it could be parsed.
-func ResolveModels(units config.Units, target config.Target) ([]Model, config.Mistakes) {
-	r := modelResolver{units: units, target: target, models: map[string]Model{}, writers: stepWrites(units, target)}
+func ResolveModels(c *config.Config, target config.Target) ([]Model, config.Mistakes) {
+	units, mistakes := c.ParseSQL(target)
+	r := modelResolver{
+		units: units, target: target, models: map[string]Model{}, writers: stepWrites(units, target), mistakes: mistakes,
+	}
 	var models []Model
 	for _, u := range units {
-		if !u.Kind.IsModel() {
-			continue
-		}
-		if m, ok := r.resolve(u.Model); ok {
-			r.models[u.Name] = m
-			models = append(models, m)
+		if u.Model.Query.Tree != nil {
+			r.models[u.Name] = r.resolve(u)
+			models = append(models, r.models[u.Name])
 		}
 	}
 	return models, r.mistakes
@@ -65,16 +65,8 @@ type modelResolver struct {
 	mistakes config.Mistakes
 }
 
-func (r *modelResolver) resolve(declared config.Model) (Model, bool) {
-	if declared.SQL == (config.Text{}) {
-		return Model{}, false // the config has reported why
-	}
-	query, mistakes := declared.Parse(r.target)
-	if mistakes != nil {
-		r.mistakes.Join(mistakes)
-		return Model{}, false
-	}
-	name := declared.Name.Value
+func (r *modelResolver) resolve(u config.Unit) Model {
+	name, declared, query := u.Name, u.Model, u.Model.Query
 	m := Model{
 		Table: Table{
 			Ref:         r.target.Ref(name),
@@ -91,6 +83,7 @@ func (r *modelResolver) resolve(declared config.Model) (Model, bool) {
 		},
 		Declared:    declared,
 		Query:       query,
+		After:       u.Inputs,
 		Upstream:    r.units.Graph().Upstream(name),
 		Incremental: declared.Incremental.Value,
 	}
@@ -102,7 +95,7 @@ func (r *modelResolver) resolve(declared config.Model) (Model, bool) {
 	m.Inputs = slices.Compact(slices.Sorted(slices.Values(m.Inputs)))
 	m.Volatile = cmp.Or(volatileCall(query.Tree), m.Volatile)
 	m.Varies = m.Varies || mayVary(query.Tree)
-	return m, true
+	return m
 }
 
 func (r *modelResolver) mistake(m Model, line int, format string, args ...any) {
@@ -142,10 +135,6 @@ func (r *modelResolver) read(m *Model, use bqsql.TableUse) {
 				"Read one of the config's tables, or give this model `personal_data: warn`", ref)
 		}
 		return
-	}
-	// The config has reported a model that reads itself, as a cycle.
-	if !slices.Contains(m.Upstream, ref.Name) && ref != m.Table.Ref {
-		r.mistake(*m, use.Line, "it reads %s for some merchants only: add `after: [%[1]s]`", ref.Name)
 	}
 	m.Inputs = append(m.Inputs, ref.Name)
 	if step, isWritten := r.writers[ref]; isWritten {

@@ -15,7 +15,7 @@ func resolveModels(lines string) ([]compile.Model, string) {
 	c, mistakes := config.Parse("bqflat.yaml", "project: p\nmerchant: DEMO\n"+
 		"tables: {a: {from: uc_orders}, b: {from: uc_orders}}\nmodels:\n"+strings.ReplaceAll(lines, "@", "{{dataset}}."),
 		unset, unset)
-	models, more := compile.ResolveModels(c.Units, c.Targets[0])
+	models, more := compile.ResolveModels(c, c.Targets[0])
 	mistakes.Join(more)
 	return models, mistakes.Error()
 }

@@ -14,10 +14,9 @@ import (
 func CheckOffline(c *config.Config) (mistakes, warnings config.Mistakes) {
 	var o offline
 	for _, target := range c.Targets {
-		units := c.For(target).Units
-		_, wrong := ResolveModels(units, target)
+		_, wrong := ResolveModels(c, target)
 		o.mistakes.Join(wrong)
-		for _, u := range units {
+		for _, u := range c.For(target).Units {
 			switch u.Kind {
 			case config.FlatTable:
 				for _, table := range u.Source.Tables {

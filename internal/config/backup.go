@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strings"
@@ -53,26 +54,18 @@ func ParseExport(text string) (string, error) {
 }
 
 // backup reads the top level's `backup:`. With nothing after it, it asks for the defaults.
-func (r *reader) backup(top map[string]ast.Node) Backup {
-	n, isGiven := top["backup"]
+func (r *reader) backup(top fields) Backup {
+	n, isGiven := top.nodes["backup"]
 	b := Backup{Scheduled: isGiven, Keep: DefaultKeep}
 	if on, isSwitch := r.value(n).(*ast.BoolNode); isSwitch {
 		b.Scheduled = on.Value
 		return b
 	}
 	f := r.fields(n, backupKeys)
-	if keep := r.duration("keep", r.text(f["keep"]), parseKeep); keep > 0 {
-		b.Keep = keep
-	}
-	if choice := f["export_restricted"]; r.value(choice) != nil {
-		b.ExportRestricted = new(r.isOn("export_restricted", choice))
-	}
-	if export := r.text(f["export"]); export.Value != "" {
-		var err error
-		b.Export, err = ParseExport(export.Value)
-		if err != nil {
-			r.mistakes.Add(export.Pos, "export is %.100q: %v", export.Value, err)
-		}
+	b.Keep = cmp.Or(parsed(f, "keep", parseKeep), DefaultKeep)
+	b.Export = parsed(f, "export", ParseExport)
+	if f.value("export_restricted") != "" {
+		b.ExportRestricted = new(f.isOn("export_restricted"))
 	}
 	return b
 }
@@ -80,7 +73,7 @@ func (r *reader) backup(top map[string]ast.Node) Backup {
 // parseKeep refuses a time that would leave a daily schedule without a backup, such as 3m meant as months.
 func parseKeep(text string) (time.Duration, error) {
 	const shortest, longest = 2 * day, 900 * day // BigQuery allows a table 1,000 clones
-	keep, err := parseDuration(text)
+	keep, err := ParseDuration(text)
 	if err != nil || keep < shortest || keep > longest {
 		return 0, errors.New("write a time from 2d to 900d, such as 30d or 12w")
 	}
@@ -97,17 +90,4 @@ func (c *Config) checkBackupDatasets(ms *Mistakes) {
 			}
 		}
 	}
-}
-
-// ParseDuration reads a flag's time as the config's are read.
-func ParseDuration(text string) (time.Duration, error) { return parseDuration(text) }
-
-// keepsDeleted reads a source's `deletes`.
-func (r *reader) keepsDeleted(s Source, deletes Text) bool {
-	keeps := r.choice("deletes", deletes, "mirror", "keep") == "keep"
-	if keeps && s.Cursor.Value == "" {
-		r.mistakes.Add(deletes.Pos, "`deletes: keep` is for a source with a `cursor`. The tables of %s follow "+
-			"its log, deletions too: remove it, and keep their past with `backup:`", s.Name.Value)
-	}
-	return keeps
 }

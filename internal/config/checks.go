@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/goccy/go-yaml/ast"
 )
 
 // Check is a test of a table's rows. It has one of FailIf, Query, Unique and NotNull.
@@ -21,19 +19,20 @@ type Check struct {
 	Warn    bool
 }
 
-func (r *reader) checks(n ast.Node) []Check {
+func (f fields) checks() []Check {
+	r := f.r
 	var checks []Check
-	for _, item := range r.items(n) {
+	for _, item := range f.items("checks") {
 		f := r.fields(item, checkKeys)
 		c := Check{
-			Name:    r.text(f["name"]),
-			FailIf:  r.sql(f["fail_if"]),
-			Query:   r.sql(f["query"]),
-			Unique:  r.names(f["unique"]),
-			NotNull: r.names(f["not_null"]),
-			Message: strings.Join(strings.Fields(r.text(f["message"]).Value), " "),
+			Name:    f.text("name"),
+			FailIf:  f.sql("fail_if"),
+			Query:   f.sql("query"),
+			Unique:  f.names("unique"),
+			NotNull: f.names("not_null"),
+			Message: strings.Join(strings.Fields(f.value("message")), " "),
 		}
-		c.Warn = r.choice("severity", r.text(f["severity"]), "error", "warn") == "warn"
+		c.Warn = f.choice("severity") == "warn"
 		c.Name.Value = cmp.Or(c.Name.Value, c.shortName())
 		given := slices.DeleteFunc([]int{len(c.FailIf.Value), len(c.Query.Value), len(c.Unique), len(c.NotNull)},
 			func(length int) bool { return length == 0 })

@@ -8,9 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/bqflat/bqflat/internal/bqsql"
-	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // Limits on a config. docs/config.md gives the reason for each.
@@ -137,6 +134,8 @@ type Config struct {
 
 	declared []Source
 	leftOut  map[string]Pos
+	// withheld are the names that For has taken out.
+	withheld []string
 }
 
 // Source is a nested view or table, and the flat tables made from it.
@@ -155,7 +154,7 @@ type Source struct {
 
 // Table is one flat table.
 type Table struct {
-	Name, RenamedFrom Text
+	Entry
 	// From is the source's name and then the path to an array.
 	From        Text
 	Where       Text
@@ -163,43 +162,16 @@ type Table struct {
 	PartitionBy Text
 	// ClusterBy is nil for the default, and empty for none.
 	ClusterBy []Text
-	Checks    []Check
 	// Exclude takes fields out of the wildcards in Columns.
-	Exclude     []Text
-	Description string
-	Labels      schema.Labels
-	// DenyPersonalData makes a column of personal data a mistake, and not a warning.
-	DenyPersonalData bool
+	Exclude []Text
 	// Unguarded is `guard: false`.
 	Unguarded bool
-	Only      Only
-	// CrossMerchant lets it name another merchant's data.
-	CrossMerchant bool
 }
 
 // Column is a path or an expression. Name may be absent with a path.
 type Column struct {
 	Name, Path, SQL, RenamedFrom Text
 	Description                  string
-}
-
-// Step is the user's own SQL: a file, or a call.
-type Step struct {
-	Name, File, Call, ForEach Text
-	After                     []Text
-	// WindowDays is 0 for a step without a window.
-	WindowDays int
-	Timeout    time.Duration
-	Checks     []Check
-	Only       Only
-	// CrossMerchant lets it name another merchant's data, and DenyPersonalData forbids it to copy personal data.
-	CrossMerchant, DenyPersonalData bool
-	// Transaction is whether bqflat runs it in one.
-	Transaction Transaction
-	// Path is where File is on disk, and SQL what it holds. If it could not be
-	// read, Unreadable says why; that fails this step alone.
-	Path, SQL  string
-	Unreadable error
 }
 
 // Tables lists the flat tables of every source.
@@ -209,15 +181,4 @@ func (c *Config) Tables() []Table {
 		tables = append(tables, source.Tables...)
 	}
 	return tables
-}
-
-// HasCompanies reports whether the step's SQL is made at each run, from that day's for_each rows.
-func (s Step) HasCompanies() bool { return s.ForEach.Value != "" && s.Unreadable == nil }
-
-// merchant is an entry of the file, before it becomes a Target.
-type merchant struct {
-	id, warehouse, dataset Text
-	vars                   bqsql.Vars
-	viewers                []string
-	to                     []Text
 }

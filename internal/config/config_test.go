@@ -26,9 +26,19 @@ func lookup(pairs ...string) config.Lookup {
 	}
 }
 
+// parseWithSQL also finds the mistakes in what the config's SQL reads.
+func parseWithSQL(text string) (*config.Config, config.Mistakes) {
+	c, mistakes := config.Parse("bqflat.yaml", text, lookup(), lookup())
+	for _, target := range c.Targets {
+		_, more := c.ParseSQL(target)
+		mistakes.Join(more)
+	}
+	return c, mistakes
+}
+
 func parse(t *testing.T, text string) *config.Config {
 	t.Helper()
-	c, mistakes := config.Parse("bqflat.yaml", text, lookup(), lookup())
+	c, mistakes := parseWithSQL(text)
 	if mistakes != nil {
 		t.Fatal(mistakes)
 	}
@@ -323,6 +333,10 @@ func FuzzParse(f *testing.F) {
 			text = strings.NewReplacer("/", "_", `\`, "_").Replace(text) // read nothing outside the test's folder
 		}
 		c, mistakes := config.Parse(path, text, lookup("project", "shop"), lookup())
+		for _, target := range c.Targets {
+			_, more := c.ParseSQL(target)
+			mistakes.Join(more)
+		}
 		if mistakes == nil && len(c.Targets) == 0 {
 			t.Error("a config without mistakes has no dataset")
 		}

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"strconv"
-	"strings"
 
 	"github.com/goccy/go-yaml/ast"
 )
@@ -87,12 +86,12 @@ func (r *reader) dashboards(c *Config, n ast.Node) {
 		d := Dashboard{
 			Name:        r.metricName("dashboard", e.key),
 			Pos:         e.key.Pos,
-			Title:       cmp.Or(r.text(f["title"]).Value, Label(e.key.Value)),
-			Description: r.text(f["description"]).Value,
-			Period:      cmp.Or(r.text(f["period"]).Value, "this_month"),
-			Compare:     cmp.Or(r.choice("compare", r.text(f["compare"]), "previous", "week", "year", "none"), "previous"),
+			Title:       cmp.Or(f.value("title"), Label(e.key.Value)),
+			Description: f.value("description"),
+			Period:      cmp.Or(f.value("period"), "this_month"),
+			Compare:     cmp.Or(f.choice("compare"), "previous"),
 		}
-		items := r.items(f["blocks"])
+		items := f.items("blocks")
 		if len(items) == 0 || len(items) > MaxBlocks {
 			r.mistakes.Add(d.Pos, "dashboard %s: list from 1 to %d `blocks`, such as {tiles: [orders]}", d.Name, MaxBlocks)
 			continue
@@ -108,16 +107,18 @@ func (r *reader) block(n ast.Node) Block {
 	f := r.fields(n, blockKeys)
 	b := Block{
 		Pos:         r.pos(n),
-		Title:       r.text(f["title"]).Value,
-		Description: r.text(f["description"]).Value,
-		By:          r.lowerNames(f["by"]),
-		Period:      r.text(f["period"]).Value,
-		SortByName:  r.choice("sort", r.text(f["sort"]), "value", "name") == "name",
-		Cumulative:  r.isOn("cumulative", f["cumulative"]),
+		Title:       f.value("title"),
+		Description: f.value("description"),
+		By:          f.lowerNames("by"),
+		Where:       f.values("where"),
+		Top:         parsed(f, "top", parseTop),
+		Period:      f.value("period"),
+		SortByName:  f.choice("sort") == "name",
+		Cumulative:  f.isOn("cumulative"),
 	}
 	kinds := 0
 	for _, kind := range []BlockKind{TilesBlock, LineBlock, BarsBlock, TableBlock, HeatmapBlock} {
-		if measures := r.lowerNames(f[string(kind)]); measures != nil {
+		if measures := f.lowerNames(string(kind)); measures != nil {
 			b.Kind, b.Measures = kind, measures
 			kinds++
 		}
@@ -125,21 +126,10 @@ func (r *reader) block(n ast.Node) Block {
 	if kinds != 1 {
 		r.mistakes.Add(b.Pos, "a block has exactly one of tiles, line, bars, table and heatmap, with its measures")
 	}
-	for _, item := range r.items(f["where"]) {
-		b.Where = append(b.Where, r.text(item).Value)
-	}
-	if top := r.text(f["top"]); top.Value != "" {
-		var err error
-		if b.Top, err = strconv.Atoi(top.Value); err != nil || b.Top < 1 || b.Top > 1000 {
-			r.mistakes.Add(top.Pos, "top is %.100q: write a whole number from 1 to 1000", top.Value)
-		}
-	}
 	return b
 }
 
-func (r *reader) lowerNames(n ast.Node) (names []string) {
-	for _, name := range r.names(n) {
-		names = append(names, strings.ToLower(name.Value))
-	}
-	return names
+func parseTop(text string) (int, error) {
+	top, err := strconv.Atoi(text)
+	return top, require(err == nil && top >= 1 && top <= 1000, "a whole number from 1 to 1000")
 }

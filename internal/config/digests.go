@@ -117,14 +117,14 @@ func (r *reader) digests(c *Config, n ast.Node) {
 		f := r.fields(e.value, digestKeys)
 		d := ScheduledDigest{
 			Name:      Text{r.metricName("digest", e.key), e.key.Pos},
-			Period:    cmp.Or(r.text(f["period"]).Value, "yesterday"),
-			Measures:  Values(r.names(f["measures"])),
-			Where:     r.filters(f["where"]),
-			Movers:    strings.ToLower(r.text(f["movers"]).Value),
-			Dashboard: strings.ToLower(r.text(f["dashboard"]).Value),
+			Period:    cmp.Or(f.value("period"), "yesterday"),
+			Measures:  Values(f.names("measures")),
+			Where:     f.values("where"),
+			Movers:    strings.ToLower(f.value("movers")),
+			Dashboard: strings.ToLower(f.value("dashboard")),
 			Audience:  r.audience(c, f),
 		}
-		at := r.text(f["at"])
+		at := f.text("at")
 		var err error
 		d.At, err = ParseCron(at.Value)
 		switch {
@@ -144,12 +144,12 @@ func (r *reader) watches(c *Config, n ast.Node) {
 		f := r.fields(e.value, watchKeys)
 		w := Watch{
 			Name:     Text{r.metricName("watch", e.key), e.key.Pos},
-			Measure:  r.text(f["measure"]).Value,
-			Period:   cmp.Or(r.text(f["period"]).Value, "yesterday"),
-			Where:    r.filters(f["where"]),
-			Above:    r.limit("above", r.text(f["above"])),
-			Below:    r.limit("below", r.text(f["below"])),
-			Message:  r.text(f["message"]).Value,
+			Measure:  f.value("measure"),
+			Period:   cmp.Or(f.value("period"), "yesterday"),
+			Where:    f.values("where"),
+			Above:    parsed(f, "above", parseLimit),
+			Below:    parsed(f, "below", parseLimit),
+			Message:  f.value("message"),
 			Audience: r.audience(c, f),
 		}
 		switch {
@@ -165,33 +165,22 @@ func (r *reader) watches(c *Config, n ast.Node) {
 	}
 }
 
-func (r *reader) filters(n ast.Node) (filters []string) {
-	for _, item := range r.items(n) {
-		filters = append(filters, r.text(item).Value)
-	}
-	return filters
-}
-
-func (r *reader) limit(key string, text Text) Limit {
-	if text.Value == "" || strings.EqualFold(text.Value, "usual") {
-		return Limit{Usual: text.Value != ""}
-	}
-	digits, isPercent := strings.CutSuffix(compact(text.Value), "%")
+func parseLimit(text string) (Limit, error) {
+	digits, isPercent := strings.CutSuffix(compact(text), "%")
 	if !plainNumber.MatchString(digits) {
-		r.mistakes.Add(text.Pos, "%s is %.100q: write a plain number such as 500 or 10%%, or usual", key, text.Value)
-		return Limit{Usual: true}
+		return Limit{Usual: true}, require(strings.EqualFold(text, "usual"), "a plain number such as 500 or 10%, or usual")
 	}
 	number, _ := new(big.Rat).SetString(digits)
 	if isPercent {
 		number.Quo(number, big.NewRat(100, 1))
 	}
-	return Limit{Fixed: number}
+	return Limit{Fixed: number}, nil
 }
 
 var plainNumber = regexp.MustCompile(`^-?\d{0,30}\.?\d{1,30}$`)
 
-func (r *reader) audience(c *Config, f map[string]ast.Node) Audience {
-	a := Audience{IsSet: true, Only: r.only(f["only"]), To: r.names(f["to"])}
+func (r *reader) audience(c *Config, f fields) Audience {
+	a := Audience{IsSet: true, Only: f.only(), To: f.names("to")}
 	for _, t := range c.Targets {
 		if a.Only.Includes(t) {
 			t.recipients(a.To, r.mistakes)

@@ -167,6 +167,8 @@ var modelKeys = Keys{
 	crossMerchantKey,
 }
 
+var modelColumnKeys = Keys{descriptionKey, renamedFromKey}
+
 var stepKeys = Keys{
 	{"file", definition, "A file of SQL statements, relative to the config"},
 	{"call", definition, "A procedure to call, in place of a file"},

@@ -55,13 +55,13 @@ func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 	top := r.fields(root, FileKeys())
 	fileSettings := map[string]Text{}
 	for _, s := range AllSettings {
-		fileSettings[s.Key] = r.text(top[s.Key])
+		fileSettings[s.Key] = top.text(s.Key)
 	}
 
 	c := &Config{File: path}
-	if top[useKey.Name] != nil {
+	if top.has(useKey.Name) {
 		c.leftOut = r.leftOut(top)
-		top = r.withPackage(top)
+		r.addPackage(top)
 	}
 	var datasetAt Pos
 	c.Settings, datasetAt = resolveSettings(flag, env, fileSettings, &mistakes)
@@ -75,23 +75,24 @@ func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 	for _, m := range merchants {
 		r.merchantIDs = append(r.merchantIDs, strings.ToUpper(m.id.Value))
 	}
-	c.declared = r.sources(top["sources"])
-	r.denyPersonalData = r.personalData(top["personal_data"], false)
-	c.addTables(r.tables(top["tables"], r.denyPersonalData), &mistakes)
+	c.declared = r.sources(top.nodes["sources"])
+	r.personalData = top.choice("personal_data")
+	c.addTables(r.tables(top.nodes["tables"]), &mistakes)
+	for _, source := range c.Sources {
+		c.Units = append(c.Units, sourceUnit(source))
+	}
 	c.addTargets(merchants, datasetAt, &mistakes)
 	for _, s := range unitSections {
-		s.read(r, c, top[s.key.Name])
+		s.read(r, c, top.nodes[s.key.Name])
 	}
 	c.checkNames(&mistakes)
-	c.orderUnits(&mistakes)
-	c.checkReads(&mistakes)
+	c.Units.resolveAfter(&mistakes)
+	c.Units = c.Units.ordered(&mistakes)
 	c.Backup = r.backup(top)
 	c.checkBackupDatasets(&mistakes)
-	c.checkRenames(&mistakes)
-	c.addCombined(r.text(top["combined"]), top["merchants"] != nil, &mistakes)
-	c.checkIsolation(&mistakes)
+	c.addCombined(top.text("combined"), top.has("merchants"), &mistakes)
 	for _, s := range sections {
-		s.read(r, c, top[s.key.Name])
+		s.read(r, c, top.nodes[s.key.Name])
 	}
 	r.checkVars(c.Units)
 	if r.use != nil {

@@ -14,8 +14,8 @@ func (r *reader) spreadOverrides(sets []MetricSet) {
 	type place struct{ set, measure string }
 	packaged := map[place]string{}
 	for _, s := range r.entries(r.use.sections["metrics"]) {
-		for _, m := range r.entries(r.fields(s.value, metricSetKeys)["measures"]) {
-			packaged[place{s.key.Value, m.key.Value}] = r.sql(r.measureFields(m)["sql"]).Value
+		for _, m := range r.fields(s.value, metricSetKeys).entries("measures") {
+			packaged[place{s.key.Value, m.key.Value}] = r.fieldsOr("sql", m.value, measureKeys).sql("sql").Value
 		}
 	}
 	isSame := func(a, b string) bool {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
@@ -16,10 +14,18 @@ import (
 
 var merchantID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
 
+// merchant is an entry of the file, before it becomes a Target.
+type merchant struct {
+	id, warehouse, dataset Text
+	vars                   bqsql.Vars
+	viewers                []string
+	to                     []Text
+}
+
 // merchants returns the file's merchants, or one without an id.
-func (r *reader) merchants(top map[string]ast.Node) []merchant {
-	shared := merchant{id: r.text(top["merchant"]), warehouse: r.text(top["warehouse"]), vars: r.vars(top["vars"], nil)}
-	items := r.items(top["merchants"])
+func (r *reader) merchants(top fields) []merchant {
+	shared := merchant{id: top.text("merchant"), warehouse: top.text("warehouse"), vars: r.vars(top.nodes["vars"], nil)}
+	items := top.items("merchants")
 	switch {
 	case len(items) == 0:
 		return []merchant{shared}
@@ -37,12 +43,12 @@ func (r *reader) merchants(top map[string]ast.Node) []merchant {
 			continue
 		}
 		f := r.fields(item, merchantKeys)
-		m.id = r.text(f["id"])
-		m.dataset = r.text(f["dataset"])
-		m.warehouse = cmp.Or(r.text(f["warehouse"]), shared.warehouse)
-		m.vars = r.vars(f["vars"], shared.vars)
-		m.viewers = r.viewers(f["viewers"])
-		m.to = r.names(f["to"])
+		m.id = f.text("id")
+		m.dataset = f.text("dataset")
+		m.warehouse = cmp.Or(f.text("warehouse"), shared.warehouse)
+		m.vars = r.vars(f.nodes["vars"], shared.vars)
+		m.viewers = r.viewers(f.nodes["viewers"])
+		m.to = f.names("to")
 		if m.id.Value == "" {
 			r.mistakes.Add(r.pos(item), "a merchant needs an `id:`")
 			continue
@@ -50,7 +56,7 @@ func (r *reader) merchants(top map[string]ast.Node) []merchant {
 		merchants = append(merchants, m)
 	}
 	if len(merchants) == 0 || len(merchants) > MaxMerchants {
-		r.mistakes.Add(r.pos(top["merchants"]), "`merchants` lists %d merchants: list from 1 to %d",
+		r.mistakes.Add(r.pos(top.nodes["merchants"]), "`merchants` lists %d merchants: list from 1 to %d",
 			len(merchants), MaxMerchants)
 		return []merchant{shared}
 	}

@@ -127,23 +127,23 @@ func (r *reader) metrics(c *Config, n ast.Node) {
 		s := MetricSet{
 			Name:     r.metricName("set of metrics", e.key),
 			Pos:      e.key.Pos,
-			Table:    cmp.Or(r.text(f["table"]).Value, e.key.Value),
-			Date:     r.sql(f["date"]).Value,
-			Time:     r.sql(f["time"]).Value,
-			Monthly:  r.choice("grain", r.text(f["grain"]), "day", "month") == "month",
-			Currency: r.sql(f["currency"]).Value,
+			Table:    cmp.Or(f.value("table"), e.key.Value),
+			Date:     f.sql("date").Value,
+			Time:     f.sql("time").Value,
+			Monthly:  f.choice("grain") == "month",
+			Currency: f.sql("currency").Value,
 		}
-		dimensions, measures := r.items(f["dimensions"]), r.entries(f["measures"])
+		dimensions, measures := f.items("dimensions"), f.entries("measures")
 		if len(measures) == 0 || max(len(measures), len(dimensions)) > MaxMeasures {
 			r.mistakes.Add(s.Pos, "metrics %s: give from 1 to %d `measures`, such as `orders: {sql: COUNT(*)}`, "+
 				"and at most as many dimensions", s.Name, MaxMeasures)
 			continue
 		}
-		if u, isConfigured := c.Units.Find(s.Table); isConfigured {
-			s.Only = u.only(s.Table)
+		if _, isConfigured := c.Units.Find(s.Table); isConfigured {
+			s.Only = c.Units.entry(s.Table).Only
 		} else if s.Pos.Package != nil && c.LeftOut(s.Table) {
 			s.Only = Only{}
-		} else if near := r.mayOverride(e.key); near != "" && f["table"] == nil {
+		} else if near := r.mayOverride(e.key); near != "" && !f.has("table") {
 			r.mistakes.Add(s.Pos, "the store package has no metrics %s to override; did you mean %q? "+
 				"For a new set, give its `table`", s.Name, near)
 		}
@@ -193,8 +193,8 @@ func (r *reader) dimensions(s MetricSet, items []ast.Node) []Dimension {
 			continue
 		}
 		f := r.fields(item, dimensionKeys)
-		add(Text{r.text(f["name"]).Value, r.pos(item)}, r.sql(f["sql"]).Value, r.text(f["description"]).Value)
-		for _, label := range r.entries(f["labels"]) {
+		add(Text{f.value("name"), r.pos(item)}, f.sql("sql").Value, f.value("description"))
+		for _, label := range f.entries("labels") {
 			dimensions[len(dimensions)-1].Labels[label.key.Value] = r.text(label.value).Value
 		}
 	}
@@ -205,28 +205,18 @@ func (r *reader) dimensions(s MetricSet, items []ast.Node) []Dimension {
 	return dimensions
 }
 
-// measureFields reads a measure's keys. Its SQL may stand alone.
-func (r *reader) measureFields(e entry) map[string]ast.Node {
-	if r.isMapping(e.value) {
-		return r.fields(e.value, measureKeys)
-	}
-	return map[string]ast.Node{"sql": e.value}
-}
-
 func (r *reader) measure(s MetricSet, e entry) Measure {
-	f := r.measureFields(e)
+	f := r.fieldsOr("sql", e.value, measureKeys)
 	m := Measure{
 		Name:        r.metricName("measure", e.key),
 		Pos:         e.key.Pos,
-		SQL:         r.sql(f["sql"]).Value,
-		Level:       r.isOn("level", f["level"]),
-		Label:       r.text(f["label"]).Value,
-		Description: r.text(f["description"]).Value,
-		Format:      r.choice("format", r.text(f["format"]), MoneyFormat, PercentFormat, NumberFormat),
-		Better:      r.choice("better", r.text(f["better"]), HigherIsBetter, LowerIsBetter, NeitherIsBetter),
-	}
-	for _, name := range r.names(f["ratio"]) {
-		m.Ratio = append(m.Ratio, strings.ToLower(name.Value))
+		SQL:         f.sql("sql").Value,
+		Ratio:       f.lowerNames("ratio"),
+		Level:       f.isOn("level"),
+		Label:       f.value("label"),
+		Description: f.value("description"),
+		Format:      f.choice("format"),
+		Better:      f.choice("better"),
 	}
 	switch {
 	case (m.SQL == "") == (m.Ratio == nil) || (m.Ratio != nil && len(m.Ratio) != 2):

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
@@ -24,7 +23,7 @@ var materializations = map[string]Kind{
 
 // Model is one SELECT, kept as a table, a view or a table function.
 type Model struct {
-	Name, RenamedFrom Text
+	Entry
 	// File is absent when the SQL is in the config itself, or in the package.
 	File Text
 	// SQL starts at its Pos, which is in that file or in the config.
@@ -32,21 +31,12 @@ type Model struct {
 	Kind Kind
 	// Incremental is the partition column by which only changed rows are rewritten.
 	Incremental Text
-	// After adds to the inputs that the SQL names.
-	After []Text
-
-	Description string
-	Labels      schema.Labels
 	// Columns have only a Name and a Description.
 	Columns     []Column
 	PartitionBy Text
 	ClusterBy   []Text
-	Checks      []Check
-	// DenyPersonalData makes a column of personal data a mistake, and forbids reading UltraCart's warehouse.
-	DenyPersonalData bool
-	Only             Only
-	// CrossMerchant lets it name another merchant's data.
-	CrossMerchant bool
+	// Query is set by ParseSQL, unless the SQL has a mistake.
+	Query bqsql.Select
 }
 
 // At returns the place of a line of the model's SQL.
@@ -97,35 +87,30 @@ func (r *reader) models(c *Config, n ast.Node) {
 	}
 	for _, e := range entries {
 		f := r.fields(e.value, modelKeys)
-		materialized := r.choice("materialized", r.text(f["materialized"]), "table", "view", "function")
 		m := Model{
-			Name:             e.key,
-			File:             r.text(f["file"]),
-			SQL:              r.modelSQL(f["sql"]),
-			Kind:             materializations[materialized],
-			Incremental:      r.text(f["incremental"]),
-			After:            r.names(f["after"]),
-			Description:      r.description(f["description"], maxTableDescription),
-			Labels:           r.labels(f["labels"]),
-			PartitionBy:      r.text(f["partition_by"]),
-			ClusterBy:        r.clusterBy(f["cluster_by"]),
-			Checks:           r.checks(f["checks"]),
-			DenyPersonalData: r.personalData(f["personal_data"], r.denyPersonalData),
-			Only:             r.only(f["only"]),
-			CrossMerchant:    r.isOn("cross_merchant", f["cross_merchant"]),
+			Entry:       f.common(e.key),
+			File:        f.text("file"),
+			SQL:         r.modelSQL(f.nodes["sql"]),
+			Kind:        materializations[f.choice("materialized")],
+			Incremental: f.text("incremental"),
+			PartitionBy: f.text("partition_by"),
+			ClusterBy:   f.clusterBy(),
 		}
-		m.RenamedFrom = r.renamedFrom(f["renamed_from"])
-		for _, column := range r.entries(f["columns"]) {
-			m.Columns = append(m.Columns, r.modelColumn(column.key, column.value))
+		for _, column := range f.entries("columns") {
+			described := r.fieldsOr("description", column.value, modelColumnKeys)
+			m.Columns = append(m.Columns, Column{
+				Name: column.key, RenamedFrom: described.renamedFrom(), Description: described.description(maxColumnDescription),
+			})
 		}
-		if _, isSwitch := r.value(f["incremental"]).(*ast.BoolNode); isSwitch {
+		m.renamedColumns = r.columnRenames(m.Columns)
+		if _, isSwitch := r.value(f.nodes["incremental"]).(*ast.BoolNode); isSwitch {
 			r.mistakes.Add(m.Incremental.Pos, "`incremental` takes the partition column, as in "+
 				"`incremental: partition_date`. Without that key, a model is rewritten whole")
 			m.Incremental = Text{}
 		}
 		for _, key := range keysOnlyForTables[m.Kind] {
-			if f[key] != nil && r.pos(f[key]).Package == nil {
-				r.mistakes.Add(r.pos(f[key]), "model %s is a %s, which cannot have `%s`: remove it, or make it a table",
+			if f.has(key) && r.pos(f.nodes[key]).Package == nil {
+				r.mistakes.Add(r.pos(f.nodes[key]), "model %s is a %s, which cannot have `%s`: remove it, or make it a table",
 					m.Name.Value, m.Kind, key)
 			}
 		}
@@ -137,7 +122,7 @@ func (r *reader) models(c *Config, n ast.Node) {
 				"choose another name", RefreshPrefix)
 		}
 		r.readModelFile(&m)
-		c.addUnit(m.Kind, m.Name, m.Checks, m.Only, Declaration{Model: m})
+		c.addUnit(m.Kind, m.Entry, f.names("after"), Declaration{Model: m})
 	}
 }
 
@@ -173,35 +158,13 @@ func (r *reader) readModelFile(m *Model) {
 	m.SQL = sql
 }
 
-// Reads lists the tables that the model's SQL names for a target. Loading the config has reported any mistake in it.
-func (m Model) Reads(target Target) []schema.Ref {
+// Reads lists the tables that the model's SQL names for a target. ParseSQL reports any mistake in it.
+func (m Model) Reads(target Target) (refs []schema.Ref) {
 	query, _ := m.Parse(target)
-	var refs []schema.Ref
 	for _, use := range query.Tables {
-		if ref, err := schema.ParseRef(use.Name, schema.Ref{Project: target.Project}); err == nil {
-			refs = append(refs, ref)
-		}
+		refs = append(refs, use.Ref(target.Project))
 	}
 	return refs
-}
-
-// modelReads lists the names that a model's SQL reads in its own dataset, with their places.
-func (c *Config) modelReads(m Model, ms *Mistakes) []Text {
-	first := slices.IndexFunc(c.Targets, m.Only.Includes)
-	if m.SQL == (Text{}) || first < 0 {
-		return nil
-	}
-	query, mistakes := m.Parse(c.Targets[first])
-	ms.Join(mistakes)
-	var reads []Text
-	for _, use := range query.Tables {
-		ref, err := schema.ParseRef(use.Name, schema.Ref{Project: c.Project})
-		isOwn := func(t Target) bool { return ref == t.Ref(ref.Name) }
-		if err == nil && bqsql.IsPlainName(ref.Name) && slices.ContainsFunc(c.Targets, isOwn) {
-			reads = append(reads, Text{Value: ref.Name, Pos: m.At(use.Line)})
-		}
-	}
-	return reads
 }
 
 // ModelFingerprint identifies what the config says about a model's rows. It needs no BigQuery.

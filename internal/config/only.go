@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 )
 
@@ -20,7 +18,8 @@ func (o Only) Includes(t Target) bool {
 }
 
 // only reads an `only` key.
-func (r *reader) only(n ast.Node) Only {
+func (f fields) only() Only {
+	r, n := f.r, f.nodes["only"]
 	var only Only
 	for _, name := range r.names(n) {
 		id := strings.ToUpper(name.Value)
@@ -41,55 +40,27 @@ func (r *reader) only(n ast.Node) Only {
 func (c *Config) For(t Target) *Config {
 	narrowed := *c
 	narrowed.Sources, narrowed.Units = nil, nil
+	for _, e := range c.Units.entries() {
+		if !e.Only.Includes(t) {
+			narrowed.withheld = append(slices.Clip(narrowed.withheld), e.Name.Value)
+		}
+	}
+	isWithheld := func(name string) bool { return slices.Contains(narrowed.withheld, name) }
 	for _, u := range c.Units {
 		if u.Kind == FlatTable {
 			source := u.Source
 			source.Tables = slices.DeleteFunc(slices.Clone(source.Tables),
-				func(table Table) bool { return !table.Only.Includes(t) })
+				func(table Table) bool { return isWithheld(table.Name.Value) })
 			if len(source.Tables) == 0 {
 				continue
 			}
 			narrowed.Sources = append(narrowed.Sources, source)
 			u = sourceUnit(source)
+		} else if isWithheld(u.Name) {
+			continue
 		}
-		if u.only(u.Name).Includes(t) {
-			u.Inputs = slices.DeleteFunc(slices.Clone(u.Inputs), func(input string) bool { return !c.Has(t, input) })
-			narrowed.Units = append(narrowed.Units, u)
-		}
+		u.Inputs = slices.DeleteFunc(slices.Clone(u.Inputs), isWithheld)
+		narrowed.Units = append(narrowed.Units, u)
 	}
 	return &narrowed
-}
-
-// Has reports whether `only` leaves a table, model or step to the target's merchant.
-func (c *Config) Has(t Target, name string) bool {
-	u, _ := c.Units.Find(name)
-	return u.only(name).Includes(t)
-}
-
-// only returns the merchants that have one of the unit's names.
-func (u Unit) only(name string) Only {
-	for _, table := range u.Source.Tables {
-		if table.Name.Value == name {
-			return table.Only
-		}
-	}
-	return u.Only
-}
-
-// checkReads refuses a model that reads what is left out, for all merchants or for one.
-func (c *Config) checkReads(ms *Mistakes) {
-	for _, u := range c.Units {
-		m := u.Model
-		for _, read := range c.modelReads(m, ms) {
-			if at, isLeftOut := c.leftOut[strings.ToLower(read.Value)]; isLeftOut && c.LeftOut(read.Value) {
-				ms.Add(at, "%s is left out, and the model %s reads it: keep %[1]s, or leave out %[2]s too",
-					read.Value, m.Name.Value)
-			}
-			lacks := func(t Target) bool { return m.Only.Includes(t) && !c.Has(t, read.Value) }
-			if i := slices.IndexFunc(c.Targets, lacks); i >= 0 {
-				ms.Add(read.Pos, "model %s reads %s, which `only` keeps from merchant %s: give both the same `only`",
-					m.Name.Value, read.Value, c.Targets[i].Merchant)
-			}
-		}
-	}
 }

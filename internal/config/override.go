@@ -1,7 +1,6 @@
 package config
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -33,7 +32,10 @@ func (r *reader) override(shape Shape, packaged, user ast.Node) ast.Node {
 // overrideNamed merges mappings whose keys are names, such as the tables.
 func (r *reader) overrideNamed(shape Shape, packaged, user ast.Node) ast.Node {
 	merged := r.entries(packaged)
-	names := entryNames(merged)
+	var names []string
+	for _, e := range merged {
+		names = append(names, e.key.Value)
+	}
 	for _, e := range r.entries(user) {
 		i := slices.IndexFunc(merged, func(m entry) bool { return strings.EqualFold(m.key.Value, e.key.Value) })
 		leavesOut := shape.Keys != nil && r.isFalse(e.value)
@@ -45,10 +47,7 @@ func (r *reader) overrideNamed(shape Shape, packaged, user ast.Node) ast.Node {
 			merged[i] = entry{Text{merged[i].key.Value, e.key.Pos}, r.override(shape, merged[i].value, e.value)}
 		case !leavesOut:
 			merged = append(merged, e)
-			if !r.isDefined(shape.Keys, e.value) {
-				r.mistakes.Add(e.key.Pos, "the store package has no %.100q to override; %s", e.key.Value,
-					suggest.Hint(e.key.Value, names))
-			}
+			r.standsAlone(e.key, shape.Keys, e.value, names)
 		}
 	}
 	return r.mappingOf(user, merged)
@@ -57,7 +56,7 @@ func (r *reader) overrideNamed(shape Shape, packaged, user ast.Node) ast.Node {
 // overrideFields merges one definition key by key. With SQL or a source of its
 // own, the user's is a new definition, and keeps only the package's descriptions.
 func (r *reader) overrideFields(keys Keys, packaged, user ast.Node) ast.Node {
-	theirs, own := r.fields(packaged, keys), r.fields(user, keys)
+	theirs, own := r.fields(packaged, keys).nodes, r.fields(user, keys).nodes
 	redefines := slices.ContainsFunc(keys, func(k Key) bool {
 		isSameSource := k.Name == "from" && strings.EqualFold(r.text(own[k.Name]).Value, r.text(theirs[k.Name]).Value)
 		return k.Shape.Defines && own[k.Name] != nil && !isSameSource
@@ -116,10 +115,7 @@ func (r *reader) overrideItems(shape Shape, packaged, user ast.Node) ast.Node {
 		case i >= 0:
 			merged = slices.Replace(merged, i, i+1, append(added, r.override(shape, merged[i], item))...)
 			added = nil
-		case r.isMapping(item) && !r.isDefined(shape.Keys, item):
-			r.mistakes.Add(name.Pos, "the store package has no %.100q to override; %s", name.Value,
-				suggest.Hint(name.Value, names))
-		default:
+		case r.standsAlone(name, shape.Keys, item, names):
 			added = append(added, item)
 		}
 	}
@@ -144,14 +140,15 @@ func (r *reader) noteChange(name Text, isPackaged, leavesOut bool, packaged []st
 	}
 }
 
-// isDefined reports whether a mapping can stand alone: it has a defining key, or its kind has none.
-func (r *reader) isDefined(keys Keys, n ast.Node) bool {
-	defining := slices.DeleteFunc(slices.Clone(keys), func(k Key) bool { return !k.Shape.Defines })
-	if len(defining) == 0 || !r.isMapping(n) {
+// standsAlone reports whether a new entry has a defining key, or needs none. Otherwise its name is a mistake.
+func (r *reader) standsAlone(name Text, keys Keys, n ast.Node, packaged []string) bool {
+	defining := slices.DeleteFunc(slices.Clone(keys), func(k Key) bool { return !k.Shape.Defines }).Names()
+	if len(defining) == 0 || !r.isMapping(n) || slices.ContainsFunc(defining, r.fields(n, keys).has) {
 		return true
 	}
-	given := slices.Collect(maps.Keys(r.fields(n, keys)))
-	return slices.ContainsFunc(defining, func(k Key) bool { return slices.Contains(given, k.Name) })
+	r.mistakes.Add(name.Pos, "the store package has no %.100q to override; %s", name.Value,
+		suggest.Hint(name.Value, packaged))
+	return false
 }
 
 // itemName is an item's `name`, or else its path, or for a check such as `unique: [a, b]`, "unique: a, b".
@@ -206,12 +203,4 @@ func (r *reader) mappingOf(at ast.Node, entries []entry) ast.Node {
 		mapping.Values = append(mapping.Values, ast.MappingValue(key, ast.String(key), e.value))
 	}
 	return mapping
-}
-
-func entryNames(entries []entry) []string {
-	names := make([]string, len(entries))
-	for i, e := range entries {
-		names[i] = e.key.Value
-	}
-	return names
 }

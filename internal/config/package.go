@@ -33,14 +33,13 @@ type packageUse struct {
 	nearest map[Text]string
 }
 
-// withPackage returns the top-level keys of the package, if the file uses it, with the file's laid over them.
-func (r *reader) withPackage(top map[string]ast.Node) map[string]ast.Node {
-	use := r.text(top[useKey.Name])
-	if r.choice(useKey.Name, use, useKey.Shape.Choices...) == "" {
-		return top
+// addPackage lays each of the file's top-level keys over the package's, if the file uses it.
+func (r *reader) addPackage(top fields) {
+	if top.choice(useKey.Name) == "" {
+		return
 	}
 	packaged := map[string]ast.Node{}
-	r.use = &packageUse{at: use.Pos, sections: packaged, nearest: map[Text]string{}}
+	r.use = &packageUse{at: top.text(useKey.Name).Pos, sections: packaged, nearest: map[Text]string{}}
 	names, _ := fs.Glob(store.Files, "*.yaml") // the pattern is valid
 	for _, name := range names {
 		text, _ := store.Files.ReadFile(name) // it is embedded
@@ -51,10 +50,9 @@ func (r *reader) withPackage(top map[string]ast.Node) map[string]ast.Node {
 	}
 	for _, key := range FileKeys() {
 		if packaged[key.Name] != nil {
-			top[key.Name] = r.override(key.Shape, packaged[key.Name], top[key.Name])
+			top.nodes[key.Name] = r.override(key.Shape, packaged[key.Name], top.nodes[key.Name])
 		}
 	}
-	return top
 }
 
 // readPackageSQL reads a file that the package's YAML names.
@@ -98,14 +96,14 @@ func (c *Config) LeftOut(name string) bool {
 }
 
 // leftOut has the places of the package's tables and models that the file sets to false.
-func (r *reader) leftOut(top map[string]ast.Node) map[string]Pos {
+func (r *reader) leftOut(top fields) map[string]Pos {
 	places := map[string]Pos{}
 	keys := []string{"tables"}
 	for _, s := range unitSections {
 		keys = append(keys, s.key.Name)
 	}
 	for _, key := range keys {
-		for _, e := range r.entries(top[key]) {
+		for _, e := range top.entries(key) {
 			if r.isFalse(e.value) {
 				places[strings.ToLower(e.key.Value)] = e.key.Pos
 			}

@@ -92,7 +92,7 @@ func TestAModelIsOverriddenByKeyUnlessItHasSQLOfItsOwn(t *testing.T) {
 // wantMistake fails unless the first mistake in a config is at a line, and has some text.
 func wantMistake(t *testing.T, text string, line int, want string) {
 	t.Helper()
-	_, mistakes := config.Parse("bqflat.yaml", text, lookup(), lookup())
+	_, mistakes := parseWithSQL(text)
 	if len(mistakes) == 0 || !strings.HasPrefix(mistakes[0].String(), fmt.Sprintf("bqflat.yaml:%d: ", line)) ||
 		!strings.Contains(mistakes[0].Message, want) {
 		t.Errorf("for %s\nwant %q at line %d, and got: %v", text, want, line, mistakes)

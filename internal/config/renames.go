@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-
 	"github.com/bqflat/bqflat/internal/bqsql"
 )
 
@@ -20,86 +18,49 @@ type Renames struct {
 // ColumnRename is a column's earlier and present name.
 type ColumnRename struct{ From, To string }
 
-// renamable is a table or a model, as far as renames go.
-type renamable struct {
-	name, from Text
-	columns    []Column
-}
-
-func (c *Config) renamables() []renamable {
-	var all []renamable
-	for _, t := range c.Tables() {
-		all = append(all, renamable{t.Name, t.RenamedFrom, t.Columns})
-	}
-	for _, u := range c.Units {
-		if u.Kind.IsModel() {
-			all = append(all, renamable{u.Model.Name, u.Model.RenamedFrom, u.Model.Columns})
-		}
-	}
-	return all
-}
-
 // RenamesOf returns the renames of a table or model.
-func (c *Config) RenamesOf(name string) (renames Renames) {
-	for _, r := range c.renamables() {
-		if r.name.Value != name {
-			continue
-		}
-		renames.Table = r.from.Value
-		for _, column := range r.columns {
-			if column.RenamedFrom.Value != "" {
-				renames.Columns = append(renames.Columns, ColumnRename{column.RenamedFrom.Value, column.Name.Value})
-			}
-		}
-	}
-	return renames
+func (c *Config) RenamesOf(name string) Renames {
+	e := c.Units.entry(name)
+	return Renames{Table: e.RenamedFrom.Value, Columns: e.renamedColumns}
 }
 
-func (r *reader) renamedFrom(n ast.Node) Text {
-	from := r.text(n)
+func (f fields) renamedFrom() Text {
+	from := f.text("renamed_from")
 	if from.Value != "" && !bqsql.IsPlainName(from.Value) {
-		r.mistakes.Add(from.Pos, "renamed_from is %.100q: write only the earlier name, without a dataset or a path",
+		f.r.mistakes.Add(from.Pos, "renamed_from is %.100q: write only the earlier name, without a dataset or a path",
 			from.Value)
 		return Text{}
 	}
 	return from
 }
 
-// checkRenames refuses an earlier name that could mean two things: one that is still in use, or is claimed twice.
-func (c *Config) checkRenames(ms *Mistakes) {
-	check := func(from Text, taken *[]string) {
-		if from.Value != "" && slices.Contains(*taken, from.Value) {
-			ms.Add(from.Pos, "renamed_from names %s, which the config still uses: rename in two applies, or remove "+
-				"`renamed_from` if it has been applied", from.Value)
-		}
-		*taken = append(*taken, from.Value)
+func (r *reader) columnRenames(columns []Column) (renames []ColumnRename) {
+	var taken []string
+	for _, column := range columns {
+		taken = append(taken, strings.ToLower(column.Name.Value))
 	}
-	tables := c.Units.Names()
-	for _, r := range c.renamables() {
-		check(r.from, &tables)
-		var columns []string
-		for _, column := range r.columns {
-			columns = append(columns, strings.ToLower(column.Name.Value))
+	for _, column := range columns {
+		from := column.RenamedFrom
+		if from.Value == "" {
+			continue
 		}
-		for _, column := range r.columns {
-			from := column.RenamedFrom
-			if from.Value != "" && column.Name.Value == "" {
-				ms.Add(from.Pos, "a column with `renamed_from` needs a `name:`")
-			}
-			check(Text{strings.ToLower(from.Value), from.Pos}, &columns)
+		if column.Name.Value == "" {
+			r.mistakes.Add(from.Pos, "a column with `renamed_from` needs a `name:`")
 		}
+		claimEarlierName(Text{strings.ToLower(from.Value), from.Pos}, &taken, r.mistakes)
+		renames = append(renames, ColumnRename{from.Value, column.Name.Value})
 	}
+	return renames
 }
 
-var modelColumnKeys = Keys{descriptionKey, renamedFromKey}
-
-// modelColumn reads an entry of a model's `columns`: a description, or a mapping.
-func (r *reader) modelColumn(name Text, n ast.Node) Column {
-	c := Column{Name: name}
-	if r.isMapping(n) {
-		f := r.fields(n, modelColumnKeys)
-		n, c.RenamedFrom = f["description"], r.renamedFrom(f["renamed_from"])
+// claimEarlierName refuses one that could mean two things: it is still in use, or is claimed twice.
+func claimEarlierName(from Text, taken *[]string, ms *Mistakes) {
+	if from.Value == "" {
+		return
 	}
-	c.Description = r.description(n, maxColumnDescription)
-	return c
+	if slices.Contains(*taken, from.Value) {
+		ms.Add(from.Pos, "renamed_from names %s, which the config still uses: rename in two applies, or remove "+
+			"`renamed_from` if it has been applied", from.Value)
+	}
+	*taken = append(*taken, from.Value)
 }

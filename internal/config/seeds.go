@@ -49,13 +49,10 @@ var typeAliases = map[string]string{
 
 // Seed is a table that apply loads from a CSV file.
 type Seed struct {
-	Name Text
+	Entry
 	// File is absent from a seed of the package until the user gives one. Such a seed is empty.
-	File             Text
-	Columns          []SeedColumn
-	Description      string
-	Labels           schema.Labels
-	DenyPersonalData bool
+	File    Text
+	Columns []SeedColumn
 
 	format csvfile.Format
 	// path is File from the working folder. fileOnly are the merchants that have the file of a seed of the package.
@@ -74,19 +71,12 @@ func (r *reader) seeds(c *Config, n ast.Node) {
 	for _, e := range r.entries(n) {
 		f := r.fields(e.value, seedKeys)
 		s := Seed{
-			Name:             e.key,
-			File:             r.text(f["file"]),
-			Description:      r.description(f["description"], maxTableDescription),
-			Labels:           r.labels(f["labels"]),
-			DenyPersonalData: r.personalData(f["personal_data"], r.denyPersonalData),
-			format: csvfile.Format{
-				DateOrder: r.choice("date_order", r.text(f["date_order"]), csvfile.MonthFirst, csvfile.DayFirst),
-				Decimal:   r.choice("decimal", r.text(f["decimal"]), csvfile.Point, csvfile.Comma),
-			},
+			Entry:  f.common(e.key),
+			File:   f.text("file"),
+			format: csvfile.Format{DateOrder: f.choice("date_order"), Decimal: f.choice("decimal")},
 		}
-		only := r.only(f["only"])
 		s.path = r.locateFile(&s.File)
-		for _, column := range r.entries(f["columns"]) {
+		for _, column := range f.entries("columns") {
 			s.Columns = append(s.Columns, r.seedColumn(column))
 		}
 		switch {
@@ -94,33 +84,24 @@ func (r *reader) seeds(c *Config, n ast.Node) {
 			r.mistakes.Add(e.key.Pos, "seed %s needs from 1 to %d `columns:`, as in {day: DATE, spend: NUMERIC}",
 				e.key.Value, MaxColumns)
 		case r.isPackaged(e.key): // the package's models read it for every merchant
-			s.fileOnly, only = only, nil
+			s.fileOnly, s.Only = s.Only, nil
 			s.checkOwnFiles(c.Targets, r.mistakes)
-		case s.File.Value == "" && f["file"] == nil:
+		case s.File.Value == "" && !f.has("file"):
 			r.mistakes.Add(e.key.Pos, `seed %s needs a `+"`file:`"+`, or `+"`file: \"\"`"+` to be empty`, e.key.Value)
 		}
-		c.addUnit(SeedKind, s.Name, r.checks(f["checks"]), only, Declaration{Seed: s})
+		c.addUnit(SeedKind, s.Entry, nil, Declaration{Seed: s})
 	}
 }
 
 func (r *reader) seedColumn(e entry) SeedColumn {
-	c := SeedColumn{Name: e.key}
-	kind := e.value
-	if r.isMapping(e.value) {
-		f := r.fields(e.value, seedColumnKeys)
-		kind = f["type"]
-		for i, header := range r.items(f["header"]) {
-			if i == 0 {
-				c.Header = r.text(header).Value
-			} else {
-				c.Aliases = append(c.Aliases, r.text(header).Value)
-			}
-		}
-		c.Optional = r.isOn("optional", f["optional"])
-		c.Description = r.description(f["description"], maxColumnDescription)
+	f := r.fieldsOr("type", e.value, seedColumnKeys)
+	c := SeedColumn{Name: e.key, Description: f.description(maxColumnDescription)}
+	if headers := f.values("header"); headers != nil {
+		c.Header, c.Aliases = headers[0], headers[1:]
 	}
 	c.Header = cmp.Or(c.Header, e.key.Value)
-	name := strings.ToUpper(r.text(kind).Value)
+	c.Optional = f.isOn("optional")
+	name := strings.ToUpper(f.value("type"))
 	c.Type = schema.Type(cmp.Or(typeAliases[name], name))
 	if !slices.Contains(csvfile.Types, string(c.Type)) {
 		r.mistakes.Add(e.key.Pos, "column %.100s has the type %.100q; %s", e.key.Value, name,

@@ -184,9 +184,9 @@ func splitAmount(text string) (n float64, unit string, ok bool) {
 	return n, m[2], err == nil
 }
 
-// parseDuration reads 90s, 1h30m, 3d and "15 minutes". A bare number has no
+// ParseDuration reads 90s, 1h30m, 3d and "15 minutes". A bare number has no
 // unit and is refused rather than guessed at.
-func parseDuration(text string) (time.Duration, error) {
+func ParseDuration(text string) (time.Duration, error) {
 	const longest = 36500 * day
 	text = compact(text)
 	if d, err := time.ParseDuration(text); err == nil && d >= 0 && d <= longest {
@@ -201,7 +201,7 @@ func parseDuration(text string) (time.Duration, error) {
 }
 
 func positiveDuration(text string) (time.Duration, error) {
-	d, err := parseDuration(text)
+	d, err := ParseDuration(text)
 	if err == nil && d == 0 {
 		err = errors.New("write a time longer than zero")
 	}

@@ -1,14 +1,34 @@
 package config
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/goccy/go-yaml/ast"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
 )
+
+// Step is the user's own SQL: a file, or a call.
+type Step struct {
+	Entry
+	File, Call, ForEach Text
+	// WindowDays is 0 for a step without a window.
+	WindowDays int
+	Timeout    time.Duration
+	// Transaction is whether bqflat runs it in one.
+	Transaction Transaction
+	// Path is where File is on disk, and SQL what it holds. If it could not be
+	// read, Unreadable says why; that fails this step alone.
+	Path, SQL  string
+	Unreadable error
+}
+
+// HasCompanies reports whether the step's SQL is made at each run, from that day's for_each rows.
+func (s Step) HasCompanies() bool { return s.ForEach.Value != "" && s.Unreadable == nil }
 
 // Transaction is the value of a step's `transaction`.
 type Transaction string
@@ -33,19 +53,14 @@ var stepsSection = section{Key{"steps", named(stepKeys), "Your own scripts and p
 func (r *reader) steps(c *Config, n ast.Node) {
 	for _, e := range r.entries(n) {
 		f := r.fields(e.value, stepKeys)
-		window := r.text(f["window"])
-		span := r.duration("window", window, positiveDuration)
 		s := Step{
-			Name: e.key, File: r.text(f["file"]), Call: r.sql(f["call"]), ForEach: r.text(f["for_each"]),
-			After: r.names(f["after"]), WindowDays: int(span / day),
-			Timeout: r.duration("timeout", r.text(f["timeout"]), positiveDuration), Checks: r.checks(f["checks"]),
-		}
-		s.Only = r.only(f["only"])
-		s.CrossMerchant = r.isOn("cross_merchant", f["cross_merchant"])
-		s.DenyPersonalData = r.personalData(f["personal_data"], r.denyPersonalData)
-		s.Transaction = Transaction(r.choice("transaction", r.text(f["transaction"]), string(Always), string(Never)))
-		if span%day != 0 {
-			r.mistakes.Add(window.Pos, "window is %q: it gives dates, so write whole days, such as 3d", window.Value)
+			Entry:       f.common(e.key),
+			File:        f.text("file"),
+			Call:        f.sql("call"),
+			ForEach:     f.text("for_each"),
+			WindowDays:  parsed(f, "window", parseWindow),
+			Timeout:     parsed(f, "timeout", positiveDuration),
+			Transaction: Transaction(f.among("transaction", string(Always), string(Never))),
 		}
 		switch {
 		case (s.File.Value == "") == (s.Call.Value == ""):
@@ -59,8 +74,16 @@ func (r *reader) steps(c *Config, n ast.Node) {
 			sql, err := r.sqlFile(&s.File)
 			s.Path, s.SQL, s.Unreadable = sql.Pos.File, sql.Value, err
 		}
-		c.addUnit(StepKind, s.Name, s.Checks, s.Only, Declaration{Step: s})
+		c.addUnit(StepKind, s.Entry, f.names("after"), Declaration{Step: s})
 	}
+}
+
+func parseWindow(text string) (days int, err error) {
+	span, err := positiveDuration(text)
+	if span%day != 0 {
+		err = errors.New("it gives dates, so write whole days, such as 3d")
+	}
+	return int(span / day), err
 }
 
 // locateFile spells a file's name with slashes, and returns where it is on disk.

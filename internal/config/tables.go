@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -21,26 +20,19 @@ func (r *reader) sources(n ast.Node) []Source {
 		f := r.fields(e.value, sourceKeys)
 		s := Source{
 			Name:  Text{strings.ToLower(e.key.Value), e.key.Pos},
-			Table: r.text(f["table"]), Log: r.text(f["log"]), Key: r.names(f["key"]),
-			Partition: r.text(f["partition"]), Cursor: r.text(f["cursor"]),
+			Table: f.text("table"), Log: f.text("log"), Key: f.names("key"),
+			Partition: f.text("partition"), Cursor: f.text("cursor"),
 			Lookback: defaultLookback,
 		}
-		detect := r.text(f["detect"])
-		lookback := r.text(f["lookback"])
 		s.Detect = Digest
 		if s.Cursor.Value != "" {
 			s.Detect = Cursor
-			if other := cmp.Or(detect, s.Log, s.Partition); other.Value != "" {
-				r.mistakes.Add(other.Pos, "source %s has a `cursor`, so `detect`, `log` and `partition` do not apply: "+
-					"remove them", s.Name.Value)
-			}
-		} else {
-			r.checkDetect(detect, lookback)
 		}
-		if lookback.Value != "" {
-			s.Lookback = r.duration("lookback", lookback, parseDuration)
+		if f.value("lookback") != "" {
+			s.Lookback = parsed(f, "lookback", ParseDuration)
 		}
-		s.KeepsDeleted = r.keepsDeleted(s, r.text(f["deletes"]))
+		s.KeepsDeleted = f.choice("deletes") == "keep"
+		r.checkDetector(s, f)
 		r.checkSource(s)
 		sources = append(sources, s)
 	}
@@ -64,61 +56,28 @@ func (r *reader) checkSource(s Source) {
 	}
 }
 
-// choice returns the option that text names, or "" if it is absent or wrong.
-func (r *reader) choice(key string, text Text, options ...string) string {
-	value := strings.ToLower(text.Value)
-	if value != "" && !slices.Contains(options, value) {
-		r.mistakes.Add(text.Pos, "%s is %.100q; %s", key, text.Value, suggest.Hint(value, options))
-		return ""
-	}
-	return value
-}
-
-// isOff reads a switch that is on unless the file says otherwise.
-func (r *reader) isOff(key string, n ast.Node) bool {
-	chosen := r.choice(key, r.text(n), "true", "false", "on", "off", "yes", "no")
-	return chosen == "false" || chosen == "off" || chosen == "no"
-}
-
-// isOn reads a switch that is off unless the file says otherwise.
-func (r *reader) isOn(key string, n ast.Node) bool { return r.value(n) != nil && !r.isOff(key, n) }
-
-func (r *reader) duration(key string, text Text, parse func(string) (time.Duration, error)) time.Duration {
-	if text.Value == "" {
-		return 0
-	}
-	d, err := parse(text.Value)
-	if err != nil {
-		r.mistakes.Add(text.Pos, "%s is %.100q: %v", key, text.Value, err)
-	}
-	return d
-}
-
-func (r *reader) tables(n ast.Node, denyPersonalData bool) []Table {
+func (r *reader) tables(n ast.Node) []Table {
 	var tables []Table
 	for _, e := range r.entries(n) {
 		f := r.fields(e.value, tableKeys)
 		t := Table{
-			Name: e.key, From: r.text(f["from"]), Where: r.sql(f["where"]),
-			PartitionBy: r.text(f["partition_by"]), Checks: r.checks(f["checks"]),
+			Entry:       f.common(e.key),
+			From:        f.text("from"),
+			Where:       f.sql("where"),
+			PartitionBy: f.text("partition_by"),
+			ClusterBy:   f.clusterBy(),
+			Exclude:     f.names("exclude"),
+			Unguarded:   f.isOff("guard"),
 		}
-		t.Unguarded = r.isOff("guard", f["guard"])
-		t.Only = r.only(f["only"])
-		t.RenamedFrom = r.renamedFrom(f["renamed_from"])
-		t.CrossMerchant = r.isOn("cross_merchant", f["cross_merchant"])
-		t.Exclude = r.names(f["exclude"])
-		t.Description = r.description(f["description"], maxTableDescription)
-		t.Labels = r.labels(f["labels"])
-		t.DenyPersonalData = r.personalData(f["personal_data"], denyPersonalData)
-		for _, item := range r.items(f["columns"]) {
+		for _, item := range f.items("columns") {
 			t.Columns = append(t.Columns, r.columns(item)...)
 		}
-		t.ClusterBy = r.clusterBy(f["cluster_by"])
+		t.renamedColumns = r.columnRenames(t.Columns)
 		switch {
 		case t.From.Value == "":
 			r.mistakes.Add(e.key.Pos, "table %s needs `from:`, a view or an array in it, such as uc_orders.items",
 				e.key.Value)
-		case f["columns"] != nil && len(r.items(f["columns"])) == 0:
+		case f.has("columns") && len(f.items("columns")) == 0:
 			r.mistakes.Add(e.key.Pos, `table %s has an empty list of columns: list some, or write "*" for every field`,
 				e.key.Value)
 		case len(t.Exclude) > MaxColumns:
@@ -144,9 +103,9 @@ func (r *reader) columns(n ast.Node) []Column {
 		return columns
 	}
 	f := r.fields(n, columnKeys)
-	c := Column{Name: r.text(f["name"]), Path: r.text(f["path"]), SQL: r.sql(f["sql"])}
-	c.RenamedFrom = r.renamedFrom(f["renamed_from"])
-	c.Description = r.description(f["description"], maxColumnDescription)
+	c := Column{Name: f.text("name"), Path: f.text("path"), SQL: f.sql("sql")}
+	c.RenamedFrom = f.renamedFrom()
+	c.Description = f.description(maxColumnDescription)
 	switch {
 	case (c.Path.Value == "") == (c.SQL.Value == ""):
 		r.mistakes.Add(r.pos(n), "a column needs either `path:` or `sql:`")
@@ -159,11 +118,11 @@ func (r *reader) columns(n ast.Node) []Column {
 }
 
 // clusterBy returns nil for the default, and an empty list for none.
-func (r *reader) clusterBy(n ast.Node) []Text {
-	if r.value(n) == nil {
+func (f fields) clusterBy() []Text {
+	if f.r.value(f.nodes["cluster_by"]) == nil {
 		return nil
 	}
-	columns := r.names(n)
+	columns := f.names("cluster_by")
 	if len(columns) == 0 || (len(columns) == 1 && strings.EqualFold(columns[0].Value, "none")) {
 		return []Text{}
 	}
@@ -212,37 +171,5 @@ func (c *Config) addTables(tables []Table, ms *Mistakes) {
 			continue
 		}
 		c.Sources[i].Tables = append(c.Sources[i].Tables, t)
-	}
-}
-
-// checkNames checks the names of tables, models and steps, which share one namespace.
-func (c *Config) checkNames(ms *Mistakes) {
-	const longest = 200 // a procedure's name has 256 characters, with our prefixes
-	var names []Text
-	for _, t := range c.Tables() {
-		names = append(names, t.Name)
-	}
-	for _, u := range c.Units {
-		names = append(names, Text{u.Name, u.Pos})
-	}
-	// apply makes copies of a table under such names.
-	isCopy := func(name string) bool {
-		original, _, found := strings.Cut(name, "__bqflat_")
-		return found && slices.ContainsFunc(names, func(t Text) bool { return strings.EqualFold(t.Value, original) })
-	}
-	seen := map[string]Pos{}
-	for _, name := range names {
-		lower := strings.ToLower(name.Value)
-		first, twice := seen[lower]
-		switch {
-		case !bqsql.IsPlainName(lower) || len(lower) > longest:
-			ms.Add(name.Pos, "%.100q cannot name a table, model or step: use up to %d letters, digits and "+
-				"underscores, and start with a letter", name.Value, longest)
-		case lower == "load_state" || lower == "refresh_runs" || strings.HasPrefix(lower, "bqflat_") || isCopy(lower):
-			ms.Add(name.Pos, "%q is kept for bqflat's own use: choose another name", name.Value)
-		case twice:
-			ms.Add(name.Pos, "%q is already the table, model or step at %s: choose another name", name.Value, first)
-		}
-		seen[lower] = name.Pos
 	}
 }

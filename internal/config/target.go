@@ -108,3 +108,8 @@ type UnknownMerchantError struct {
 func (e *UnknownMerchantError) Error() string {
 	return fmt.Sprintf("unknown merchant %.100q; the config has: %s", e.ID, cmp.Or(strings.Join(e.Valid, ", "), "none"))
 }
+
+// BranchLabel is on each dataset that bqflat makes for a branch. A label cannot hold every name, so it has a hash.
+func (t Target) BranchLabel() (label schema.Label, isBranch bool) {
+	return schema.Label{Key: "bqflat_branch", Value: Hash(t.Branch)}, t.Branch != ""
+}

@@ -73,7 +73,7 @@ var testsSection = section{
 func (r *reader) test(c *Config, n ast.Node) {
 	f := r.fields(n, testKeys)
 	t := Test{
-		Name: r.text(f["name"]), Given: r.testRows(f["given"]), Expect: r.testRows(f["expect"]), Only: r.only(f["only"]),
+		Name: f.text("name"), Given: r.testRows(f.nodes["given"]), Expect: r.testRows(f.nodes["expect"]), Only: f.only(),
 	}
 	switch {
 	case t.Name.Value == "":

@@ -19,12 +19,17 @@ type Unit struct {
 	Pos  Pos
 	// Tables are the names by which a request asks for it, and an outcome reports it.
 	Tables []string
-	// Inputs are the tables, models and steps that it runs after.
+	// Inputs are the tables, models and steps that it runs after. Until ParseSQL, they are only those under `after`.
 	Inputs []string
-	// Checks and Only are absent for a source, whose tables each have their own.
+	// Checks are absent for a source, whose tables each have their own.
 	Checks []Check
-	Only   Only
 	Declaration
+
+	// entries has one for each of Tables.
+	entries []Entry
+	// after are the inputs as the user spelled them, and inputAt is where each of Inputs is named.
+	after   []Text
+	inputAt map[string]Pos
 }
 
 // Units are in the order in which they run: each comes after its inputs.
@@ -70,90 +75,85 @@ func (us Units) Graph() graph.Graph {
 	return g
 }
 
+func (us Units) entries() (all []Entry) {
+	for _, u := range us {
+		all = append(all, u.entries...)
+	}
+	return all
+}
+
+// entry returns the entry of a table, model or step, or the zero value.
+func (us Units) entry(name string) Entry {
+	if u, found := us.Find(name); found {
+		return u.entries[slices.Index(u.Tables, name)]
+	}
+	return Entry{}
+}
+
 func sourceUnit(source Source) Unit {
 	u := Unit{Kind: FlatTable, Name: source.Name.Value, Pos: source.Name.Pos, Declaration: Declaration{Source: source}}
 	for _, table := range source.Tables {
 		u.Tables = append(u.Tables, table.Name.Value)
+		u.entries = append(u.entries, table.Entry)
 	}
 	return u
 }
 
 // addUnit adds an entry that becomes one node.
-func (c *Config) addUnit(kind Kind, name Text, checks []Check, only Only, declared Declaration) {
+func (c *Config) addUnit(kind Kind, e Entry, after []Text, declared Declaration) {
 	c.Units = append(c.Units, Unit{
-		Kind: kind, Name: name.Value, Pos: name.Pos, Tables: []string{name.Value}, Checks: checks, Only: only,
-		Declaration: declared,
+		Kind: kind, Name: e.Name.Value, Pos: e.Name.Pos, Tables: []string{e.Name.Value}, Checks: e.Checks,
+		Declaration: declared, entries: []Entry{e}, after: after, inputAt: map[string]Pos{},
 	})
 }
 
 // File is the path of the unit's SQL as the config gives it, or "".
 func (u Unit) File() string { return cmp.Or(u.Model.File.Value, u.Step.File.Value) }
 
-// pending is a unit that has yet to find its place in the order.
-type pending struct {
-	unit Unit
-	// after are its inputs as the user spelled them.
-	after []Text
-	// reads are the names in its SQL. One that the config lacks may be a hand-written procedure's table.
-	reads []Text
+func (u *Unit) addInput(name string, at Pos) {
+	if !slices.Contains(u.Inputs, name) {
+		u.Inputs = append(u.Inputs, name)
+		u.inputAt[name] = at
+	}
 }
 
-// orderUnits puts the sources first. Each other unit goes after its inputs, and otherwise keeps its place.
-func (c *Config) orderUnits(ms *Mistakes) {
-	var sources Units
-	for _, source := range c.Sources {
-		sources = append(sources, sourceUnit(source))
-	}
-	names := slices.Concat(sources, c.Units).Names()
-	var waiting []pending
-	for _, u := range c.Units {
-		p := pending{unit: u, after: slices.Concat(u.Model.After, u.Step.After), reads: c.modelReads(u.Model, ms)}
-		p.resolveInputs(names, ms)
-		waiting = append(waiting, p)
-	}
-	c.Units = append(sources, inOrder(waiting, ms)...)
-}
-
-// resolveInputs spells each input as its own entry does.
-func (p *pending) resolveInputs(names []string, ms *Mistakes) {
-	found := slices.Clone(p.reads)
-	for _, after := range p.after {
-		at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, after.Value) })
-		if at < 0 {
-			ms.Add(after.Pos, "%s %s runs after %.100q, which is no table, model or step; %s",
-				p.unit.Kind, p.unit.Name, after.Value, suggest.Hint(after.Value, names))
-			continue
-		}
-		found = append(found, Text{Value: names[at], Pos: after.Pos})
-	}
-	p.after = nil
-	for _, input := range found {
-		if !slices.Contains(p.unit.Inputs, input.Value) {
-			p.unit.Inputs = append(p.unit.Inputs, input.Value)
-			p.after = append(p.after, input)
+// resolveAfter makes an input of each name under `after`, spelled as its own entry does.
+func (us Units) resolveAfter(ms *Mistakes) {
+	names := us.Names()
+	for i, u := range us {
+		for _, after := range u.after {
+			at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, after.Value) })
+			if at < 0 {
+				ms.Add(after.Pos, "%s %s runs after %.100q, which is no table, model or step; %s",
+					u.Kind, u.Name, after.Value, suggest.Hint(after.Value, names))
+				continue
+			}
+			us[i].addInput(names[at], after.Pos)
 		}
 	}
 }
 
-func inOrder(waiting []pending, ms *Mistakes) Units {
+// ordered puts the sources first. Each other unit goes after its inputs, and otherwise keeps its place.
+func (us Units) ordered(ms *Mistakes) Units {
 	var g graph.Graph
-	byName := map[string]pending{}
-	for _, p := range waiting {
-		byName[p.unit.Name] = p
-		g.Add(p.unit.Name, p.unit.Inputs...)
+	byName := map[string]Unit{}
+	for _, u := range us {
+		if u.Kind != FlatTable {
+			byName[u.Name] = u
+			g.Add(u.Name, u.Inputs...)
+		}
 	}
 	names, cycles := g.Order()
 	for _, cycle := range cycles {
 		problem := "steps wait for each other in a cycle (%s after %s): remove one `after`"
-		if slices.ContainsFunc(cycle, func(name string) bool { return byName[name].unit.Kind.IsModel() }) {
+		if slices.ContainsFunc(cycle, func(name string) bool { return byName[name].Kind.IsModel() }) {
 			problem = "models wait for each other in a cycle (%s after %s): none may read itself, even through others"
 		}
-		last := byName[cycle[len(cycle)-1]]
-		ms.Add(last.after[slices.Index(last.unit.Inputs, cycle[0])].Pos, problem, strings.Join(cycle, " after "), cycle[0])
+		ms.Add(byName[cycle[len(cycle)-1]].inputAt[cycle[0]], problem, strings.Join(cycle, " after "), cycle[0])
 	}
-	ordered := make(Units, len(names))
-	for i, name := range names {
-		ordered[i] = byName[name].unit
+	ordered := us.Of(FlatTable)
+	for _, name := range names {
+		ordered = append(ordered, byName[name])
 	}
 	return ordered
 }

@@ -6,8 +6,6 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
-
-	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 )
 
 // reader walks YAML nodes. It records a mistake and carries on where a decoder
@@ -22,10 +20,10 @@ type reader struct {
 	// use is nil unless the file uses the package.
 	use         *packageUse
 	merchantIDs []string
-	// denyPersonalData is the default of the entries that have no `personal_data`.
-	denyPersonalData bool
-	declaredVars     []declaredVar
-	usedVars         map[string]bool
+	// personalData is the top level's `personal_data`.
+	personalData string
+	declaredVars []declaredVar
+	usedVars     map[string]bool
 }
 
 func newReader(file string, mistakes *Mistakes) *reader {
@@ -166,45 +164,4 @@ func (r *reader) entries(n ast.Node) []entry {
 		}
 	}
 	return entries
-}
-
-// fields reads a mapping whose keys are fixed. They are listed in keys.go.
-func (r *reader) fields(n ast.Node, allowed Keys) map[string]ast.Node {
-	keys := allowed.Names()
-	fields := map[string]ast.Node{}
-	for _, e := range r.entries(r.withoutFragments(n, keys)) {
-		key := strings.ReplaceAll(strings.ToLower(e.key.Value), "-", "_")
-		if !slices.Contains(keys, key) {
-			r.mistakes.Add(e.key.Pos, "unknown key %.100q; %s", e.key.Value, suggest.Hint(key, keys))
-			// Read on as if a near miss were right, so that one slip is one mistake.
-			key = suggest.Nearest(key, keys)
-			if key == "" || fields[key] != nil {
-				continue
-			}
-		}
-		fields[key] = e.value
-	}
-	return fields
-}
-
-// withoutFragments reports a value inside { } that YAML has split at its commas,
-// and takes out the pieces, which look like keys without values.
-func (r *reader) withoutFragments(n ast.Node, keys []string) ast.Node {
-	mapping, ok := r.value(n).(*ast.MappingNode)
-	if !ok || !mapping.IsFlowStyle {
-		return n
-	}
-	whole := *mapping
-	whole.Values = nil
-	for _, pair := range mapping.Values {
-		key := pair.Key.GetToken()
-		if key.NextType() == token.MappingValueType || whole.Values == nil {
-			whole.Values = append(whole.Values, pair)
-		} else if !slices.Contains(keys, key.Value) {
-			split := whole.Values[len(whole.Values)-1].Key
-			r.mistakes.Add(r.pos(split), "inside { }, a comma ends the value of `%.100s`: "+
-				`put the whole expression or text in quotes, as in "COALESCE(a, b)"`, split.GetToken().Value)
-		}
-	}
-	return &whole
 }

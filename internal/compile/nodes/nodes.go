@@ -15,11 +15,18 @@ import (
 )
 
 // Declared lists what a config alone tells of its nodes, which is enough to see how a dataset differs from it.
-func Declared(c *config.Config, target config.Target) manifest.Nodes {
+func Declared(c *config.Config, target config.Target) manifest.Nodes { return Beside(c, target, nil) }
+
+// Beside is Declared where some nodes are known already. It does not parse those models to find what they read.
+func Beside(c *config.Config, target config.Target, known []string) manifest.Nodes {
 	var nodes manifest.Nodes
 	for _, u := range c.For(target).Units {
 		if u.Kind != config.FlatTable {
-			nodes = append(nodes, declared(target, u))
+			n := declared(target, u)
+			if u.Kind.IsModel() && !slices.Contains(known, u.Name) {
+				n.AddReads(u.Model.Reads(target)...)
+			}
+			nodes = append(nodes, n)
 		}
 		for _, t := range u.Source.Tables {
 			nodes = append(nodes, declaredTable(target, u.Source, t))
@@ -59,7 +66,6 @@ func declareModel(n *manifest.Node, target config.Target, u config.Unit) {
 	n.DefinedIn = m.File.Value
 	n.Config = target.ModelFingerprint(m)
 	n.Model.Incremental = m.Incremental.Value
-	n.AddReads(m.Reads(target)...)
 }
 
 func declareStep(n *manifest.Node, target config.Target, u config.Unit) {
@@ -156,6 +162,7 @@ func Model(n manifest.Node, m compile.Model) manifest.Node {
 	n.Checks = withQueries(n.Checks, m.Table.Ref, m.Table.Checks, func(compile.Check) map[schema.Ref]string {
 		return map[schema.Ref]string{m.Table.Ref: n.SQL}
 	})
+	n.Inputs = m.After
 	n.AddReads(m.Query.Access(m.Table.Ref.Project).Reads...)
 	return n
 }

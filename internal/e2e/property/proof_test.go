@@ -99,7 +99,7 @@ func isAccepted(sql string) bool {
 	if mistakes != nil {
 		return false
 	}
-	models, mistakes := compile.ResolveModels(c.Units, c.Targets[0])
+	models, mistakes := compile.ResolveModels(c, c.Targets[0])
 	return mistakes == nil && len(models) == 1 && models[0].Incremental != "" &&
 		models[0].CheckIncremental(map[string]string{"a": "p", "b": "p"}) == nil
 }

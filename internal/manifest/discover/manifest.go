@@ -26,7 +26,8 @@ func Manifest(
 	ctx context.Context, bq *warehouse.Client, c *config.Config, target config.Target,
 ) (manifest.Manifest, error) {
 	held, err := Held(ctx, bq, target)
-	return held.WithConfig(target.Ref(""), nodes.Declared(c, target)), err
+	stored := held.Nodes.Where(func(n manifest.Node) bool { return n.Origin == manifest.Stored })
+	return held.WithConfig(target.Ref(""), nodes.Beside(c, target, stored.Names())), err
 }
 
 // Stored reads what apply last stored, which is empty for a dataset without a manifest.

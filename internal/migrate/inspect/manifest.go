@@ -13,7 +13,7 @@ import (
 // manifest makes a node of all that has been compiled, with what it really reads, and puts the nodes in order.
 func (r *resolver) manifest(ctx context.Context) error {
 	d := &r.desired
-	declared := nodes.Declared(d.Config, d.Target)
+	declared := nodes.Beside(d.Config, d.Target, d.Config.Units.Names())
 	compiled := declared.Where(func(n manifest.Node) bool { return n.Step.ForEach })
 	for _, s := range d.Sources {
 		for _, t := range s.Tables {

@@ -65,7 +65,7 @@ type verdict struct {
 
 // models compiles the models in rounds: side by side, each whose inputs' columns are known.
 func (r *resolver) models(ctx context.Context, planned sqlgen.Planned) error {
-	waiting, mistakes := compile.ResolveModels(r.desired.Config.Units, r.desired.Target)
+	waiting, mistakes := compile.ResolveModels(r.desired.Config, r.desired.Target)
 	r.report(mistakes)
 	if r.mistakes != nil {
 		return nil
