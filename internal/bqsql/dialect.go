@@ -24,22 +24,20 @@ func parsable(sql string, tokens lexed) string {
 }
 
 type masker struct {
-	tokens lexed
-	text   []byte
+	lexed
+	text []byte
 }
-
-func (m masker) is(i int, words ...string) bool { return m.tokens.is(i, words...) }
 
 // mask overwrites the tokens from first to last with a text that is no longer.
 func (m masker) mask(first, last int, with string) {
-	span := m.text[m.tokens[first].Pos:m.tokens[last].End]
+	span := m.text[m.lexed[first].Pos:m.lexed[last].End]
 	copy(span, with+strings.Repeat(" ", len(span)))
 }
 
 // next finds the first of the words after token i, outside any CASE expression,
 // or else the end of the statement.
 func (m masker) next(i int, words ...string) int {
-	for depth := 0; i < len(m.tokens)-1; {
+	for depth := 0; i < len(m.lexed)-1; {
 		i++
 		switch {
 		case m.is(i, ";"), depth == 0 && m.is(i, words...):
@@ -56,7 +54,7 @@ func (m masker) next(i int, words ...string) int {
 // qualify shows a QUALIFY that comes straight after FROM as a WHERE.
 func (m masker) qualify() {
 	afterFrom := []bool{false} // for each open parenthesis
-	for i := range m.tokens {
+	for i := range m.lexed {
 		top := len(afterFrom) - 1
 		switch {
 		case m.is(i, "("):
@@ -77,7 +75,7 @@ func (m masker) qualify() {
 // forgets that a .* may follow once it has read a subquery. See rejoinDotStars.
 func (m masker) dotStars() {
 	afterSubquery := false
-	for i := range m.tokens {
+	for i := range m.lexed {
 		switch {
 		case m.is(i, "(") && m.is(i+1, "SELECT", "WITH"):
 			afterSubquery = true
@@ -99,7 +97,7 @@ func (m masker) dotStars() {
 func (m masker) labels() {
 	blocks := []string{"BEGIN", "LOOP", "WHILE", "REPEAT", "FOR"}
 	var labels []string
-	for i, t := range m.tokens {
+	for i, t := range m.lexed {
 		switch {
 		case m.is(i+1, ":") && m.is(i+2, blocks...):
 			labels = append(labels, t.Image)
@@ -127,7 +125,7 @@ func (m masker) mergeAlias(merge int) {
 // dashedCall hides the dashes in CALL my-project.dataset.procedure().
 func (m masker) dashedCall(call int) {
 	if open := m.next(call, "("); m.is(call+2, "-") && m.is(open, "(") {
-		m.mask(call+1, open-1, strings.Repeat("p", m.tokens[open-1].End-m.tokens[call+1].Pos))
+		m.mask(call+1, open-1, strings.Repeat("p", m.lexed[open-1].End-m.lexed[call+1].Pos))
 	}
 }
 

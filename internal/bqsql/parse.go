@@ -169,6 +169,9 @@ type Edit struct {
 	Text       string
 }
 
+// spanOf is an edit of a node's text.
+func spanOf(n ast.Node) Edit { return Edit{Start: n.Pos(), End: n.End()} }
+
 // Apply makes edits that do not overlap.
 func Apply(sql string, edits []Edit) string {
 	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Compare(a.Start, b.Start) })

@@ -117,7 +117,7 @@ func (s *scanner) add(list *[]schema.Ref, name string, line int) {
 var builtInPrefixes = []string{"NET", "HLL_COUNT", "KLL_QUANTILES", "KEYS", "AEAD", "ML", "AI", "OBJ"}
 
 func (s *scanner) tree(sql string, tree ast.Node) {
-	for _, use := range tablesIn(sql, tree) {
+	for _, use := range TablesIn(sql, tree) {
 		s.add(&s.Reads, use.Name, use.Line)
 	}
 	for _, call := range Find[*ast.CallStatement](tree) { // the parser is not shown a project with dashes

@@ -32,7 +32,7 @@ type Script struct {
 
 	text       string
 	tokens     lexed
-	statements []ast.Node // at every depth
+	statements []ast.Node // at every depth, without the blocks around them
 	writeLines []int      // one for each of Writes
 }
 
@@ -55,11 +55,19 @@ func ParseScript(sql string) (*Script, error) {
 		return s, s.giveUp(err)
 	}
 	s.Tree, s.Transactional = tree, true
-	Walk(tree, s.collect)
-	for _, statement := range s.statements {
-		s.classify(statement)
+	s.classifyAll(tree)
+	for _, call := range Find[*ast.TVF](tree) {
+		if ReadsChanges(call) {
+			s.forbid(strings.ToUpper(lastPart(call.Name)))
+		}
 	}
-	Walk(tree, s.inspect)
+	for _, n := range Find[*ast.ExceptionHandler](tree) {
+		s.HasHandler = true
+		// A rollback would take with it what the handler wrote, such as a log of the error.
+		handler := Script{text: sql}
+		handler.classifyAll(n)
+		s.Transactional = s.Transactional && (handler.Writes == nil || !s.raises())
+	}
 	return s, nil
 }
 
@@ -94,33 +102,6 @@ func (s *Script) forbid(what string) {
 	s.Forbidden = cmp.Or(s.Forbidden, what)
 }
 
-// inspect finds what, inside a statement, does not go with a transaction.
-func (s *Script) inspect(node ast.Node) bool {
-	switch n := node.(type) {
-	case *ast.TVF:
-		if ReadsChanges(n) {
-			s.forbid(strings.ToUpper(lastPart(n.Name)))
-		}
-	case *ast.ExceptionHandler:
-		s.HasHandler = true
-		// A rollback would take with it what the handler wrote, such as a log of the error.
-		handler := Script{text: s.text}
-		Walk(n, handler.collect)
-		for _, statement := range handler.statements {
-			handler.classify(statement)
-		}
-		s.Transactional = s.Transactional && (handler.Writes == nil || !s.raises())
-	}
-	return true
-}
-
-func (s *Script) collect(node ast.Node) bool {
-	if list, ok := node.(*ast.StatementList); ok {
-		s.statements = append(s.statements, list.Statements...)
-	}
-	return true
-}
-
 // raises reports whether the script can fail on purpose.
 func (s *Script) raises() bool {
 	for i := range s.tokens {
@@ -152,10 +133,20 @@ func (s *Script) Arguments() (arguments []string, isCall bool) {
 	return arguments, true
 }
 
-func (s *Script) classify(statement ast.Node) {
-	if holdsStatements(statement) {
-		return
+// classifyAll reads the statements below a node. Blocks, IFs and loops count only by the statements in them.
+func (s *Script) classifyAll(tree ast.Node) {
+	for _, list := range Find[*ast.StatementList](tree) {
+		for _, statement := range list.Statements {
+			_, isProcedure := statement.(*ast.CreateProcedureStatement)
+			if isProcedure || Find[*ast.StatementList](statement) == nil {
+				s.statements = append(s.statements, statement)
+				s.classify(statement)
+			}
+		}
 	}
+}
+
+func (s *Script) classify(statement ast.Node) {
 	switch n := statement.(type) {
 	case *ast.QueryStatement, *ast.VariableDeclaration, *ast.SingleAssignment, *ast.AssignmentFromStruct,
 		*ast.RaiseStatement, *ast.AssertStatement, *ast.ReturnStatement, *ast.BreakStatement, *ast.ContinueStatement:
@@ -237,14 +228,4 @@ func (s *Script) markOpaque(statement ast.Node) {
 		words := strings.Fields(s.text[statement.Pos():statement.End()])
 		s.Opaque = strings.Join(words[:min(len(words), 2)], " ")
 	}
-}
-
-func holdsStatements(statement ast.Node) (found bool) {
-	Walk(statement, func(n ast.Node) bool {
-		_, isProcedure := n.(*ast.CreateProcedureStatement)
-		_, isList := n.(*ast.StatementList)
-		found = found || isList
-		return !found && !isProcedure
-	})
-	return found
 }

@@ -38,7 +38,7 @@ func ParseSelect(sql string) (Select, error) {
 				"Put it in a WITH clause, or make it a model of its own")
 	}
 	query.Query.Start = query.Pos() // with any parentheses around it
-	return Select{Text: sql[:query.End()], Tree: query.Query, Tables: tablesIn(sql, query)}, nil
+	return Select{Text: sql[:query.End()], Tree: query.Query, Tables: TablesIn(sql, query)}, nil
 }
 
 // Bare returns a query without the comments and the parentheses around it, which BigQuery may not keep in a view.
@@ -136,28 +136,23 @@ type Parameter struct {
 
 // Parameters finds where the query uses any of the names without a table in front.
 func (s Select) Parameters(names []string) []Parameter {
+	unaliased := map[ast.Node]bool{}
+	for _, column := range Find[*ast.SelectColumn](s.Tree) {
+		unaliased[column.Expr] = column.Alias == nil
+	}
 	var found []Parameter
-	var unaliased []ast.Node
-	Walk(s.Tree, func(node ast.Node) bool {
-		switch n := node.(type) {
-		case *ast.SelectColumn:
-			if n.Alias == nil {
-				unaliased = append(unaliased, n.Expr)
-			}
-		case *ast.PathExpression:
-			name := strings.ToLower(n.Names[0].Name)
-			if len(n.Names) == 1 && slices.Contains(names, name) {
-				found = append(found, Parameter{
-					Name:        name,
-					Line:        s.Line(n),
-					at:          Edit{Start: n.Pos(), End: n.End()},
-					namesColumn: slices.Contains(unaliased, node),
-				})
-			}
-		}
-		return true
-	})
+	for _, n := range bareNames(s.Tree, names) {
+		found = append(found,
+			Parameter{Name: strings.ToLower(dotted(n)), Line: s.Line(n), at: spanOf(n), namesColumn: unaliased[n]})
+	}
 	return found
+}
+
+// bareNames finds where any of some names, which are in lower case, stands without a table in front.
+func bareNames(tree ast.Node, names []string) []*ast.PathExpression {
+	return slices.DeleteFunc(Find[*ast.PathExpression](tree), func(path *ast.PathExpression) bool {
+		return !slices.Contains(names, strings.ToLower(dotted(path)))
+	})
 }
 
 // Replace is the edit that puts an expression in the parameter's place.

@@ -35,23 +35,17 @@ func Tables(sql string) ([]TableUse, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tablesIn(sql, tree), nil
+	return TablesIn(sql, tree), nil
 }
 
-// tablesIn lists what a part of some SQL reads from.
-func tablesIn(sql string, node ast.Node) []TableUse {
+// TablesIn lists what a part of some SQL reads from.
+func TablesIn(sql string, node ast.Node) []TableUse {
 	c := collector{sql: sql, qualifiers: map[string]bool{}}
-	Walk(node, func(node ast.Node) bool {
-		switch n := node.(type) {
-		case *ast.PathExpression:
-			c.qualifiers[n.Names[0].Name] = c.qualifiers[n.Names[0].Name] || len(n.Names) > 1
-		case *ast.DotStar:
-			c.noteStar(n.Expr)
-		case *ast.DotStarWithModifiers:
-			c.noteStar(n.Expr)
+	for _, path := range Find[*ast.PathExpression](node) {
+		if strings.HasPrefix(strings.TrimSpace(sql[path.Names[0].End():]), ".") {
+			c.qualifiers[path.Names[0].Name] = true
 		}
-		return true
-	})
+	}
 	c.visit(node, nil)
 	slices.SortStableFunc(c.uses, func(a, b TableUse) int { return a.name.Start - b.name.Start })
 	return c.uses
@@ -62,12 +56,6 @@ type collector struct {
 	uses []TableUse
 	// qualifiers are the names that stand in front of a dot, as `d.orders` does in `d.orders`.total.
 	qualifiers map[string]bool
-}
-
-func (c *collector) noteStar(row ast.Node) {
-	if path, ok := row.(*ast.PathExpression); ok {
-		c.qualifiers[path.Names[0].Name] = true
-	}
 }
 
 // visit walks a tree. rows are the aliases in scope, in lower case.
@@ -82,7 +70,7 @@ func (c *collector) visit(node ast.Node, rows []string) {
 		c.from(n, rows, rows)
 		return
 	case *ast.CloneDataSource:
-		use := c.use(n.Path, n.Path)
+		use := c.use(n.Path)
 		use.ReadsHistory = true
 		c.add(use)
 	}
@@ -120,7 +108,7 @@ func (c *collector) from(node ast.Node, outer, left []string) []string {
 		if n.Path == nil {
 			return withAlias(left, n.Alias, "")
 		}
-		use := c.use(n.Path, n.Path)
+		use := c.use(n.Path)
 		implied := lastPart(n.Path)
 		if len(n.Path.Names) == 1 && c.qualifiers[use.Name] {
 			implied = use.Name
@@ -140,7 +128,11 @@ func (c *collector) from(node ast.Node, outer, left []string) []string {
 
 // call adds a table function, and the tables among its arguments.
 func (c *collector) call(n *ast.TVF, rows []string) {
-	use := c.use(n.Name, callOf(n))
+	use := c.use(n.Name)
+	use.whole = spanOf(n)
+	if n.Alias != nil {
+		use.whole.End = n.Alias.Pos()
+	}
 	use.IsCall = true
 	c.add(use)
 	c.visitRest(n, rows)
@@ -154,20 +146,16 @@ func (c *collector) call(n *ast.TVF, rows []string) {
 			continue
 		}
 		if path, isPath := clause.Table.(*ast.PathExpression); isPath {
-			table := c.use(path, clause)
+			table := c.use(path)
+			table.whole = spanOf(clause)
 			table.ReadsHistory = ReadsChanges(n)
 			c.add(table)
 		}
 	}
 }
 
-func (c *collector) use(path *ast.PathExpression, whole span) TableUse {
-	return TableUse{
-		Name:  strings.Join(Names(path), "."),
-		Line:  lineAt(c.sql, path.Pos()),
-		name:  Edit{Start: path.Pos(), End: path.End()},
-		whole: Edit{Start: whole.Pos(), End: whole.End()},
-	}
+func (c *collector) use(path *ast.PathExpression) TableUse {
+	return TableUse{Name: dotted(path), Line: lineAt(c.sql, path.Pos()), name: spanOf(path), whole: spanOf(path)}
 }
 
 func (c *collector) add(use TableUse) {
@@ -178,7 +166,7 @@ func (c *collector) add(use TableUse) {
 
 // lastPart is the alias that a path has by default.
 func lastPart(path *ast.PathExpression) string {
-	name := strings.Join(Names(path), ".")
+	name := dotted(path)
 	return name[strings.LastIndex(name, ".")+1:]
 }
 
@@ -191,26 +179,8 @@ func withAlias(rows []string, alias *ast.Alias, implied string) []string {
 
 // ReadsChanges reports whether a call is of APPENDS or CHANGES, which a transaction forbids.
 func ReadsChanges(call *ast.TVF) bool {
-	name := strings.ToUpper(strings.Join(Names(call.Name), "."))
+	name := strings.ToUpper(dotted(call.Name))
 	return name == "APPENDS" || name == "CHANGES"
-}
-
-type span interface {
-	Pos() int
-	End() int
-}
-
-type extent struct{ start, end int }
-
-func (e extent) Pos() int { return e.start }
-func (e extent) End() int { return e.end }
-
-// callOf is a table function's name and arguments, without its alias.
-func callOf(n *ast.TVF) span {
-	if n.Alias != nil {
-		return extent{n.Pos(), n.Alias.Pos()}
-	}
-	return extent{n.Pos(), n.End()}
 }
 
 // Rename is the edit that reads another table, or calls another function, in the same way.

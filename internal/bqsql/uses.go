@@ -1,7 +1,6 @@
 package bqsql
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/zetajones/ast"
@@ -18,11 +17,8 @@ type Use struct {
 // Uses finds where statements use any of the names without a table in front.
 func (s *Script) Uses(names []string) (uses []Use) {
 	for _, statement := range s.statements {
-		if holdsStatements(statement) {
-			continue
-		}
-		var found []Use
 		var tables []string
+		assigned := map[ast.Node]bool{} // what an UPDATE assigns to is always a column
 		Walk(statement, func(node ast.Node) bool {
 			var table ast.Node
 			switch n := node.(type) {
@@ -35,30 +31,18 @@ func (s *Script) Uses(names []string) (uses []Use) {
 			case *ast.MergeStatement:
 				table = n.Target
 			case *ast.UpdateSetValue:
-				Walk(n.Value, func(value ast.Node) bool {
-					found = s.appendUse(found, value, names)
-					return true
-				})
-				return false // what is assigned to is always a column
+				assigned[n.Path] = true
 			}
 			if path, ok := table.(*ast.PathExpression); ok && path != nil {
-				tables = append(tables, strings.Join(Names(path), "."))
+				tables = append(tables, dotted(path))
 			}
-			found = s.appendUse(found, node, names)
 			return true
 		})
-		for _, use := range found {
-			use.Tables = tables
-			uses = append(uses, use)
+		for _, path := range bareNames(statement, names) {
+			if !assigned[path] {
+				uses = append(uses, Use{strings.ToLower(dotted(path)), lineAt(s.text, path.Pos()), tables})
+			}
 		}
-	}
-	return uses
-}
-
-func (s *Script) appendUse(uses []Use, node ast.Node, names []string) []Use {
-	path, ok := node.(*ast.PathExpression)
-	if ok && len(path.Names) == 1 && slices.Contains(names, strings.ToLower(path.Names[0].Name)) {
-		return append(uses, Use{Name: strings.ToLower(path.Names[0].Name), Line: lineAt(s.text, path.Pos())})
 	}
 	return uses
 }

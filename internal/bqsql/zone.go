@@ -50,7 +50,7 @@ func checkZone(sql string, node ast.Node) error {
 	case *ast.ExtractExpression:
 		zone = n.TimeZone
 	case *ast.FunctionCall:
-		at, takesZone := zoneArguments[strings.ToUpper(strings.Join(Names(n.Function), "."))]
+		at, takesZone := zoneArguments[strings.ToUpper(FunctionName(n))]
 		if takesZone && len(n.Args) == at+1 {
 			zone = n.Args[at]
 		}

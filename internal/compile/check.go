@@ -71,12 +71,9 @@ func (c *Check) findReads() {
 	for _, use := range query.Tables {
 		c.Reads = append(c.Reads, use.Name)
 	}
-	bqsql.Walk(query.Tree, func(node ast.Node) bool {
-		if name, isName := node.(*ast.Identifier); isName {
-			c.Mentions = append(c.Mentions, strings.ToLower(name.Name))
-		}
-		return true
-	})
+	for _, name := range bqsql.Find[*ast.Identifier](query.Tree) {
+		c.Mentions = append(c.Mentions, strings.ToLower(name.Name))
+	}
 }
 
 // RunsWhenIdle reports whether the check's result can change while its table is not written. A write to

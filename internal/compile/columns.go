@@ -14,8 +14,8 @@ import (
 // candidate is a column before collisions of names are settled.
 type candidate struct {
 	Column
-	// origin is what the user wrote, for messages.
-	origin string
+	// written is what the user wrote, for messages.
+	written string
 	// automatic marks the leading columns, and wildcard those from a wildcard.
 	automatic, wildcard bool
 	at                  place
@@ -109,7 +109,7 @@ func (r *resolver) compute(table string, all []candidate, rows Scope) usableColu
 // expand turns one listed column into the columns that it stands for.
 func (r *resolver) expand(c config.Column, rows Scope, excluded exclusions) ([]candidate, error) {
 	if c.SQL.Value != "" {
-		column := candidate{origin: "the `sql` column " + c.Name.Value, sql: c.SQL}
+		column := candidate{written: "the `sql` column " + c.Name.Value, sql: c.SQL}
 		column.Name = c.Name.Value
 		column.Computed = true
 		column.describe(c.Description)
@@ -132,7 +132,7 @@ func (r *resolver) expand(c config.Column, rows Scope, excluded exclusions) ([]c
 	}
 	column := r.leaf(at, c.Path.Pos)
 	column.Name = cmp.Or(c.Name.Value, column.Name)
-	column.origin = c.Path.Value
+	column.written = c.Path.Value
 	column.describe(c.Description)
 	return []candidate{column}, nil
 }
@@ -144,7 +144,7 @@ func (r *resolver) leaf(at place, pos config.Pos) candidate {
 	}
 	field := schema.Field{Name: at.columnName(), Type: f.Type, Description: f.Description}
 	column := Column{Field: field, SQL: at.sql(), Pos: pos, origins: []origin{at.origin()}}
-	return candidate{Column: column, origin: at.String(), at: at}
+	return candidate{Column: column, written: at.String(), at: at}
 }
 
 func (c *Column) describe(description string) {
@@ -211,7 +211,7 @@ func (r *resolver) resolveCollisions(all []candidate) []Column {
 	var columns []Column
 	for i, c := range all {
 		if !dropped[i] {
-			checkColumnName(c.Name, c.origin, c.Pos, &r.mistakes)
+			checkColumnName(c.Name, c.written, c.Pos, &r.mistakes)
 			columns = append(columns, c.Column)
 		}
 	}
@@ -219,13 +219,13 @@ func (r *resolver) resolveCollisions(all []candidate) []Column {
 }
 
 func (r *resolver) reportCollision(first, second candidate) {
-	fix := fmt.Sprintf("rename one, as in `- {name: other_%s, path: %s}`", second.Name, second.origin)
+	fix := fmt.Sprintf("rename one, as in `- {name: other_%s, path: %s}`", second.Name, second.written)
 	if second.Computed {
 		fix = "give it another `name`"
 	}
-	where := fmt.Sprintf("%s (line %d)", first.origin, first.Pos.Line)
+	where := fmt.Sprintf("%s (line %d)", first.written, first.Pos.Line)
 	if first.automatic {
 		where = "the automatic column " + first.Name
 	}
-	r.mistakes.Add(second.Pos, "%s and %s would both be the column %s: %s", where, second.origin, second.Name, fix)
+	r.mistakes.Add(second.Pos, "%s and %s would both be the column %s: %s", where, second.written, second.Name, fix)
 }

@@ -3,7 +3,6 @@ package compile
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/zetajones/ast"
@@ -192,22 +191,6 @@ func unnested(table *ast.TablePathExpression) *ast.PathExpression {
 	return path
 }
 
-var builtinNamespaces = []string{"NET", "HLL_COUNT", "KEYS", "AEAD"}
-
-func isVolatile(function string) bool {
-	return slices.Contains([]string{
-		"CURRENT_DATE", "CURRENT_DATETIME", "CURRENT_TIME", "CURRENT_TIMESTAMP", "RAND", "GENERATE_UUID",
-		"SESSION_USER",
-	}, function)
-}
-
-func isStoredFunction(name string) bool {
-	namespace, _, dotted := strings.Cut(name, ".")
-	return dotted && !slices.Contains(builtinNamespaces, namespace)
-}
-
-func functionName(n *ast.FunctionCall) string { return strings.ToUpper(bqsql.FunctionName(n)) }
-
 func (q *qualifier) checkCall(n *ast.FunctionCall) {
 	name := functionName(n)
 	if isStoredFunction(name) {
@@ -216,19 +199,4 @@ func (q *qualifier) checkCall(n *ast.FunctionCall) {
 	if isVolatile(name) {
 		q.refuse(name+"()", "changes from run to run")
 	}
-}
-
-// operands are the children of a call that can name fields.
-func operands(n *ast.FunctionCall) []ast.Node {
-	name := functionName(n)
-	keyword := -1 // the argument that is a word such as WEEK, not a field
-	switch {
-	case strings.HasSuffix(name, "_TRUNC"), name == "LAST_DAY", strings.HasPrefix(name, "NORMALIZE"):
-		keyword = 1
-	case strings.HasSuffix(name, "_DIFF"):
-		keyword = 2
-	}
-	return slices.DeleteFunc(n.Children(), func(child ast.Node) bool {
-		return child == ast.Node(n.Function) || (keyword >= 0 && keyword < len(n.Args) && child == n.Args[keyword])
-	})
 }

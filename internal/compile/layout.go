@@ -118,28 +118,22 @@ func parsePartitionBy(text string) (column, unit string, ok bool) {
 	if err != nil {
 		return "", "", false
 	}
-	var words []string
-	bqsql.Walk(parsed.Tree, func(node ast.Node) bool {
-		switch n := node.(type) {
-		case *ast.PathExpression:
-			words = append(words, strings.Join(bqsql.Names(n), "."))
-			return false
-		case *ast.FunctionCall:
-		default:
-			words = append(words, "", "", "", "") // anything else matches no form
+	name := func(n ast.Node) string {
+		if path, isPath := n.(*ast.PathExpression); isPath {
+			return strings.Join(bqsql.Names(path), ".")
 		}
-		return true
-	})
-	switch {
-	case len(words) == 1:
-		return words[0], "DAY", true
-	case len(words) == 2 && strings.EqualFold(words[0], "DATE"):
-		return words[1], "DAY", true
-	case len(words) == 3 && strings.HasSuffix(strings.ToUpper(words[0]), "_TRUNC"):
-		unit = strings.ToUpper(words[2])
-		return words[1], unit, unit == "DAY" || unit == "MONTH" || unit == "YEAR"
+		return ""
 	}
-	return "", "", false
+	call, isCall := parsed.Tree.(*ast.FunctionCall)
+	switch {
+	case !isCall:
+		column, unit = name(parsed.Tree), "DAY"
+	case len(call.Args) == 1 && functionName(call) == "DATE":
+		column, unit = name(call.Args[0]), "DAY"
+	case len(call.Args) == 2 && strings.HasSuffix(functionName(call), "_TRUNC"):
+		column, unit = name(call.Args[0]), strings.ToUpper(name(call.Args[1]))
+	}
+	return column, unit, column != "" && slices.Contains([]string{"DAY", "MONTH", "YEAR"}, unit)
 }
 
 // SetTypes gives computed columns the types that BigQuery found for them, and

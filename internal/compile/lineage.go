@@ -200,13 +200,6 @@ func (l *lineage) branches(arguments []ast.Node, in *frame) value {
 	return union(results...)
 }
 
-// concealing are the functions that give a count, a truth value or a hash.
-var concealing = []string{
-	"COUNT", "COUNTIF", "APPROX_COUNT_DISTINCT", "ARRAY_LENGTH", "LENGTH", "CHAR_LENGTH", "CHARACTER_LENGTH",
-	"BYTE_LENGTH", "STRPOS", "INSTR", "STARTS_WITH", "ENDS_WITH", "CONTAINS_SUBSTR", "REGEXP_CONTAINS",
-	"MD5", "SHA1", "SHA256", "SHA512", "FARM_FINGERPRINT",
-}
-
 func (l *lineage) call(n *ast.FunctionCall, in *frame) value {
 	name := functionName(n)
 	var reaching []value

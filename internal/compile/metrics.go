@@ -26,11 +26,7 @@ func Metrics(c *config.Config, target config.Target) (manifest.Metrics, config.M
 		if *sql == "" {
 			return
 		}
-		filled, err := bqsql.Fill(*sql, target.Vars)
-		var expression bqsql.Expression
-		if err == nil {
-			expression, err = bqsql.ParseExpression(filled)
-		}
+		expression, err := parseFilled(*sql, target.Vars)
 		if err != nil {
 			mistakes.Add(at, "%s: %v", what, err)
 		}

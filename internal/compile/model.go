@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sqlc-dev/zetajones/ast"
-
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
@@ -102,27 +100,6 @@ func (r *modelResolver) mistake(m Model, line int, format string, args ...any) {
 	r.mistakes.Add(m.Declared.At(line), "model %s: %s", m.Table.Ref.Name, fmt.Sprintf(format, args...))
 }
 
-func (r *modelResolver) checkColumnNames(m Model) {
-	lines := map[string]int{}
-	for i, column := range bqsql.Output(m.Query.Tree) {
-		name := bqsql.ColumnName(column)
-		line := m.Query.Line(column)
-		first, isRepeated := lines[strings.ToLower(name)]
-		switch {
-		case bqsql.IsStar(column):
-			continue
-		case name == "":
-			r.mistake(m, line, "column %d has no name: add AS and one", i+1)
-		case isRepeated:
-			r.mistake(m, line, "%s is already a column, on line %d: give one another name with AS",
-				name, m.Declared.At(first).Line)
-		case strings.HasPrefix(strings.ToLower(name), "bqflat_"):
-			r.mistake(m, line, "a column's name cannot start with bqflat_: give %s another", name)
-		}
-		lines[strings.ToLower(name)] = line
-	}
-}
-
 // read adds what one table in the query means for the model.
 func (r *modelResolver) read(m *Model, use bqsql.TableUse) {
 	ref := use.Ref(r.target.Project) // a dry run judges an odd one
@@ -145,31 +122,6 @@ func (r *modelResolver) read(m *Model, use bqsql.TableUse) {
 		m.Volatile = cmp.Or(m.Volatile, view.Volatile)
 		m.Varies = m.Varies || view.Varies
 	}
-}
-
-// volatileCall says why a query can give other rows from the same tables, or returns "".
-func volatileCall(query ast.Node) (reason string) {
-	bqsql.Walk(query, func(node ast.Node) bool {
-		switch n := node.(type) {
-		case *ast.FunctionCall:
-			if name := functionName(n); isStoredFunction(name) {
-				reason = "it calls " + strings.Join(bqsql.Names(n.Function), ".") + ", which can read other tables"
-			}
-		case *ast.TVF:
-			if len(n.Name.Names) == 1 && !strings.Contains(n.Name.Names[0].Name, ".") {
-				reason = "it calls " + n.Name.Names[0].Name + ", which can read other tables"
-			}
-		case *ast.ForSystemTime:
-			reason = "it reads a table as of another time"
-		case *ast.PathExpression:
-			// The name of a call is a path too, and CURRENT_DATE needs no parentheses.
-			if name := strings.ToUpper(n.Names[len(n.Names)-1].Name); isVolatile(name) {
-				reason = "it uses " + name
-			}
-		}
-		return reason == ""
-	})
-	return reason
 }
 
 func stepWrites(units config.Units, target config.Target) map[schema.Ref]string {

@@ -176,14 +176,9 @@ func (p prover) expressions(clause ast.Node, rows relations) (refusal *refusal) 
 	return refusal
 }
 
-func readsTable(query ast.Node) (found bool) {
-	bqsql.Walk(query, func(node ast.Node) bool {
-		table, isTable := node.(*ast.TablePathExpression)
-		_, isCall := node.(*ast.TVF)
-		found = found || isCall || (isTable && table.Path != nil)
-		return !found
-	})
-	return found
+func readsTable(query ast.Node) bool {
+	hasName := func(table *ast.TablePathExpression) bool { return table.Path != nil }
+	return bqsql.Find[*ast.TVF](query) != nil || slices.ContainsFunc(bqsql.Find[*ast.TablePathExpression](query), hasName)
 }
 
 // is reports whether an expression is the partition column of one of some relations.
@@ -213,11 +208,7 @@ func (p prover) selects(column *ast.SelectColumn, rows relations) bool {
 	return p.is(column.Expr, rows.kept) && strings.EqualFold(bqsql.ColumnName(column), p.column)
 }
 
-func (p prover) isNamedIn(node ast.Node) (found bool) {
-	bqsql.Walk(node, func(n ast.Node) bool {
-		identifier, isIdentifier := n.(*ast.Identifier)
-		found = found || (isIdentifier && strings.EqualFold(identifier.Name, p.column))
-		return !found
-	})
-	return found
+func (p prover) isNamedIn(node ast.Node) bool {
+	isColumn := func(identifier *ast.Identifier) bool { return strings.EqualFold(identifier.Name, p.column) }
+	return slices.ContainsFunc(bqsql.Find[*ast.Identifier](node), isColumn)
 }

@@ -19,10 +19,7 @@ type relations struct {
 // from accepts inputs that are joined within a partition, and their rows' own arrays.
 func (p prover) from(node ast.Node, ctes []cte) (relations, *refusal) {
 	only := func(alias *ast.Alias, implied string) relations {
-		if alias != nil {
-			implied = alias.Identifier.Name
-		}
-		aliases := []string{strings.ToLower(implied)}
+		aliases := []string{strings.ToLower(cmp.Or(aliasName(alias), implied))}
 		return relations{all: aliases, kept: aliases}
 	}
 	switch n := node.(type) {
@@ -35,7 +32,7 @@ func (p prover) from(node ast.Node, ctes []cte) (relations, *refusal) {
 			break
 		}
 		name := strings.Join(bqsql.Names(n.Path), ".")
-		rows := only(n.Alias, name[strings.LastIndex(name, ".")+1:])
+		rows := only(n.Alias, lastName(name))
 		if n.Alias == nil && len(n.Path.Names) == 1 { // as in `dataset.orders`.day
 			rows.all = append(rows.all, strings.ToLower(name))
 			rows.kept = rows.all

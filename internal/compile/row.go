@@ -62,12 +62,7 @@ func mergeByName(a, b value) value {
 
 // setOperation matches columns by position, or by name where the operation says so.
 func (l *lineage) setOperation(n *ast.SetOperation, in *frame) value {
-	byName := false
-	bqsql.Walk(n.Metadata, func(node ast.Node) bool {
-		_, isMode := node.(*ast.SetOperationColumnMatchMode)
-		byName = byName || isMode
-		return true
-	})
+	byName := bqsql.Find[*ast.SetOperationColumnMatchMode](n.Metadata) != nil
 	result := l.value(n.Inputs[0], in)
 	for _, input := range n.Inputs[1:] {
 		next := l.value(input, in)

@@ -165,15 +165,7 @@ func (s Step) check(declared config.Step) error {
 }
 
 // Writes lists the permanent objects that the step is seen to change.
-func (s Step) Writes() []schema.Ref {
-	var refs []schema.Ref
-	for _, name := range s.Script.Writes {
-		if ref, err := schema.ParseRef(name, s.Ref); err == nil {
-			refs = append(refs, ref)
-		}
-	}
-	return refs
-}
+func (s Step) Writes() []schema.Ref { return s.Script.Access(s.Ref.Project).Writes }
 
 // Declarations are all the variables that the step's SQL finds declared, with their types.
 func (s Step) Declarations() []schema.Argument {

@@ -228,11 +228,3 @@ func (l *lineage) relation(n *ast.TablePathExpression, in *frame) *frame {
 	}
 	return item
 }
-
-// givesPlainValues reports whether an array is known to hold no structs.
-func givesPlainValues(array ast.Node) bool {
-	call, isCall := array.(*ast.FunctionCall)
-	return isCall && slices.Contains([]string{
-		"SPLIT", "REGEXP_EXTRACT_ALL", "GENERATE_ARRAY", "GENERATE_DATE_ARRAY", "GENERATE_TIMESTAMP_ARRAY",
-	}, functionName(call))
-}

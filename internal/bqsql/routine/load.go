@@ -25,18 +25,13 @@ func Selects(p schema.Object) map[string]string {
 	if err != nil {
 		return selects
 	}
-	bqsql.Walk(tree, func(node ast.Node) bool {
-		insert, isInsert := node.(*ast.InsertStatement)
-		if !isInsert || insert.Query == nil {
-			return true
-		}
+	for _, insert := range bqsql.Find[*ast.InsertStatement](tree) {
 		target := strings.Trim(textOf(p.SQL, insert.Target), "`")
-		name := target[strings.LastIndex(target, ".")+1:]
-		if query := ownQuery(insert.Query); selects[name] == "" {
+		if name := target[strings.LastIndex(target, ".")+1:]; insert.Query != nil && selects[name] == "" {
+			query := ownQuery(insert.Query)
 			selects[name] = p.SQL[query.Pos():query.End()]
 		}
-		return false
-	})
+	}
 	return selects
 }
 
@@ -46,16 +41,12 @@ func LoadOf(sql string) Load {
 	if err != nil {
 		return Load{}
 	}
-	return loadOf(sql, query.Tree)
-}
-
-func loadOf(sql string, query *ast.Query) Load {
 	var load Load
-	for _, column := range bqsql.Output(query) {
+	for _, column := range bqsql.Output(query.Tree) {
 		load.Columns = append(load.Columns,
 			LoadedColumn{Name: bqsql.ColumnName(column), SQL: textOf(sql, column.Expr)})
 	}
-	if selection, isSelect := query.QueryExpr.(*ast.Select); isSelect && selection.Where != nil {
+	if selection, isSelect := query.Tree.QueryExpr.(*ast.Select); isSelect && selection.Where != nil {
 		load.Where = textOf(sql, selection.Where.Children()[0])
 	}
 	return load

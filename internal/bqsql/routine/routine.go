@@ -34,11 +34,11 @@ func Parse(p schema.Object) (Body, error) {
 		return Body{}, err
 	}
 	r := &reader{text: p.SQL, declared: map[string]bool{}}
-	r.body.Reads = tablesIn(tree)
+	r.body.Reads = r.tablesIn(tree)
 	bqsql.Walk(tree, func(node ast.Node) bool {
 		switch node.(type) {
 		case *ast.InsertStatement, *ast.CreateTableStatement:
-			r.body.Copies = append(r.body.Copies, tablesIn(node)...)
+			r.body.Copies = append(r.body.Copies, r.tablesIn(node)...)
 		}
 		return true
 	})
@@ -52,21 +52,13 @@ type reader struct {
 	declared map[string]bool
 }
 
-func tablesIn(tree ast.Node) []schema.Ref {
-	var refs []schema.Ref
-	bqsql.Walk(tree, func(node ast.Node) bool {
-		n, ok := node.(*ast.TablePathExpression)
-		if !ok || n.Path == nil {
-			return true
-		}
-		// Three plain names may as well be a path into a row, such as o.shipping.items.
-		names := bqsql.Names(n.Path)
-		ref, err := schema.ParseRef(strings.Join(names, "."), schema.Ref{})
-		if err == nil && !bqsql.IsPlainName(names[0]) && !slices.Contains(refs, ref) {
+// tablesIn lists the tables that a part of a procedure names with their projects.
+func (r *reader) tablesIn(node ast.Node) (refs []schema.Ref) {
+	for _, use := range bqsql.TablesIn(r.text, node) {
+		if ref := use.Ref(""); ref.Name != "" && !use.IsCall && !ref.IsWildcard() && !slices.Contains(refs, ref) {
 			refs = append(refs, ref)
 		}
-		return true
-	})
+	}
 	return refs
 }
 
@@ -106,7 +98,7 @@ func (r *reader) statement(node ast.Node) {
 	case *ast.QueryStatement, *ast.InsertStatement, *ast.UpdateStatement, *ast.DeleteStatement, *ast.MergeStatement:
 		r.body.Statements = append(r.body.Statements, text)
 	case *ast.SingleAssignment, *ast.AssignmentFromStruct:
-		if firstQuery(n) != nil {
+		if bqsql.Find[*ast.Query](n) != nil {
 			r.body.Statements = append(r.body.Statements, text)
 		}
 	case *ast.BeginStatement, *ast.CommitStatement, *ast.RollbackStatement, *ast.RaiseStatement, *ast.AssertStatement,
@@ -114,21 +106,11 @@ func (r *reader) statement(node ast.Node) {
 	case *ast.ExecuteImmediateStatement:
 		r.body.Partial = bqsql.IsDynamic(text + ";")
 	case *ast.CreateTableStatement:
-		if query := firstQuery(n); query != nil {
-			r.body.Statements = append(r.body.Statements, r.text[query.Pos():query.End()])
+		if n.Query != nil {
+			r.body.Statements = append(r.body.Statements, r.text[n.Query.Pos():n.Query.End()])
 		}
 		r.body.Partial = true
 	default:
 		r.body.Partial = true
 	}
-}
-
-func firstQuery(node ast.Node) (query *ast.Query) {
-	bqsql.Walk(node, func(n ast.Node) bool {
-		if query == nil {
-			query, _ = n.(*ast.Query)
-		}
-		return query == nil
-	})
-	return query
 }
