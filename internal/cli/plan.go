@@ -109,6 +109,10 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 func (a *app) printGraph() error {
+	for _, target := range a.config.Targets {
+		_, mistakes := a.config.ParseSQL(target)
+		a.mistakes.Join(mistakes)
+	}
 	if err := a.needFile(); err != nil {
 		return err
 	}
