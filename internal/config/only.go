@@ -64,3 +64,6 @@ func (c *Config) For(t Target) *Config {
 	}
 	return &narrowed
 }
+
+// Has reports whether `only` leaves a table, model or step to the target's merchant.
+func (c *Config) Has(t Target, name string) bool { return c.Units.entry(name).Only.Includes(t) }

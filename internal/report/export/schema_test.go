@@ -115,17 +115,25 @@ func keySets(s jsonSchema) [][]string {
 // keysRead lists the keys that a function of the loader looks up, for each variable that it gets from `fields`.
 func keysRead(function ast.Node) map[string][]string {
 	read := map[string][]string{"top": nil}
+	note := func(variable string, literal ast.Expr) {
+		key, err := strconv.Unquote(types.ExprString(literal))
+		if _, isMapping := read[variable]; isMapping && err == nil {
+			read[variable] = append(read[variable], key)
+		}
+	}
 	ast.Inspect(function, func(node ast.Node) bool {
 		switch n := node.(type) {
 		case *ast.AssignStmt:
-			if call, isCall := n.Rhs[0].(*ast.CallExpr); isCall && types.ExprString(call.Fun) == "r.fields" {
+			if call, isCall := n.Rhs[0].(*ast.CallExpr); isCall && strings.HasPrefix(types.ExprString(call.Fun), "r.fields") {
 				read[types.ExprString(n.Lhs[0])] = nil
 			}
 		case *ast.IndexExpr:
-			variable := types.ExprString(n.X)
-			key, err := strconv.Unquote(types.ExprString(n.Index))
-			if _, isMapping := read[variable]; isMapping && err == nil {
-				read[variable] = append(read[variable], key)
+			note(strings.TrimSuffix(types.ExprString(n.X), ".nodes"), n.Index)
+		case *ast.CallExpr:
+			if method, isMethod := n.Fun.(*ast.SelectorExpr); isMethod && len(n.Args) > 0 {
+				note(types.ExprString(method.X), n.Args[0])
+			} else if types.ExprString(n.Fun) == "parsed" {
+				note(types.ExprString(n.Args[0]), n.Args[1])
 			}
 		}
 		return true
