@@ -27,7 +27,7 @@ func planFlags(cmd *cobra.Command) *plan.Options {
 		"let a table lose rows or a master table its history, or take another merchant's")
 	cmd.Flags().BoolVar(&options.NoBackup, "no-backup", false, "drop or lose things without backing them up first")
 	cmd.Flags().BoolVar(&options.WithoutRowPolicies, "without-row-policies", false,
-		"rebuild a table even though it loses its row access policies")
+		"do not copy a table's row access policies to its staging table")
 	return &options
 }
 

@@ -128,7 +128,8 @@ const (
 
 // statement is what the template needs.
 type statement struct {
-	Periods             []bounds
+	// Periods have no open end.
+	Periods             []Period
 	Today               civil.Date
 	ByHour, CutsLastDay bool
 	Grain               string
@@ -138,12 +139,6 @@ type statement struct {
 	Measures            []Measure
 	ByChange            bool
 	Top, Limit          int
-}
-
-// bounds is a period with no open end.
-type bounds struct {
-	Period
-	Months, Days int
 }
 
 // part is the aggregates that come from one reading of a table. Its strings are SQL.
@@ -175,7 +170,7 @@ func newStatement(query Query) *statement {
 	for _, p := range query.periods {
 		p.From = cmp.Or(p.From, civil.Date{Year: 1, Month: time.January, Day: 1})
 		p.To = cmp.Or(p.To, civil.Date{Year: 9999, Month: time.December, Day: 31})
-		s.Periods = append(s.Periods, bounds{p, p.months, p.days})
+		s.Periods = append(s.Periods, p)
 		s.CutsLastDay = s.CutsLastDay || (!s.ByHour && !p.End.IsZero())
 	}
 	return s
@@ -281,7 +276,7 @@ func (s *statement) Bucket(date string) string {
 
 // HasDay is a condition that keeps October 31 out of the row of November 30, or "" if no such date can arise.
 func (s *statement) HasDay(date string) string {
-	if s.Grain != "day" || s.Periods[len(s.Periods)-1].Months == 0 {
+	if s.Grain != "day" || s.Periods[len(s.Periods)-1].MonthsBack == 0 {
 		return ""
 	}
 	return fmt.Sprintf("(_scope != 'row' OR EXTRACT(DAY FROM DATE_ADD(%s, INTERVAL _months MONTH)) = "+

@@ -24,8 +24,9 @@ type Period struct {
 	// Unfinished is true if the period includes today.
 	Unfinished bool `json:"unfinished"`
 
-	// months and days are how far an earlier period lies behind the one that was asked for.
-	months, days int
+	// MonthsBack and DaysBack are how far an earlier period lies behind the one that was asked for.
+	MonthsBack int `json:"-"`
+	DaysBack   int `json:"-"`
 }
 
 // PeriodHelp lists the ways to write a period.
@@ -180,7 +181,7 @@ func (p Period) earlier(compare string, n int, now time.Time) Period {
 		return hours(end.Add(-p.End.Sub(p.Start)), end)
 	}
 	back := func(date civil.Date) civil.Date { return addMonths(date, -months).AddDays(-days) }
-	e := Period{From: back(p.From), To: back(p.To), months: months, days: days}
+	e := Period{From: back(p.From), To: back(p.To), MonthsBack: months, DaysBack: days}
 	if months > 0 && p.wholeMonths() > 0 {
 		e.To = unit("month", e.To).To
 	}

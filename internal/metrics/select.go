@@ -39,7 +39,7 @@ func Select(ctx context.Context, bq *warehouse.Client, target config.Target, sql
 	outside := slices.DeleteFunc(estimate.Tables, func(ref schema.Ref) bool { return ref == target.Ref(ref.Name) })
 	for _, use := range query.Tables {
 		if len(outside) > 0 && !use.IsCall {
-			view, _ := bq.DryRun(ctx, "SELECT * FROM "+bqsql.Name(use.Name)) // if it fails, it explains nothing
+			view, _ := bq.DryRun(ctx, "SELECT * FROM "+bqsql.Name(use.Name)) // a failed dry run allows no table
 			outside = slices.DeleteFunc(outside, func(ref schema.Ref) bool { return slices.Contains(view.Tables, ref) })
 		}
 	}

@@ -31,8 +31,8 @@ type reading struct {
 	err error
 }
 
-// decide judges a run, and claims its news, so that of the runs which have the
-// same to tell at one moment only one alerts. When in doubt, it alerts.
+// decide judges a run and claims its news, so that only one of several overlapping runs
+// with the same news alerts. A run that cannot read or write the claim alerts.
 func (r *Reporter) decide(ctx context.Context, run Run, clock incident.Clock) decision {
 	// Without a topic nobody is told, and after SIGTERM there is no time.
 	mayClaim := r.settings.Topic != "" && ctx.Err() == nil

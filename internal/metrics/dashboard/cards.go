@@ -29,7 +29,7 @@ type card struct {
 	// Grid has the figures of a table, or of a chart.
 	Grid        grid
 	Notes       []string
-	Definitions []definition
+	Definitions []metrics.Measure
 	SQL         string
 	Downloads   []download
 }
@@ -49,24 +49,19 @@ type figure struct {
 	Change, Class string
 }
 
-type definition struct{ Name, Label, Description, Formula string }
-
 type download struct {
 	Text, File string
 	Address    template.URL
 }
 
 type tile struct {
-	definition
+	metrics.Measure
 	figure
 	Failure *failure
 	Trend   *chart
 	Notes   []string
-	SQL     string
-}
-
-func define(m metrics.Measure) definition {
-	return definition{m.Name, m.Label, m.Description, metrics.Formula(m)}
+	// Query is the SELECT of this figure alone.
+	Query string
 }
 
 func (v view) figure(m metrics.Measure, row metrics.Row, i int) figure {
@@ -115,14 +110,14 @@ func (v view) tiles(b Block) (tiles []tile) {
 	for _, name := range b.Measures {
 		asks := func(r *Result) bool { return slices.Contains(r.question.Measures, name) }
 		r := b.Results[slices.IndexFunc(b.Results, asks)]
-		m, _ := v.catalog.Measure(name) // plan has checked it
-		t := tile{definition: define(m), Failure: v.failure(r)}
+		m, _ := v.catalog.Measure(name) // `plan` has checked the name
+		t := tile{Measure: m, Failure: v.failure(r)}
 		if i := slices.IndexFunc(r.answer.Measures, func(m metrics.Measure) bool { return m.Name == name }); i >= 0 {
-			t.definition, t.figure = define(r.answer.Measures[i]), v.figure(m, r.answer.Total, i)
+			t.Measure, t.figure = r.answer.Measures[i], v.figure(m, r.answer.Total, i)
 			alone := r.question
 			alone.Measures, alone.By = []string{name}, nil
-			query, _ := v.catalog.Compile(alone, v.now) // it is a part of one that was answered
-			t.SQL = query.SQL
+			query, _ := v.catalog.Compile(alone, v.now) // a part of an answered question compiles too
+			t.Query = query.SQL
 			for _, note := range query.Notes() {
 				t.Notes = append(t.Notes, config.Label(strings.TrimPrefix(note, m.Label+": ")))
 			}
@@ -140,7 +135,7 @@ func (v view) draw(c *card, b Block) {
 	a := r.answer
 	var labels []string
 	for _, name := range b.Measures {
-		m, _ := v.catalog.Measure(name) // plan has checked it
+		m, _ := v.catalog.Measure(name) // `plan` has checked the name
 		labels = append(labels, m.Label)
 	}
 	if c.Title == "" {
@@ -157,9 +152,7 @@ func (v view) draw(c *card, b Block) {
 		a.Rows = runningTotals(a.Rows)
 	}
 	c.Notes, c.SQL, c.Grid = a.Notes, a.SQL, v.grid(a)
-	for _, m := range a.Measures {
-		c.Definitions = append(c.Definitions, define(m))
-	}
+	c.Definitions = a.Measures
 	if c.IsEmpty = a.Empty && len(a.By) > 0; c.IsEmpty {
 		return
 	}

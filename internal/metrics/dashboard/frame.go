@@ -15,6 +15,7 @@ import (
 	"cloud.google.com/go/civil"
 
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/metrics"
 )
 
 var (
@@ -23,7 +24,7 @@ var (
 	//go:embed page.css
 	pageCSS string
 
-	pageTemplate = template.Must(template.New("").Parse(pageHTML))
+	pageTemplate = template.Must(template.New("").Funcs(template.FuncMap{"formula": metrics.Formula}).Parse(pageHTML))
 )
 
 func filePolicy() string {

@@ -138,7 +138,7 @@ func (r *Result) ask(ctx context.Context, e *metrics.Engine) {
 
 // tileQuestions asks for the tiles that read the same tables together, by time where they can be, for their trends.
 func (p Page) tileQuestions(all metrics.Question) (questions []metrics.Question) {
-	period, _ := metrics.ParsePeriod(all.Period, p.now) // question has read it
+	period, _ := metrics.ParsePeriod(all.Period, p.now) // question has parsed the period
 	places := map[string]int{}
 	for _, name := range all.Measures {
 		q := all

@@ -1,5 +1,5 @@
-// Package digest asks for the figures that come to the owner unasked: digests on a schedule, and watches
-// at a limit. It decides what there is to say. notify sends each message once, and alert words it.
+// Package digest makes the figures that runs send: digests on a schedule, and watches at a limit.
+// Package notify publishes each message once, and package alert lays it out.
 package digest
 
 import (
@@ -154,7 +154,7 @@ func (m *Maker) freshness(ctx context.Context, tables []string) status.Freshness
 	return fresh
 }
 
-// checkCovered wants a refresh after the period's end. A period without one wants tables that are up to date.
+// checkCovered requires a refresh after the period's end. A period that has not ended requires up-to-date tables.
 func (m *Maker) checkCovered(fresh status.Freshness, p metrics.Period) error {
 	end := p.To.AddDays(1).In(m.engine.Zone)
 	isCovered := !fresh.AsOf.Before(end)

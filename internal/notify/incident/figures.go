@@ -32,7 +32,7 @@ func (s *State) markJudged(name string, c Clock) {
 }
 
 func dueTime(d outcome.Digest) time.Time {
-	due, _ := time.Parse(outcome.DueLayout, d.Due) // the run has just written it
+	due, _ := time.Parse(outcome.DueLayout, d.Due) // the run wrote Due in this layout
 	return due
 }
 

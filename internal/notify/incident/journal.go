@@ -15,9 +15,9 @@ import (
 // journal holds the state of a dataset while the dataset does not exist. Each version is a note in the job
 // history, numbered within its week. BigQuery refuses a job id that is taken, which serves as an ETag.
 type journal struct {
-	// week starts the ids of this week's notes, of which there are length.
-	week   string
-	length int
+	// idPrefix starts the ids of this week's notes, of which there are length.
+	idPrefix string
+	length   int
 	// text is the newest version, which may be last week's. An empty state ends the journal.
 	text string
 }
@@ -40,9 +40,9 @@ func readJournal(ctx context.Context, c *warehouse.Client, ref schema.Ref, since
 }
 
 func readWeek(ctx context.Context, c *warehouse.Client, ref schema.Ref, start time.Time) (j journal, err error) {
-	j.week = fmt.Sprintf("bqflat_alerts_%s_%s_", config.Hash(ref.String()), start.Format("20060102"))
+	j.idPrefix = fmt.Sprintf("bqflat_alerts_%s_%s_", config.Hash(ref.String()), start.Format("20060102"))
 	isFree := func(number int) bool {
-		text, found, noteErr := c.JobNote(ctx, fmt.Sprint(j.week, number))
+		text, found, noteErr := c.JobNote(ctx, fmt.Sprint(j.idPrefix, number))
 		err = cmp.Or(err, noteErr)
 		if found {
 			j.text = text // each note that the search finds is later than the one before
@@ -62,7 +62,7 @@ func (j journal) append(ctx context.Context, c *warehouse.Client, state State) e
 	if (text == j.text && j.length > 0) || (!j.isOpen() && text == (State{}).Encode()) {
 		return nil
 	}
-	added, err := c.AddJobNote(ctx, fmt.Sprint(j.week, j.length), text)
+	added, err := c.AddJobNote(ctx, fmt.Sprint(j.idPrefix, j.length), text)
 	if err == nil && !added {
 		return ErrStale
 	}

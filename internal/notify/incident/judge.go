@@ -179,8 +179,8 @@ func nameOf(t outcome.Table) string {
 	return t.Table
 }
 
-// dropAbsent forgets, and returns, what earlier runs refreshed and this run of
-// everything did not meet. Nothing else would ever say that it has gone stale.
+// dropAbsent forgets, and returns, the tables that earlier runs refreshed and that a run of all tables
+// no longer has. No other alert would tell that they have gone stale.
 func (s *State) dropAbsent(r Report) (gone []string) {
 	met := map[string]bool{}
 	for _, t := range r.Tables {

@@ -90,7 +90,7 @@ func (f Facts) whyNotLoaded(t TableFacts, storedAt time.Time) *Cause {
 		}
 	case t.Generated && t.Missing && !storedAt.IsZero():
 		return &Cause{"It was loaded, and has since been dropped.", "Run `bqflat apply` to make and load it again."}
-	case (t.Generated || t.Virtual) && t.Missing:
+	case (t.Generated || t.MadeByApply) && t.Missing:
 		return &Cause{"It is in the config, but has not been made.", "Run `bqflat plan`, then `bqflat apply`."}
 	case t.Generated:
 		return &Cause{"It is waiting for a full load.", "Run `bqflat apply`, or wait for the next run."}
@@ -101,8 +101,8 @@ func (f Facts) whyNotLoaded(t TableFacts, storedAt time.Time) *Cause {
 	}
 }
 
-func (f Facts) whyLate(tr track, now time.Time) *Cause {
-	limit := lateThreshold(tr.scheduled)
+func (f Facts) whyLate(runs runSummary, now time.Time) *Cause {
+	limit := lateThreshold(runs.scheduled)
 	late := fmt.Sprintf("It is late after %s without a refresh. ", span(limit))
 	newest := slices.IndexFunc(f.Runs, isScheduled)
 	switch {

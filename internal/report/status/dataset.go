@@ -3,6 +3,7 @@ package status
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -87,30 +88,26 @@ func (r *datasetReader) keepWithInputs(names []string) {
 // and for how far behind some of them are.
 func (r *datasetReader) details(ctx context.Context, wantsBehind func(table string) bool) {
 	if ctx.Err() != nil && len(r.facts.Unread) > 0 {
-		return // it has been said why
+		return // Unread already has the cause
 	}
 	var group errgroup.Group
 	group.SetLimit(parallel)
-	sources := map[changeColumn]map[int]time.Time{}
-	for i, t := range r.facts.Tables {
+	sources := map[changeColumn][]*TableFacts{}
+	for i := range r.facts.Tables {
+		t := &r.facts.Tables[i]
 		n, _ := r.nodes.Find(t.Name)
 		group.Go(func() error {
-			r.rows(ctx, n, &r.facts.Tables[i])
-			r.recount(ctx, n, &r.facts.Tables[i])
+			r.rows(ctx, n, t)
+			r.recount(ctx, n, t)
 			return nil
 		})
 		source := changeColumnOf(n)
-		watermark := r.facts.watermark(t.Name)
-		if source == (changeColumn{}) || watermark.IsZero() || r.ReadOnly || !wantsBehind(t.Name) {
-			continue
+		if source != (changeColumn{}) && !r.ReadOnly && wantsBehind(t.Name) && !r.facts.watermark(t.Name).IsZero() {
+			sources[source] = append(sources[source], t)
 		}
-		if sources[source] == nil {
-			sources[source] = map[int]time.Time{}
-		}
-		sources[source][i] = watermark
 	}
-	for source, watermarks := range sources {
-		group.Go(func() error { r.behind(ctx, source, watermarks); return nil })
+	for source, tables := range sources {
+		group.Go(func() error { r.behind(ctx, source, tables); return nil })
 	}
 	_ = group.Wait() // each failure is in Unread
 	if slices.ContainsFunc(r.facts.Tables, func(t TableFacts) bool { _, is := r.facts.editedRows(t); return is }) {
@@ -143,15 +140,15 @@ func (r *datasetReader) tables(ctx context.Context) {
 	r.nodes = m.Nodes
 	r.nodesKnown = err == nil
 	r.facts.Missing = warehouse.IsNotFound(err)
-	if !r.facts.Missing || len(m.Nodes) == 0 { // or else the tables' cause says it
+	if !r.facts.Missing || len(m.Nodes) == 0 { // otherwise each table's cause names the missing dataset
 		r.failed("the list of procedures", err)
 	}
 	for _, n := range m.Nodes {
 		r.facts.Tables = append(r.facts.Tables, TableFacts{
-			Name:      n.Name,
-			Generated: n.Kind.FillsTables(),
-			Virtual:   n.Kind.IsMadeByApply(),
-			Inputs:    n.Inputs,
+			Name:        n.Name,
+			Generated:   n.Kind.FillsTables(),
+			MadeByApply: n.Kind.IsMadeByApply(),
+			Inputs:      n.Inputs,
 		})
 	}
 }
@@ -237,31 +234,29 @@ func (r *datasetReader) recount(ctx context.Context, n manifest.Node, t *TableFa
 }
 
 // behind asks a source, in one query, what it has after each table's watermark.
-func (r *datasetReader) behind(ctx context.Context, source changeColumn, watermarks map[int]time.Time) {
-	var distinct []civil.DateTime
-	for _, w := range watermarks {
-		if !slices.Contains(distinct, civil.DateTimeOf(w)) {
-			distinct = append(distinct, civil.DateTimeOf(w))
-		}
+func (r *datasetReader) behind(ctx context.Context, source changeColumn, tables []*TableFacts) {
+	byWatermark := map[civil.DateTime][]*TableFacts{}
+	for _, t := range tables {
+		watermark := civil.DateTimeOf(r.facts.watermark(t.Name))
+		byWatermark[watermark] = append(byWatermark[watermark], t)
 	}
 	table, err := r.BQ.Table(ctx, source.table)
 	if r.failed("the changes in "+source.table.String(), err) {
 		return
 	}
-	column, _ := table.Fields.Find(source.column) // if it has gone, the query says so
+	column, _ := table.Fields.Find(source.column) // if the column has gone, the query fails and names it
 	column.Name = source.column
 	rows, err := query[sqlgen.WaitingRow](ctx, r, source.table.Name,
-		sqlgen.WaitingChanges(source.table, column, distinct))
+		sqlgen.WaitingChanges(source.table, column, slices.SortedFunc(maps.Keys(byWatermark), civil.DateTime.Compare)))
 	if r.failed("the changes in "+source.table.String(), err) {
 		return
 	}
-	for i, w := range watermarks {
-		behind := &Behind{}
-		for _, row := range rows {
-			if row.Watermark == civil.DateTimeOf(w) {
-				behind = &Behind{row.Changes, max(int64(r.Now.Sub(row.Oldest.In(time.UTC)).Seconds()), 0)}
-			}
+	for _, t := range tables {
+		t.Behind = &Behind{} // a watermark with nothing after it has no row
+	}
+	for _, row := range rows {
+		for _, t := range byWatermark[row.Watermark] {
+			t.Behind = &Behind{row.Changes, max(int64(r.Now.Sub(row.Oldest.In(time.UTC)).Seconds()), 0)}
 		}
-		r.facts.Tables[i].Behind = behind
 	}
 }

@@ -62,7 +62,7 @@ func (n Node) Label() string {
 	return strings.Join(parts[max(len(parts)-2, 0):], ".")
 }
 
-// graphOf lists a table with all that is upstream and downstream of it. What is no node comes first.
+// graphOf lists a table with all that is upstream and downstream of it. Outside tables come first.
 func graphOf(target config.Target, nodes manifest.Nodes, table string, d Dataset) []Node {
 	g := nodes.Graph()
 	related := slices.Concat(g.Upstream(table), []string{table}, g.Downstream(table))

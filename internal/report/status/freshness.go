@@ -59,7 +59,7 @@ func (f Facts) freshness(now time.Time) Freshness {
 	var successes []time.Time
 	for _, facts := range f.Tables {
 		t := d.table(facts.Name)
-		if !facts.Virtual {
+		if !facts.MadeByApply {
 			successes = append(successes, t.LastSuccess)
 		}
 		if ns := (Dataset{Tables: []Table{t}}).notices(); len(ns) > 0 {

@@ -44,8 +44,8 @@ type TableFacts struct {
 	Inputs []string
 	// Generated marks a table that bqflat's own SQL fills.
 	Generated bool
-	// Virtual marks what no run loads: a view, a function or a seed.
-	Virtual bool
+	// MadeByApply marks what no run loads: a view, a function or a seed.
+	MadeByApply bool
 	// Passed names the checks that found no row just now, and Offended has the warnings of those that found some.
 	Passed   []string
 	Offended []outcome.Problem

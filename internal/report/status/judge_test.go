@@ -261,7 +261,7 @@ func TestWhatReadsAnUntrustedTableIsBehindAndSaysWhy(t *testing.T) {
 		f := Facts{
 			Tables: []TableFacts{
 				{Name: "t"}, {Name: "report", Generated: true, Inputs: []string{"t"}},
-				{Name: "view", Virtual: true, Inputs: []string{"report"}},
+				{Name: "view", MadeByApply: true, Inputs: []string{"report"}},
 			},
 			Runs:  runs(t, spec),
 			State: manifest.State{{Table: "report", Ours: true, UpdatedAt: now}},

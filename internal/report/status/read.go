@@ -63,16 +63,16 @@ func noAnswer(limit time.Duration) *outcome.Problem {
 }
 
 // each reads some datasets side by side, and returns what that billed. It first
-// asks one small question, so that nobody waits a minute to learn that BigQuery is out of reach.
+// sends one small request, so that nobody waits a minute to learn that BigQuery is out of reach.
 func (r Reader) each(
 	ctx context.Context, targets []config.Target, read func(context.Context, int, *datasetReader),
 ) int64 {
-	ctx, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
 	probe, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
 	if _, err := r.BQ.Location(probe, targets[0].Ref("")); errors.Is(err, context.DeadlineExceeded) {
-		giveUp(noAnswer(probeLimit))
+		abort(noAnswer(probeLimit))
 	}
 
 	r.Now = r.now()

@@ -61,8 +61,8 @@ type event struct {
 	result outcome.Table
 }
 
-// track is what a table's runs add up to.
-type track struct {
+// runSummary is what a table's runs add up to.
+type runSummary struct {
 	// last is the newest refresh, unless a load outside the history has overtaken it.
 	last event
 	// difference is the comparison whose finding still stands, and failedCompare one that could not be made.
@@ -72,42 +72,42 @@ type track struct {
 	scheduled []time.Time
 }
 
-// follow goes from the oldest run on, so that each overrules what those before it found.
-func (f Facts) follow(table string, storedAt, now time.Time) track {
-	tr := track{lastSuccess: storedAt}
+// summarizeRuns goes from the oldest run to the newest, so that a later result overrules an earlier one.
+func (f Facts) summarizeRuns(table string, storedAt, now time.Time) runSummary {
+	runs := runSummary{lastSuccess: storedAt}
 	if since := f.Alerts.DiffersSince(table); !since.IsZero() && civil.DateOf(since).Before(firstDay(now)) {
-		tr.difference.result.Error = oldDifference(table, since)
+		runs.difference.result.Error = oldDifference(table, since)
 	}
 	for _, run := range slices.Backward(f.Runs) {
 		e := event{run.RunID, resultOf(run, table)}
 		effect := e.result.Effect(run.Mode, run.Narrowed)
 		switch {
 		case effect.Differs:
-			tr.difference = e
+			runs.difference = e
 		case effect.Agrees:
-			tr.difference = event{}
+			runs.difference = event{}
 		}
 		switch {
 		case effect.CompareFailed:
-			tr.failedCompare = e
+			runs.failedCompare = e
 		case effect.Compared, effect.Differs:
-			tr.failedCompare = event{}
+			runs.failedCompare = event{}
 		}
 		isSkipped := e.result.Status == outcome.Skipped && run.Mode.Traits().ProvesFresh
 		switch {
 		case effect.Refreshed:
-			tr.last = e
-			tr.lastSuccess = later(tr.lastSuccess, run.StartedAt)
+			runs.last = e
+			runs.lastSuccess = later(runs.lastSuccess, run.StartedAt)
 		case !effect.RefreshFailed && !isSkipped:
 			continue
 		case !storedAt.After(endOf(run)):
-			tr.last = e
+			runs.last = e
 		}
 		if isScheduled(run) {
-			tr.scheduled = append(tr.scheduled, run.StartedAt)
+			runs.scheduled = append(runs.scheduled, run.StartedAt)
 		}
 	}
-	return tr
+	return runs
 }
 
 func isScheduled(run history.Entry) bool {
@@ -115,12 +115,12 @@ func isScheduled(run history.Entry) bool {
 }
 
 // warnings returns those that stand, and the run that gave the newest, if a run did.
-func (tr track) warnings(facts TableFacts) (warnings []outcome.Problem, runID string) {
+func (runs runSummary) warnings(facts TableFacts) (warnings []outcome.Problem, runID string) {
 	warnings = slices.Clone(facts.Offended)
-	if failed := tr.failedCompare; failed.result.Error != nil {
+	if failed := runs.failedCompare; failed.result.Error != nil {
 		warnings, runID = append(warnings, *failed.result.Error), failed.runID
 	}
-	for _, w := range tr.last.result.Warnings {
+	for _, w := range runs.last.result.Warnings {
 		recounted := slices.IndexFunc(facts.Offended, func(p outcome.Problem) bool { return p.Check() == w.Check() })
 		switch {
 		case slices.Contains(facts.Passed, w.Check()):
@@ -130,7 +130,7 @@ func (tr track) warnings(facts TableFacts) (warnings []outcome.Problem, runID st
 		default:
 			warnings = append(warnings, w)
 		}
-		runID = tr.last.runID
+		runID = runs.last.runID
 	}
 	return warnings, runID
 }
@@ -145,38 +145,38 @@ func (f Facts) table(facts TableFacts, inputs []Table, now time.Time) Table {
 	if !needsLoad {
 		t.Behind = facts.Behind
 	}
-	tr := f.follow(facts.Name, storedAt, now)
-	t.LastSuccess = tr.lastSuccess
+	runs := f.summarizeRuns(facts.Name, storedAt, now)
+	t.LastSuccess = runs.lastSuccess
 	if facts.Retired {
 		t.State = Stale
 		t.Cause = &leftTheConfig
 		return t
 	}
-	t.Warnings, t.RunID = tr.warnings(facts)
+	t.Warnings, t.RunID = runs.warnings(facts)
 	if left, isEdited := f.editedRows(facts); isEdited {
 		t.Warnings = append(t.Warnings, editedByHand(facts.Name, *facts.Rows, left))
 	}
 	behind := f.whyBehind(facts.Name, inputs, now)
 
 	switch {
-	case tr.last.result.Error != nil:
+	case runs.last.result.Error != nil:
 		t.State = Failing
-		t.Error = tr.last.result.Error
-		t.RunID = tr.last.runID
-	case tr.difference.result.Error != nil:
+		t.Error = runs.last.result.Error
+		t.RunID = runs.last.runID
+	case runs.difference.result.Error != nil:
 		t.State = Differs
-		t.Error = tr.difference.result.Error
-		t.RunID = tr.difference.runID
-	case tr.last.result.Status == outcome.Skipped:
+		t.Error = runs.difference.result.Error
+		t.RunID = runs.difference.runID
+	case runs.last.result.Status == outcome.Skipped:
 		t.State = Skipped
-		t.Cause = whySkipped(tr.last.result)
-		t.RunID = tr.last.runID
-	case facts.Virtual && facts.Missing:
+		t.Cause = whySkipped(runs.last.result)
+		t.RunID = runs.last.runID
+	case facts.MadeByApply && facts.Missing:
 		t.State = NotLoaded
 		t.Cause = f.whyNotLoaded(facts, storedAt)
-	case facts.Virtual && behind == nil && len(t.Warnings) == 0:
+	case facts.MadeByApply && behind == nil && len(t.Warnings) == 0:
 		t.State = OK
-	case facts.Virtual && behind != nil:
+	case facts.MadeByApply && behind != nil:
 		t.State = Stale
 		t.Cause = behind
 	case needsLoad, t.LastSuccess.IsZero() && !f.NoHistory && !f.NoState:
@@ -185,9 +185,9 @@ func (f Facts) table(facts TableFacts, inputs []Table, now time.Time) Table {
 	case f.NoHistory, t.LastSuccess.IsZero():
 		t.State = Unknown
 		t.Cause = &notRead
-	case now.Sub(t.LastSuccess) > lateThreshold(tr.scheduled):
+	case now.Sub(t.LastSuccess) > lateThreshold(runs.scheduled):
 		t.State = Late
-		t.Cause = f.whyLate(tr, now)
+		t.Cause = f.whyLate(runs, now)
 	case behind != nil:
 		t.State = Stale
 		t.Cause = behind
@@ -214,7 +214,7 @@ func (f Facts) whyBehind(table string, inputs []Table, now time.Time) *Cause {
 	if len(inputs) > 0 {
 		switch worst := slices.MaxFunc(inputs, func(a, b Table) int { return compareStates(a.State, b.State) }); {
 		case worst.State == Stale:
-			return worst.Cause // it names the table that both wait for
+			return worst.Cause // that cause names the table which both wait for
 		case worst.State != Unknown && !worst.State.IsTrusted():
 			return whyBehindOn(worst)
 		}
