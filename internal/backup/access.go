@@ -132,11 +132,11 @@ func (r *restore) checkBeside(ctx context.Context, picked []schema.Object) error
 		_, err := r.store.limitAccess(ctx, r.into, r.access, false)
 		return err
 	case from != "":
-		return refuse(outcome.BadRequest, fix, "%s holds what was restored from the backup %s", r.into.Dataset, from)
+		return outcome.Refusal(fix, "%s holds what was restored from the backup %s", r.into.Dataset, from)
 	}
 	for _, o := range picked {
 		if _, exists := r.present.find(o); exists {
-			return refuse(outcome.BadRequest, "Rename or drop it there: only --in-place replaces anything.",
+			return outcome.Refusal("Rename or drop it there: only --in-place replaces anything.",
 				"%s already has %s", r.into.Dataset, o.Ref.Name)
 		}
 	}

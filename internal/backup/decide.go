@@ -102,7 +102,7 @@ func (r *restore) refuseLoss(present master.Table, loss string) error {
 	if loss == "" || r.request.AllowLoss {
 		return nil
 	}
-	return refuse(outcome.BadRequest, "Restore it without --in-place to look at it first, or pass --allow-loss.",
+	return outcome.Refusal("Restore it without --in-place to look at it first, or pass --allow-loss.",
 		"nothing was changed: the master table %s would lose the rows that it has gained since the backup, "+
 			"because %s", present.Ref.Name, loss)
 }
@@ -191,7 +191,7 @@ func (r *restore) decideTable(o schema.Object) (t tableRestore, err error) {
 	hadPolicies := t.present.Kind != schema.TableKind && r.source.hasRowPolicies(name)
 	if (hasPolicies && t.method != byRefill) ||
 		(hadPolicies && !r.request.WithoutRowPolicies && (t.method != byCopy || r.source.isExport)) {
-		return t, refuse(outcome.BadRequest, "Pass --without-row-policies, and create the policies again at once.",
+		return t, outcome.Refusal("Pass --without-row-policies, and create the policies again at once.",
 			"nothing was changed: %s would come back without its row access policies, "+
 				"so that every reader of the dataset could see all its rows", name)
 	}
@@ -201,7 +201,7 @@ func (r *restore) decideTable(o schema.Object) (t tableRestore, err error) {
 // keepNewerRows has a master table keep the keys that it has gained since the backup.
 func (r *restore) keepNewerRows(t *tableRestore) error {
 	if t.next.IsMaster() && t.saved.Rows > 0 && t.next.Key() != nil && !t.saved.HasRowsFor(t.next) {
-		return refuse(outcome.BadRequest, "Name "+r.definedBy(t.next.Node)+" too, or restore the whole backup.",
+		return outcome.Refusal("Name "+r.definedBy(t.next.Node)+" too, or restore the whole backup.",
 			"nothing was changed: the backup has %s with another key or `from` than its procedure now has",
 			t.next.Ref.Name)
 	}

@@ -79,7 +79,7 @@ const scratchLife = 24 * time.Hour
 // ListExports returns the backups in Cloud Storage. It writes nothing.
 func (s *Store) ListExports(ctx context.Context) (Backups, error) {
 	if s.config.Backup.Export == "" {
-		return nil, refuse(outcome.BadRequest, "Pass --export gs://BUCKET/FOLDER, or set `export` under `backup:`.",
+		return nil, outcome.Refusal("Pass --export gs://BUCKET/FOLDER, or set `export` under `backup:`.",
 			"--from-export needs the folder that the backups were exported to")
 	}
 	rows, err := readFiles[sqlgen.IndexRow](ctx, s, s.files("index", ""))

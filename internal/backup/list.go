@@ -95,15 +95,15 @@ func (s *Store) choose(all Backups, wanted string, fromExport bool) (Backup, err
 	}
 	switch {
 	case !found && wanted == "":
-		return b, refuse(outcome.BadRequest, choices, "say which backup of %s, with --backup", s.target.Dataset)
+		return b, outcome.Refusal(choices, "say which backup of %s, with --backup", s.target.Dataset)
 	case !found:
-		return b, refuse(outcome.BadRequest, choices, "%s has no backup %.100q", s.target.Dataset, wanted)
+		return b, outcome.Refusal(choices, "%s has no backup %.100q", s.target.Dataset, wanted)
 	case b.Status == Unfinished:
-		return b, refuse(outcome.BadRequest, choices, "the backup %s was cut short, or is still being made", b.ID)
+		return b, outcome.Refusal(choices, "the backup %s was cut short, or is still being made", b.ID)
 	case b.Version > formatVersion:
-		return b, refuse(outcome.BadRequest, "Restore it with that release.", "a later bqflat made the backup %s", b.ID)
+		return b, outcome.Refusal("Restore it with that release.", "a later bqflat made the backup %s", b.ID)
 	case b.Dataset != s.target.Dataset:
-		return b, refuse(outcome.BadRequest, "Check --dataset and --branch.",
+		return b, outcome.Refusal("Check --dataset and --branch.",
 			"the backup %s is of %s, and not of %s", b.ID, b.Dataset, s.target.Dataset)
 	}
 	return b, nil

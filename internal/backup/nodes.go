@@ -119,7 +119,7 @@ func (r *restore) checkMerchant() error {
 	if b.Merchant == "" || expected == nil || slices.Contains(expected, b.Merchant) {
 		return nil
 	}
-	return refuse(outcome.BadRequest, "Check --merchant and --dataset. If it is to be theirs again, restore with "+
+	return outcome.Refusal("Check --merchant and --dataset. If it is to be theirs again, restore with "+
 		"their config.", "the backup %s holds the data of %s, and %s is now the dataset of %s",
 		b.ID, b.Merchant, target.Dataset, expected[0])
 }

@@ -19,7 +19,7 @@ func (s *Store) Prune(ctx context.Context) (Backups, error) {
 	}
 	latest, found := all.Latest()
 	if !found {
-		return nil, refuse(outcome.BadRequest, "Make one first, with `bqflat run --mode backup`.",
+		return nil, outcome.Refusal("Make one first, with `bqflat run --mode backup`.",
 			"%s has no whole backup to keep", s.target.Dataset)
 	}
 	if err := s.checkHasMasters(ctx, all, live, latest); err != nil {
@@ -40,7 +40,7 @@ func (s *Store) DropRestored(ctx context.Context) (bool, error) {
 	case err != nil:
 		return false, err
 	case dataset.Labels[backupLabel] == "":
-		return false, refuse(outcome.BadRequest, "If you are sure, run this SQL: "+sqlgen.DropDataset(restored.Ref("")),
+		return false, outcome.Refusal("If you are sure, run this SQL: "+sqlgen.DropDataset(restored.Ref("")),
 			"%s was not dropped, because no restore made it", restored.FullDataset())
 	}
 	return true, s.run(ctx, "", sqlgen.DropDataset(restored.Ref("")))

@@ -61,7 +61,7 @@ func (s *Store) open(ctx context.Context, wanted string, fromExport bool) (sourc
 	if fromExport {
 		src.suffix = "loaded_" + src.scratchID
 	}
-	if src.now, err = s.now(ctx); err != nil {
+	if src.now, err = s.bq.Now(ctx, string(outcome.Backup)); err != nil {
 		return src, err
 	}
 	src.contents, err = s.readManifest(ctx, src.backup, fromExport)
@@ -124,7 +124,7 @@ func (src *source) pick(ctx context.Context, names []string, live contents) ([]s
 				"the backup %s has no %.100q; %s", src.backup.ID, requested, suggest.Hint(name, valid))
 		}
 		if src.isUnexported(name) {
-			return nil, refuse(outcome.BadRequest, "Restore it without --from-export.",
+			return nil, outcome.Refusal("Restore it without --from-export.",
 				"the export of %s leaves out %s, because files cannot keep its access rules", src.backup.ID, name)
 		}
 		picked = append(picked, name)

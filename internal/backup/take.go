@@ -64,19 +64,9 @@ func (s *Store) take(
 	return t, context.Cause(ctx)
 }
 
-// now reads BigQuery's clock, by which tables expire.
-func (s *Store) now(ctx context.Context) (time.Time, error) {
-	job := warehouse.Job{SQL: sqlgen.Now(), Mode: string(outcome.Backup)}
-	rows, _, err := warehouse.Query[sqlgen.NowRow](ctx, s.bq, job)
-	if err != nil {
-		return time.Time{}, err
-	}
-	return rows[0].Now.UTC(), nil
-}
-
 // begin chooses the moment, and records that the backup has begun.
 func (s *Store) begin(ctx context.Context, id string, cause Cause, merchant string) (Backup, error) {
-	now, err := s.now(ctx)
+	now, err := s.bq.Now(ctx, string(outcome.Backup))
 	if err != nil {
 		return Backup{}, err
 	}

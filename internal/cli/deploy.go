@@ -133,9 +133,6 @@ func refuseFlagsAsValues(cmd *cobra.Command) (err error) {
 const deployFailed outcome.Kind = "deploy_failed"
 
 func deployProblem(err error) error {
-	if refusal, refused := errors.AsType[*deploy.Refusal](err); refused {
-		return outcome.Refusal(refusal.Fix, "%s", refusal.Message)
-	}
 	if stopped, ok := errors.AsType[*gcloud.Stopped](err); ok {
 		const fix = "Put the cause right, and run the same command again. That is safe: it goes on from what exists."
 		return &outcome.Problem{Kind: deployFailed, Message: stopped.Error(), Fix: fix}

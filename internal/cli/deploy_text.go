@@ -7,6 +7,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/deploy"
 	"github.com/bqflat/bqflat/internal/deploy/gcloud"
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 // say prints lines. In a dry run they are comments among the commands.
@@ -30,7 +31,7 @@ func (d *deployment) warnOfOptions() {
 	}
 	if d.app.given("timeout") == "" && c.Timeout != o.Timeout {
 		d.warn(fmt.Sprintf("The deployment's timeout is %s, not the config's. Pass --timeout to change it.",
-			deploy.FormatDuration(o.Timeout)))
+			outcome.FormatDuration(o.Timeout)))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 const day = 24 * time.Hour
@@ -27,7 +28,7 @@ func ParseCron(text string) (Cron, error) {
 	c := Cron{line: strings.Join(strings.Fields(text), " ")}
 	schedule, err := config.ParseCron(text)
 	if err != nil {
-		return c, Refuse(fix, "--schedule is '%.100s', %v", text, err)
+		return c, outcome.Refusal(fix, "--schedule is '%.100s', %v", text, err)
 	}
 	leapYear := time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
 	from := func(t time.Time) time.Time { return schedule.Next(t.Add(-time.Second)) }

@@ -38,6 +38,26 @@ type Deployment struct {
 	Unused []Ref
 }
 
+// Possible lists, kind by kind, the policies, schedules, subscriptions, topics and forms of the refresh that the
+// deployment has, or would have with other options.
+func (d Deployment) Possible(kinds ...Kind) []Ref {
+	refs := append(slices.Clone(d.Unused), d.Refresh.Ref)
+	for _, policy := range d.Policies {
+		refs = append(refs, Ref{KindPolicy, policy.Title})
+	}
+	for _, schedule := range d.Schedules {
+		refs = append(refs, Ref{KindSchedule, schedule.Name})
+	}
+	for _, subscription := range d.Subscriptions {
+		refs = append(refs, Ref{KindSubscription, subscription.Name})
+	}
+	for _, topic := range d.Topics {
+		refs = append(refs, Ref{KindTopic, topic})
+	}
+	slices.SortStableFunc(refs, func(a, b Ref) int { return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind) })
+	return slices.DeleteFunc(refs, func(r Ref) bool { return !slices.Contains(kinds, r.Kind) })
+}
+
 // Kind is a kind of resource, as a message names it.
 type Kind string
 

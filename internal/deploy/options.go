@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 // The defaults of the options.
@@ -69,16 +71,6 @@ type Options struct {
 	OtherModes []string
 }
 
-// Refusal is a mistake in what was asked for, found before anything was created.
-type Refusal struct{ Message, Fix string }
-
-func (r *Refusal) Error() string { return r.Message }
-
-// Refuse returns a Refusal.
-func Refuse(fix, format string, args ...any) error {
-	return &Refusal{Message: fmt.Sprintf(format, args...), Fix: fix}
-}
-
 var (
 	projectID = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
 	// An account's id has 30 characters at most, and "-invoker" takes eight.
@@ -115,22 +107,22 @@ func (o Options) Check() error {
 	} {
 		for _, value := range r.values {
 			if !r.pattern.MatchString(value) {
-				return Refuse("Correct "+r.flag+".", "%s is '%.100s', but must be %s", r.flag, value, r.want)
+				return outcome.Refusal("Correct "+r.flag+".", "%s is '%.100s', but must be %s", r.flag, value, r.want)
 			}
 		}
 	}
 	for _, v := range o.Settings {
 		if strings.Contains(v.Value, "|") {
-			return Refuse("Write it without one.", "%s has a |, at which gcloud would split it", v.Name)
+			return outcome.Refusal("Write it without one.", "%s has a |, at which gcloud would split it", v.Name)
 		}
 	}
 	switch {
 	case strings.HasPrefix(o.Name, "goog"):
-		return Refuse("Correct --name.", "--name is '%s', but no Pub/Sub topic may start with goog", o.Name)
+		return outcome.Refusal("Correct --name.", "--name is '%s', but no Pub/Sub topic may start with goog", o.Name)
 	case o.Timeout < time.Second || o.Timeout > longestJob:
-		return Refuse("Correct --timeout.", "--timeout must be between 1s and 24h")
+		return outcome.Refusal("Correct --timeout.", "--timeout must be between 1s and 24h")
 	case !o.Job && o.Timeout+schedulerMargin > longestScheduler:
-		return Refuse("Add --job for longer runs.",
+		return outcome.Refusal("Add --job for longer runs.",
 			"--timeout is at most 26m for a function, because Cloud Scheduler waits only 30m")
 	}
 	return nil
@@ -141,10 +133,10 @@ func (o Options) CheckEmail(secrets []string) error {
 	hasServer := slices.Contains(secrets, SMTPVariable)
 	switch {
 	case !hasServer && o.Recipient != "":
-		return Refuse("Set "+SMTPVariable+" and pass --email-from, or take the address out of `to`.",
+		return outcome.Refusal("Set "+SMTPVariable+" and pass --email-from, or take the address out of `to`.",
 			"The config sends email to %s, but no mail server is set", o.Recipient)
 	case hasServer && (o.EmailFrom == "" || len(o.EmailTo) == 0 && o.Recipient == ""):
-		return Refuse(fmt.Sprintf("Pass both. To go without email, unset %s and delete the secret %s, "+
+		return outcome.Refusal(fmt.Sprintf("Pass both. To go without email, unset %s and delete the secret %s, "+
 			"or a Terraform module's variables.tf.", SMTPVariable, o.SecretName(SMTPVariable)),
 			"Email needs --email-to and --email-from")
 	}
@@ -162,18 +154,13 @@ func (o Options) Warnings() []string {
 	}
 	if o.Timeout > o.Schedule.pause {
 		warnings = append(warnings, fmt.Sprintf("The timeout of %s is longer than the schedule's pause, "+
-			"so a slow run will delay or overlap the next.", FormatDuration(o.Timeout)))
+			"so a slow run will delay or overlap the next.", outcome.FormatDuration(o.Timeout)))
 	}
 	if !o.Schedule.daily || o.Schedule.pause > 3*time.Hour {
 		warnings = append(warnings, "This schedule pauses for over three hours. "+
 			"UltraCart clears its change log in that time, so the tutorial's procedures can miss deletions.")
 	}
 	return warnings
-}
-
-// FormatDuration writes 25m and 1h, where Go would write 25m0s and 1h0m0s.
-func FormatDuration(d time.Duration) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 
 // Seconds writes a duration as Google's APIs do.

@@ -1,13 +1,17 @@
 package deploy
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/bqflat/bqflat/internal/outcome"
+)
 
 // addRefresh describes the function or the job, and the schedules that start it.
 func (d *Deployment) addRefresh(o Options) {
 	function, job := Ref{KindFunction, o.Name + "-refresh"}, Ref{KindJob, o.Name + "-job"}
 	d.Refresh = Program{As: o.Runner(), Memory: "512Mi", Timeout: o.Timeout + cloudRunMargin}
 	d.Refresh.Variables = o.configVariables(
-		Variable{"BQFLAT_TOPIC", o.Topic()}, Variable{"BQFLAT_TIMEOUT", FormatDuration(o.Timeout)})
+		Variable{"BQFLAT_TOPIC", o.Topic()}, Variable{"BQFLAT_TIMEOUT", outcome.FormatDuration(o.Timeout)})
 	// Messages link only to the pages. A browser sends no token, so the function's own address would answer 403.
 	if d.Pages != nil && !o.HasURL {
 		d.Refresh.Variables = append(d.Refresh.Variables, Variable{"BQFLAT_URL", d.Pages.URL})

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 // configName is the config's name in the upload, whatever it is called here.
@@ -43,17 +45,17 @@ func (u Upload) AddConfig(config string, files []string) error {
 	for _, file := range files {
 		name := path.Clean(file)
 		if !filepath.IsLocal(filepath.FromSlash(name)) {
-			return Refuse(fix, "%s is outside the config's folder", file)
+			return outcome.Refusal(fix, "%s is outside the config's folder", file)
 		}
 		if u[name] != nil || name == configName || name == ImageRecipe {
-			return Refuse("Rename it.", "%s would replace a file of bqflat's own in the upload", file)
+			return outcome.Refusal("Rename it.", "%s would replace a file of bqflat's own in the upload", file)
 		}
 		from[name] = filepath.Join(filepath.Dir(config), filepath.FromSlash(name))
 	}
 	for name, file := range from {
 		data, err := os.ReadFile(file)
 		if err != nil {
-			return Refuse("Check the config's files.", "%v", err)
+			return outcome.Refusal("Check the config's files.", "%v", err)
 		}
 		u[name] = data
 	}
@@ -85,10 +87,10 @@ func (u Upload) Stage(dir string) error {
 	const fix = "Name a new folder."
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Refuse(fix, "%v", err)
+		return outcome.Refusal(fix, "%v", err)
 	}
 	if len(entries) > 0 {
-		return Refuse(fix, "%s is not empty", dir)
+		return outcome.Refusal(fix, "%s is not empty", dir)
 	}
 	return WriteFiles(dir, u)
 }
@@ -102,7 +104,7 @@ func WriteFiles(dir string, files map[string][]byte) error {
 			err = os.WriteFile(file, data, 0o644)
 		}
 		if err != nil {
-			return Refuse("Name a folder that can be written.", "%v", err)
+			return outcome.Refusal("Name a folder that can be written.", "%v", err)
 		}
 	}
 	return nil

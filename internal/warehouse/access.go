@@ -2,7 +2,6 @@ package warehouse
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	api "google.golang.org/api/bigquery/v2"
@@ -62,23 +61,13 @@ func (a Access) Names() []string {
 
 // SetAccess replaces the access list of the dataset that ref is in.
 func (c *Client) SetAccess(ctx context.Context, ref schema.Ref, access Access) error {
-	_, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Dataset, error) {
-		patch := s.Datasets.Patch(ref.Project, ref.Dataset, &api.Dataset{Access: access})
-		return patch.AccessPolicyVersion(withConditions).Context(ctx).Do()
-	})
+	patch := c.api.Datasets.Patch(ref.Project, ref.Dataset, &api.Dataset{Access: access})
+	_, err := send(ctx, c, patch.AccessPolicyVersion(withConditions))
 	return err
 }
 
 // HasRowPolicies reports whether a table has a row access policy.
 func (c *Client) HasRowPolicies(ctx context.Context, ref schema.Ref) (bool, error) {
-	return rest(ctx, c, func(ctx context.Context, s *api.Service) (bool, error) {
-		list, err := s.RowAccessPolicies.List(ref.Project, ref.Dataset, ref.Name).Context(ctx).Do()
-		return err == nil && len(list.RowAccessPolicies) > 0, err
-	})
-}
-
-// IsDenied reports that the account lacks a permission.
-func IsDenied(err error) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && e.Reason == "accessDenied"
+	list, err := send(ctx, c, c.api.RowAccessPolicies.List(ref.Project, ref.Dataset, ref.Name))
+	return err == nil && len(list.RowAccessPolicies) > 0, err
 }

@@ -3,34 +3,28 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
-	"net"
-	"net/http"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 
-	"cloud.google.com/go/auth"
 	"cloud.google.com/go/bigquery"
+	"github.com/googleapis/gax-go/v2"
 	api "google.golang.org/api/bigquery/v2"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/iterator"
 	"google.golang.org/api/option"
 
-	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
 )
 
 // Client talks to BigQuery for one project.
 type Client struct {
 	bq *bigquery.Client
-	// service is the REST client, which most runs never need.
-	service  func() (*api.Service, error)
+	// api is the REST client. The client library drops parts of a definition, and cannot turn strict mode off.
+	api      *api.Service
 	settings config.Settings
 	log      *slog.Logger
 }
@@ -42,136 +36,18 @@ func Open(settings config.Settings, env config.Lookup, log *slog.Logger) (*Clien
 		endpoint := "http://" + strings.TrimSuffix(strings.TrimPrefix(host, "http://"), "/") + "/bigquery/v2/"
 		options = append(options, option.WithEndpoint(endpoint), option.WithoutAuthentication())
 	}
-	// The client keeps this context for refreshing its credentials.
+	// The clients keep this context for refreshing their credentials.
 	bq, err := bigquery.NewClient(context.Background(), settings.Project, options...)
-	if err != nil {
+	service, restErr := api.NewService(context.Background(), options...)
+	if err := cmp.Or(err, restErr); err != nil {
 		return nil, &Error{Reason: NoCredentials, Message: err.Error()}
 	}
 	bq.Location = settings.Location
-	service := sync.OnceValues(func() (*api.Service, error) { return api.NewService(context.Background(), options...) })
-	return &Client{bq: bq, service: service, settings: settings, log: log}, nil
+	return &Client{bq: bq, api: service, settings: settings, log: log}, nil
 }
 
 // Settings are those that the client was opened with.
 func (c *Client) Settings() config.Settings { return c.settings }
-
-// Reasons of an Error that do not come from BigQuery.
-const (
-	NoCredentials = "noCredentials"
-	Unreachable   = "unreachable"
-	// Unusable is an answer that the client library could not use, such as rows of another shape.
-	Unusable = "unusable"
-)
-
-// Error is a refusal or a failure, in BigQuery's own words.
-type Error struct {
-	// Reason is BigQuery's code, such as accessDenied.
-	Reason, Message string
-	// Account is who ran the job, when that is known.
-	Account string
-	// FoundIn is where the dataset really is, when the job did not find it in its own location.
-	FoundIn string
-	status  int
-}
-
-func (e *Error) Error() string { return e.Message }
-
-func (e *Error) says(phrases ...string) bool {
-	for _, phrase := range phrases {
-		if strings.Contains(e.Message, phrase) {
-			return true
-		}
-	}
-	return false
-}
-
-// IsConflict reports a lost race for a table. Only the text tells.
-func (e *Error) IsConflict() bool { return e.says("due to concurrent update") }
-
-// IsTransient reports a fault of the service that a second try may not meet. A
-// procedure that catches an error and raises its own keeps only the text.
-func (e *Error) IsTransient() bool {
-	switch e.Reason {
-	case "backendError", "internalError", "rateLimitExceeded", "tableUnavailable",
-		"jobBackendError", "jobInternalError", "jobRateLimitExceeded", Unreachable:
-		return true
-	}
-	return e.says("Exceeded rate limits", "An internal error occurred", "Retrying may solve",
-		"Retrying the job may solve")
-}
-
-func (e *Error) isStopped() bool { return e.Reason == "stopped" || e.Reason == "timeout" }
-
-func hasStatus(err error, status int) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && e.status == status
-}
-
-// IsNotFound reports that a request named something that does not exist.
-func IsNotFound(err error) bool { return hasStatus(err, http.StatusNotFound) }
-
-// IsMissingDataset reports that what was not found is the whole dataset.
-func IsMissingDataset(err error) bool {
-	return IsNotFound(err) && strings.Contains(err.Error(), "Not found: Dataset")
-}
-
-// IsStale reports that a table changed after its ETag was read.
-func IsStale(err error) bool { return hasStatus(err, http.StatusPreconditionFailed) }
-
-// IsDuplicate reports that what was to be made exists.
-func IsDuplicate(err error) bool { return hasStatus(err, http.StatusConflict) }
-
-func convert(err error) *Error {
-	if e, ok := errors.AsType[*bigquery.Error](err); ok {
-		return &Error{Reason: e.Reason, Message: e.Message}
-	}
-	e, ok := errors.AsType[*googleapi.Error](err)
-	if !ok {
-		return convertLocal(err)
-	}
-	converted := &Error{Message: e.Message, status: e.Code}
-	switch {
-	case len(e.Errors) > 0:
-		converted.Reason = e.Errors[0].Reason
-	case e.Code >= http.StatusInternalServerError || e.Code == http.StatusTooManyRequests:
-		converted.Reason = "backendError"
-	}
-	if e.Code == http.StatusUnauthorized {
-		converted.Reason = NoCredentials
-	}
-	if converted.Message == "" {
-		converted.Message = fmt.Sprintf("BigQuery answered %d %s", e.Code, http.StatusText(e.Code))
-	}
-	return converted
-}
-
-// convertLocal sorts the errors that are not BigQuery's own. Only the network's are worth another try.
-func convertLocal(err error) *Error {
-	if e, ok := errors.AsType[*auth.Error](err); ok && !e.Temporary() {
-		return &Error{Reason: NoCredentials, Message: e.Error()}
-	}
-	if _, ok := errors.AsType[net.Error](err); ok || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
-		return &Error{Reason: Unreachable, Message: "BigQuery did not answer: " + err.Error()}
-	}
-	return &Error{Reason: Unusable, Message: err.Error()}
-}
-
-var notFoundHere = regexp.MustCompile(`(?:Dataset|Table) ([\w.:-]+?):(\w+)\S* was not found in location`)
-
-// locate fills in FoundIn. BigQuery says the same of a dataset that is elsewhere and of one that is nowhere.
-func (c *Client) locate(ctx context.Context, err error) error {
-	failure, ok := errors.AsType[*Error](err)
-	if !ok {
-		return err
-	}
-	if m := notFoundHere.FindStringSubmatch(failure.Message); m != nil {
-		location, _ := c.Location(ctx, schema.Ref{Project: m[1], Dataset: m[2]}) // or it stays unknown
-		if !strings.EqualFold(location, c.settings.Location) {
-			failure.FoundIn = location
-		}
-	}
-	return err
-}
 
 const (
 	requestTimeout = 30 * time.Second
@@ -206,6 +82,28 @@ func call[T any](ctx context.Context, request func(context.Context) (T, error)) 
 func do(ctx context.Context, request func(context.Context) error) error {
 	_, err := call(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, request(ctx) })
 	return err
+}
+
+// rest is call for the REST client, which never pauses by itself before another try.
+func rest[T any](ctx context.Context, c *Client, request func(context.Context) (T, error)) (T, error) {
+	var pause time.Duration
+	backoff := c.backoff()
+	return call(ctx, func(ctx context.Context) (T, error) {
+		_ = gax.Sleep(ctx, pause) // if ctx has ended, the request says so
+		pause = backoff.Pause()
+		return request(ctx)
+	})
+}
+
+// restCall is a request of the REST client, with its own type and that of its answer.
+type restCall[Self, T any] interface {
+	Context(context.Context) Self
+	Do(...googleapi.CallOption) (T, error)
+}
+
+// send makes one request of the REST client.
+func send[T any, R restCall[R, T]](ctx context.Context, c *Client, request R) (T, error) {
+	return rest(ctx, c, func(ctx context.Context) (T, error) { return request.Context(ctx).Do() })
 }
 
 // collect drains one of the library's iterators.

@@ -28,9 +28,7 @@ type Dataset struct {
 
 // Dataset describes the dataset that ref is in.
 func (c *Client) Dataset(ctx context.Context, ref schema.Ref) (Dataset, error) {
-	d, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Dataset, error) {
-		return s.Datasets.Get(ref.Project, ref.Dataset).AccessPolicyVersion(withConditions).Context(ctx).Do()
-	})
+	d, err := send(ctx, c, c.api.Datasets.Get(ref.Project, ref.Dataset).AccessPolicyVersion(withConditions))
 	if err != nil {
 		return Dataset{}, err
 	}
@@ -54,16 +52,14 @@ func (c *Client) EnsureDataset(ctx context.Context, ref schema.Ref, d Dataset) e
 	if _, err := c.Dataset(ctx, ref); !IsNotFound(err) {
 		return err // an account that may not make datasets can use one that is there
 	}
-	_, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Dataset, error) {
-		return s.Datasets.Insert(ref.Project, &api.Dataset{
-			DatasetReference:               &api.DatasetReference{ProjectId: ref.Project, DatasetId: ref.Dataset},
-			Location:                       c.settings.Location,
-			Description:                    d.Description,
-			Labels:                         d.Labels,
-			Access:                         d.Access,
-			DefaultEncryptionConfiguration: d.encryption,
-		}).AccessPolicyVersion(withConditions).Context(ctx).Do()
-	})
+	_, err := send(ctx, c, c.api.Datasets.Insert(ref.Project, &api.Dataset{
+		DatasetReference:               &api.DatasetReference{ProjectId: ref.Project, DatasetId: ref.Dataset},
+		Location:                       c.settings.Location,
+		Description:                    d.Description,
+		Labels:                         d.Labels,
+		Access:                         d.Access,
+		DefaultEncryptionConfiguration: d.encryption,
+	}).AccessPolicyVersion(withConditions))
 	if IsDuplicate(err) {
 		return nil
 	}
@@ -72,8 +68,8 @@ func (c *Client) EnsureDataset(ctx context.Context, ref schema.Ref, d Dataset) e
 
 // Datasets lists the datasets of a project that the account can see, in the location of the settings.
 func (c *Client) Datasets(ctx context.Context, project string) ([]string, error) {
-	return rest(ctx, c, func(ctx context.Context, s *api.Service) (names []string, err error) {
-		err = s.Datasets.List(project).Pages(ctx, func(page *api.DatasetList) error {
+	return rest(ctx, c, func(ctx context.Context) (names []string, err error) {
+		err = c.api.Datasets.List(project).Pages(ctx, func(page *api.DatasetList) error {
 			for _, d := range page.Datasets {
 				if strings.EqualFold(d.Location, c.settings.Location) {
 					names = append(names, d.DatasetReference.DatasetId)

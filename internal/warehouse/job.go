@@ -186,10 +186,12 @@ func label(text string) string {
 	return text[:min(len(text), 63)]
 }
 
+func (c *Client) job(ctx context.Context, id string) (*bigquery.Job, error) {
+	return call(ctx, func(ctx context.Context) (*bigquery.Job, error) { return c.bq.JobFromID(ctx, id) })
+}
+
 func (a *attempt) fetch(ctx context.Context) error {
-	job, err := call(ctx, func(ctx context.Context) (*bigquery.Job, error) {
-		return a.client.bq.JobFromIDLocation(ctx, a.id, a.client.settings.Location)
-	})
+	job, err := a.client.job(ctx, a.id)
 	if err != nil {
 		return err
 	}

@@ -26,9 +26,7 @@ func (c *Client) AddJobNote(ctx context.Context, id, line string) (added bool, e
 
 // JobNote returns what AddJobNote kept.
 func (c *Client) JobNote(ctx context.Context, id string) (line string, found bool, err error) {
-	job, err := call(ctx, func(ctx context.Context) (*bigquery.Job, error) {
-		return c.bq.JobFromIDLocation(ctx, id, c.settings.Location)
-	})
+	job, err := c.job(ctx, id)
 	if IsNotFound(err) {
 		return "", false, nil
 	} else if err != nil {

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"strings"
 
 	"cloud.google.com/go/bigquery"
 	api "google.golang.org/api/bigquery/v2"
@@ -27,9 +28,7 @@ func (c *Client) Location(ctx context.Context, ref schema.Ref) (string, error) {
 
 // Table describes a table or a view.
 func (c *Client) Table(ctx context.Context, ref schema.Ref) (schema.Object, error) {
-	t, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Table, error) {
-		return s.Tables.Get(ref.Project, ref.Dataset, ref.Name).Context(ctx).Do()
-	})
+	t, err := send(ctx, c, c.api.Tables.Get(ref.Project, ref.Dataset, ref.Name))
 	if err != nil {
 		return schema.Object{}, err
 	}
@@ -38,14 +37,23 @@ func (c *Client) Table(ctx context.Context, ref schema.Ref) (schema.Object, erro
 
 // Tables lists the tables and views of the dataset that ref is in.
 func (c *Client) Tables(ctx context.Context, ref schema.Ref) ([]string, error) {
-	tables, err := call(ctx, func(ctx context.Context) ([]*bigquery.Table, error) {
-		return collect(c.dataset(ref).Tables(ctx).Next)
+	return c.listTables(ctx, ref, "")
+}
+
+// listTables lists those whose type, as the API spells it, has a suffix.
+func (c *Client) listTables(ctx context.Context, ref schema.Ref, typeSuffix string) ([]string, error) {
+	const pageSize = 1000
+	return rest(ctx, c, func(ctx context.Context) (names []string, err error) {
+		err = c.api.Tables.List(ref.Project, ref.Dataset).MaxResults(pageSize).Pages(ctx, func(page *api.TableList) error {
+			for _, t := range page.Tables {
+				if strings.HasSuffix(t.Type, typeSuffix) {
+					names = append(names, t.TableReference.TableId)
+				}
+			}
+			return nil
+		})
+		return names, err
 	})
-	var names []string
-	for _, t := range tables {
-		names = append(names, t.TableID)
-	}
-	return names, err
 }
 
 // Routines lists the procedures and functions of the dataset that ref is in.
@@ -62,9 +70,7 @@ func (c *Client) Routines(ctx context.Context, ref schema.Ref) ([]string, error)
 
 // Procedure describes a routine of any kind.
 func (c *Client) Procedure(ctx context.Context, ref schema.Ref) (schema.Object, error) {
-	r, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Routine, error) {
-		return s.Routines.Get(ref.Project, ref.Dataset, ref.Name).Context(ctx).Do()
-	})
+	r, err := send(ctx, c, c.api.Routines.Get(ref.Project, ref.Dataset, ref.Name))
 	if err != nil {
 		return schema.Object{}, err
 	}

@@ -43,7 +43,7 @@ func tableObject(ref schema.Ref, t *api.Table) schema.Object {
 		Streaming:      t.StreamingBuffer != nil,
 	}
 	if t.Schema != nil {
-		o.Fields = fieldsOf(clientSchema(t.Schema.Fields))
+		o.Fields = fieldsOfColumns(t.Schema.Fields)
 	}
 	if p := t.TimePartitioning; p != nil {
 		o.Partitioning = schema.Partitioning{Column: cmp.Or(p.Field, "_PARTITIONTIME"), Unit: cmp.Or(p.Type, "DAY")}
@@ -170,60 +170,45 @@ func keyColumns(constraints *api.TableConstraints) []string {
 	return columns
 }
 
-// clientSchema converts columns to the client library's form, in which dry runs and inferred schemas come too.
-func clientSchema(columns []*api.TableFieldSchema) bigquery.Schema {
-	var fields bigquery.Schema
+// sqlTypes holds the types that the API still calls by their legacy names.
+var sqlTypes = map[string]schema.Type{
+	"INTEGER": schema.Int64, "FLOAT": schema.Float64, "BOOLEAN": schema.Bool, "RECORD": schema.Struct,
+}
+
+func fieldsOfColumns(columns []*api.TableFieldSchema) schema.Fields {
+	var fields schema.Fields
 	for _, c := range columns {
-		field := &bigquery.FieldSchema{
+		field := schema.Field{
 			Name:        c.Name,
-			Type:        bigquery.FieldType(c.Type),
+			Type:        cmp.Or(sqlTypes[c.Type], schema.Type(c.Type)),
 			Repeated:    strings.EqualFold(c.Mode, "REPEATED"),
 			Required:    strings.EqualFold(c.Mode, "REQUIRED"),
 			Description: c.Description,
-			Precision:   c.Precision,
-			Scale:       c.Scale,
-			MaxLength:   c.MaxLength,
-			Schema:      clientSchema(c.Fields),
+			Fields:      fieldsOfColumns(c.Fields),
 		}
-		if c.PolicyTags != nil {
-			field.PolicyTags = &bigquery.PolicyTagList{Names: c.PolicyTags.Names}
+		if c.PolicyTags != nil && len(c.PolicyTags.Names) > 0 {
+			field.PolicyTag = c.PolicyTags.Names[0] // a column has at most one
+		}
+		if c.Precision > 0 {
+			field.Parameters = fmt.Sprintf("(%d, %d)", c.Precision, c.Scale)
+		}
+		if c.MaxLength > 0 {
+			field.Parameters = fmt.Sprintf("(%d)", c.MaxLength)
 		}
 		if c.RangeElementType != nil {
-			field.RangeElementType = &bigquery.RangeElementType{Type: bigquery.FieldType(c.RangeElementType.Type)}
+			field.Type = schema.Type("RANGE<" + c.RangeElementType.Type + ">")
 		}
 		fields = append(fields, field)
 	}
 	return fields
 }
 
-// sqlTypes holds the types that the API still calls by their legacy names.
-var sqlTypes = map[bigquery.FieldType]schema.Type{
-	bigquery.IntegerFieldType: schema.Int64, bigquery.FloatFieldType: schema.Float64,
-	bigquery.BooleanFieldType: schema.Bool, bigquery.RecordFieldType: schema.Struct,
-}
-
+// fieldsOf converts the client library's form of columns, in which results and inferred schemas come.
 func fieldsOf(s bigquery.Schema) schema.Fields {
-	var fields schema.Fields
-	for _, f := range s {
-		field := schema.Field{
-			Name: f.Name, Type: cmp.Or(sqlTypes[f.Type], schema.Type(f.Type)),
-			Repeated: f.Repeated, Required: f.Required, Description: f.Description, Fields: fieldsOf(f.Schema),
-		}
-		if f.PolicyTags != nil && len(f.PolicyTags.Names) > 0 {
-			field.PolicyTag = f.PolicyTags.Names[0] // a column has at most one
-		}
-		if f.Precision > 0 {
-			field.Parameters = fmt.Sprintf("(%d, %d)", f.Precision, f.Scale)
-		}
-		if f.MaxLength > 0 {
-			field.Parameters = fmt.Sprintf("(%d)", f.MaxLength)
-		}
-		if f.RangeElementType != nil {
-			field.Type = schema.Type("RANGE<" + f.RangeElementType.Type + ">")
-		}
-		fields = append(fields, field)
-	}
-	return fields
+	var columns []*api.TableFieldSchema
+	text, _ := s.ToJSONFields() // the library writes the API's form, so neither step can fail
+	_ = json.Unmarshal(text, &columns)
+	return fieldsOfColumns(columns)
 }
 
 func typeOf(t *api.StandardSqlDataType) schema.Type {

@@ -3,20 +3,16 @@ package warehouse
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/googleapis/gax-go/v2"
 	"golang.org/x/sync/errgroup"
 	api "google.golang.org/api/bigquery/v2"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
-// Nothing in this file runs a job. It uses the REST client, because the client
-// library drops parts of a definition and cannot turn a procedure's strict mode off.
+// Nothing in this file runs a job.
 
 // Each works on some items side by side, as many at a time as one caller should, and returns the error of each.
 func Each[T any](items []T, work func(i int, item T) error) []error {
@@ -33,52 +29,21 @@ func Each[T any](items []T, work func(i int, item T) error) []error {
 	return errs
 }
 
-// rest is call for the REST client, which never pauses by itself before another try.
-func rest[T any](ctx context.Context, c *Client, request func(context.Context, *api.Service) (T, error)) (T, error) {
-	service, err := c.service()
-	if err != nil {
-		var none T
-		return none, &Error{Reason: NoCredentials, Message: err.Error()}
-	}
-	var pause time.Duration
-	backoff := c.backoff()
-	return call(ctx, func(ctx context.Context) (T, error) {
-		_ = gax.Sleep(ctx, pause) // if ctx has ended, the request says so
-		pause = backoff.Pause()
-		return request(ctx, service)
-	})
-}
-
 // Objects describes the tables and views of the dataset that ref is in, and then its routines, each by name.
 func (c *Client) Objects(ctx context.Context, ref schema.Ref) ([]schema.Object, error) {
-	tables, err := c.Tables(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	return c.objects(ctx, ref, tables)
+	return c.objects(ctx, ref, "")
 }
 
 // Definitions is Objects for only the views and routines, which in a dataset of many tables is far quicker.
 func (c *Client) Definitions(ctx context.Context, ref schema.Ref) ([]schema.Object, error) {
-	views, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (names []string, err error) {
-		const pageSize = 1000
-		err = s.Tables.List(ref.Project, ref.Dataset).MaxResults(pageSize).Pages(ctx, func(page *api.TableList) error {
-			for _, t := range page.Tables {
-				if strings.HasSuffix(t.Type, "VIEW") {
-					names = append(names, t.TableReference.TableId)
-				}
-			}
-			return nil
-		})
-		return names, err
-	})
+	return c.objects(ctx, ref, "VIEW")
+}
+
+func (c *Client) objects(ctx context.Context, ref schema.Ref, typeSuffix string) ([]schema.Object, error) {
+	tables, err := c.listTables(ctx, ref, typeSuffix)
 	if err != nil {
 		return nil, err
 	}
-	return c.objects(ctx, ref, views)
-}
-
-func (c *Client) objects(ctx context.Context, ref schema.Ref, tables []string) ([]schema.Object, error) {
 	routines, err := c.Routines(ctx, ref)
 	if err != nil {
 		return nil, err
@@ -130,10 +95,8 @@ func (c *Client) SaveObject(ctx context.Context, o schema.Object, replace bool) 
 	if !copyDescriptions(saved.Schema.Fields, described.Fields) {
 		return nil
 	}
-	_, err = rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Table, error) {
-		patch := &api.Table{Schema: saved.Schema}
-		return s.Tables.Patch(o.Ref.Project, o.Ref.Dataset, o.Ref.Name, patch).Context(ctx).Do()
-	})
+	patch := &api.Table{Schema: saved.Schema}
+	_, err = send(ctx, c, c.api.Tables.Patch(o.Ref.Project, o.Ref.Dataset, o.Ref.Name, patch))
 	return err
 }
 
@@ -160,12 +123,10 @@ func (c *Client) CreateEmpty(ctx context.Context, ref schema.Ref, like schema.Ob
 
 func (c *Client) saveTable(ctx context.Context, ref schema.Ref, table api.Table, replace bool) (*api.Table, error) {
 	table.TableReference = &api.TableReference{ProjectId: ref.Project, DatasetId: ref.Dataset, TableId: ref.Name}
-	return rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Table, error) {
-		if replace {
-			return s.Tables.Update(ref.Project, ref.Dataset, ref.Name, &table).Context(ctx).Do()
-		}
-		return s.Tables.Insert(ref.Project, ref.Dataset, &table).Context(ctx).Do()
-	})
+	if replace {
+		return send(ctx, c, c.api.Tables.Update(ref.Project, ref.Dataset, ref.Name, &table))
+	}
+	return send(ctx, c, c.api.Tables.Insert(ref.Project, ref.Dataset, &table))
 }
 
 func copyDescriptions(to, from []*api.TableFieldSchema) (changed bool) {
@@ -196,17 +157,10 @@ func (c *Client) saveRoutine(ctx context.Context, o schema.Object, replace bool)
 	if o.Kind == schema.ProcedureKind {
 		routine.ForceSendFields = []string{"StrictMode"} // what it names need not exist yet
 	}
-	_, err = rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Routine, error) {
-		if replace {
-			return s.Routines.Update(ref.Project, ref.Dataset, ref.Name, &routine).Context(ctx).Do()
-		}
-		return s.Routines.Insert(ref.Project, ref.Dataset, &routine).Context(ctx).Do()
-	})
+	if replace {
+		_, err = send(ctx, c, c.api.Routines.Update(ref.Project, ref.Dataset, ref.Name, &routine))
+	} else {
+		_, err = send(ctx, c, c.api.Routines.Insert(ref.Project, ref.Dataset, &routine))
+	}
 	return err
-}
-
-// IsMissingFiles reports a load that found no file.
-func IsMissingFiles(err error) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && e.says("Not found: Uris", "Not found: URI")
 }

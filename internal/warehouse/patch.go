@@ -53,10 +53,8 @@ func setPolicyTags(columns bigquery.Schema, tagged schema.Fields) {
 
 // Uncluster takes a table's clustering off, and leaves its rows.
 func (c *Client) Uncluster(ctx context.Context, ref schema.Ref) error {
-	_, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Table, error) {
-		patch := &api.Table{NullFields: []string{"Clustering"}}
-		return s.Tables.Patch(ref.Project, ref.Dataset, ref.Name, patch).Context(ctx).Do()
-	})
+	patch := &api.Table{NullFields: []string{"Clustering"}}
+	_, err := send(ctx, c, c.api.Tables.Patch(ref.Project, ref.Dataset, ref.Name, patch))
 	return err
 }
 

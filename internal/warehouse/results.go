@@ -37,6 +37,24 @@ func Query[T any](ctx context.Context, c *Client, job Job) ([]T, Result, error) 
 	return rows, result, err
 }
 
+// Now reads BigQuery's own clock, by which tables expire and jobs are dated. The mode labels the job, which is free.
+func (c *Client) Now(ctx context.Context, mode string) (time.Time, error) {
+	rows, _, err := Query[struct{ Now time.Time }](ctx, c, Job{SQL: "SELECT CURRENT_TIMESTAMP() AS now;", Mode: mode})
+	if err != nil {
+		return time.Time{}, err
+	}
+	return rows[0].Now.UTC(), nil
+}
+
+// JobEnd is when a job ended, or the zero time while it runs. Another account's job needs bigquery.jobs.get.
+func (c *Client) JobEnd(ctx context.Context, id string) (time.Time, error) {
+	job, err := c.job(ctx, id)
+	if err != nil || job.LastStatus().Statistics == nil {
+		return time.Time{}, err
+	}
+	return job.LastStatus().Statistics.EndTime, nil
+}
+
 // Statement is one statement that a script ran.
 type Statement struct {
 	SQL string

@@ -100,13 +100,9 @@ func (c *Client) SetDescriptions(
 		update.Schema = md.Schema
 	}
 	for _, column := range columns {
-		i := columnIndex(update.Schema, column.Name)
-		if i < 0 {
-			i = len(update.Schema)
-			added := &bigquery.FieldSchema{Name: column.Name, Type: bigquery.FieldType(column.Type)}
-			update.Schema = append(update.Schema, added)
-		}
-		update.Schema[i].Description = column.Description
+		wanted := bigquery.Schema{{Name: column.Name, Type: bigquery.FieldType(column.Type)}}
+		update.Schema, _ = withColumns(update.Schema, wanted)
+		update.Schema[columnIndex(update.Schema, column.Name)].Description = column.Description
 	}
 	return c.update(ctx, ref, update, etag)
 }

@@ -12,14 +12,6 @@ func timestamp(t time.Time) string {
 	return "TIMESTAMP " + bqsql.Value(t.UTC().Format("2006-01-02 15:04:05.999999")+"+00")
 }
 
-// NowRow is the result of Now.
-type NowRow struct {
-	Now time.Time `bigquery:"now"`
-}
-
-// Now reads BigQuery's own clock.
-func Now() string { return "SELECT CURRENT_TIMESTAMP() AS now;" }
-
 // CloneTable copies a table without reading it: as it was at a moment, or as it is if asOf is zero.
 func CloneTable(from schema.Object, to schema.Ref, asOf, expires time.Time) string {
 	clone := struct {

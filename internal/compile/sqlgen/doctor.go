@@ -1,9 +1,11 @@
 package sqlgen
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
+	"github.com/bqflat/bqflat/internal/bqsql/routine"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/config"
@@ -11,15 +13,33 @@ import (
 )
 
 // TryRead is a query whose dry run shows whether a table's rows may be read.
-func TryRead(ref schema.Ref) string { return render("try read", ref) }
+func TryRead(ref schema.Ref) string { return fmt.Sprintf("SELECT 1 FROM %s LIMIT 0", quoteRef(ref)) }
 
 // SelectAll is a query whose dry run gives the columns that a view has today.
-func SelectAll(ref schema.Ref) string { return render("select all", ref) }
+func SelectAll(ref schema.Ref) string { return "SELECT * FROM " + quoteRef(ref) }
+
+// TryDefinition is a script whose dry run compiles a view or a routine, or "" if there is nothing to compile. For a
+// procedure it is partial if it stops at a CALL, DDL or dynamic SQL. It must never be run.
+func TryDefinition(o schema.Object) (sql string, isPartial bool, err error) {
+	switch o.Kind {
+	case schema.ViewKind, schema.MaterializedKind:
+		return TryRead(o.Ref), false, nil
+	case schema.FunctionKind:
+		return TryStatements(o.Arguments, []string{"SELECT (\n" + o.SQL + "\n)"}), false, nil
+	case schema.TableFunctionKind:
+		return TryStatements(o.Arguments, []string{o.SQL + "\n"}), false, nil
+	}
+	body, err := routine.Parse(o)
+	if len(body.Statements) > 0 {
+		sql = TryStatements(o.Arguments, slices.Concat(body.Declarations, body.Statements))
+	}
+	return sql, body.Partial, err
+}
 
 // TryStatements is a script whose dry run compiles statements taken from a
 // procedure. It must never be run.
 func TryStatements(arguments []schema.Argument, statements []string) string {
-	return render("try statements", struct {
+	return render("try_statements", struct {
 		Arguments  []schema.Argument
 		Statements []string
 	}{arguments, statements})
@@ -78,8 +98,6 @@ func CountDays(t compile.Table, sql string) string {
 
 // ResetWatermark is the statement, for a person to run, that moves a table's watermark to the present.
 func ResetWatermark(target config.Target, table string) string {
-	return render("reset watermark", struct {
-		State schema.Ref
-		Table string
-	}{target.Ref(manifest.StateTable), table})
+	return fmt.Sprintf("UPDATE %s SET watermark = CURRENT_DATETIME('UTC') WHERE table_name = %s;",
+		quoteRef(target.Ref(manifest.StateTable)), bqsql.Value(table))
 }

@@ -33,6 +33,3 @@ func LastReads(project, location string, since time.Time, words []string) string
 		Words                  []string
 	}{project, "region-" + strings.ToLower(location), timestamp(since), words})
 }
-
-// TryExpression is a query whose dry run compiles a function's body.
-func TryExpression(sql string) string { return render("try expression", sql) }

@@ -17,7 +17,7 @@ func (s *session) enableAPIs(ctx context.Context) error {
 	if err := s.checkVersion(ctx); err != nil {
 		return err
 	}
-	enable := s.gcloud(slices.Concat([]string{"services", "enable"}, s.options.APIs())...)
+	enable := s.gcloud(slices.Concat([]string{"services", "enable"}, s.Options.APIs())...)
 	enable.Slow = true
 	return s.run(ctx, enable)
 }
@@ -26,7 +26,7 @@ func (s *session) createAccounts(ctx context.Context) error {
 	// Google's own accounts cannot be granted a role until something has made them.
 	for _, agent := range s.deployment.Agents {
 		path := fmt.Sprintf("v1beta1/projects/%s/services/%s.googleapis.com:generateServiceIdentity",
-			s.options.Project, agent.Key)
+			s.Options.Project, agent.Key)
 		if _, err := s.call(ctx, Request{Method: http.MethodPost, API: "serviceusage", Path: path, Body: "{}"}); err != nil {
 			return err
 		}
@@ -34,7 +34,7 @@ func (s *session) createAccounts(ctx context.Context) error {
 	if err := s.createJobLister(ctx); err != nil {
 		return err
 	}
-	hasBuilder, err := s.exists(ctx, s.options.Builder().Ref())
+	hasBuilder, err := s.exists(ctx, s.Options.Builder().Ref())
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (s *session) createAccounts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.grantOn(ctx, deploy.Ref{Kind: deploy.KindProject, Name: s.options.Project})
+	return s.grantOn(ctx, deploy.Ref{Kind: deploy.KindProject, Name: s.Options.Project})
 }
 
 // createJobLister makes a role that no removal deletes, because a deleted
@@ -55,7 +55,7 @@ func (s *session) createJobLister(ctx context.Context) error {
 	create := []string{"create", role.ID, "--title=" + role.Title, "--permissions=" + role.Permission, "--stage=GA"}
 	err := s.put(ctx, deploy.Ref{Kind: deploy.KindRole, Name: role.ID}, create, nil)
 	if err != nil && ctx.Err() == nil {
-		s.warn(fmt.Sprintf("Hand-written procedures may report no row counts, because %v\n"+
+		s.Warn(fmt.Sprintf("Hand-written procedures may report no row counts, because %v\n"+
 			"If the role %s was deleted, undelete it and run this again.", err, role.ID))
 		needsRole := func(g deploy.Grant) bool { return g.Role == role.Name }
 		s.deployment.Grants = slices.DeleteFunc(s.deployment.Grants, needsRole)
@@ -74,7 +74,7 @@ func (s *session) createDatasets(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.grantOn(ctx, deploy.Ref{Kind: deploy.KindBucket, Name: s.options.Bucket})
+	return s.grantOn(ctx, deploy.Ref{Kind: deploy.KindBucket, Name: s.Options.Bucket})
 }
 
 func (s *session) grantOn(ctx context.Context, r deploy.Ref) error {
@@ -123,7 +123,7 @@ var statements = template.Must(template.New("").Funcs(template.FuncMap{
 func (s *session) query(statement string, g deploy.Grant) Command {
 	var sql strings.Builder
 	err := statements.ExecuteTemplate(&sql, statement, struct{ Dataset, Role, Member string }{
-		Dataset: s.options.Project + "." + g.On.Name,
+		Dataset: s.Options.Project + "." + g.On.Name,
 		Role:    g.Role,
 		Member:  g.To.Member(),
 	})
@@ -131,7 +131,7 @@ func (s *session) query(statement string, g deploy.Grant) Command {
 		panic(err) // only a mistake in the template can cause it
 	}
 	return Command{Program: "bq", Args: []string{
-		"--project_id=" + s.options.Project, "--location=" + s.options.Location, "--headless", "--quiet",
+		"--project_id=" + s.Options.Project, "--location=" + s.Options.Location, "--headless", "--quiet",
 		"query", "--use_legacy_sql=false", "--format=none", sql.String(),
 	}}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/deploy"
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 // oldestVersion is the first release of the Google Cloud CLI with --iap and --no-iap outside beta.
@@ -19,7 +20,7 @@ func (s *session) checkVersion(ctx context.Context) error {
 	answer, _ := s.ask(ctx, Command{Program: "gcloud", Args: []string{"version"}}) // the next command shows a fault
 	var version int
 	if _, err := fmt.Sscanf(answer, "Google Cloud SDK %d", &version); err == nil && version < oldestVersion {
-		return deploy.Refuse("Update it, with `gcloud components update` or your package manager.",
+		return outcome.Refusal("Update it, with `gcloud components update` or your package manager.",
 			"The Google Cloud CLI is release %d, and deploying needs %d or later", version, oldestVersion)
 	}
 	return nil
@@ -28,15 +29,15 @@ func (s *session) checkVersion(ctx context.Context) error {
 // checkOffers refuses a region or a runtime that Google does not offer. The
 // builds take minutes, and Cloud Scheduler's turn comes only after them.
 func (s *session) checkOffers(ctx context.Context) error {
-	o := s.options
+	o := s.Options
 	const locationID = "--format=value(locationId)"
 	regions := s.offers(ctx, s.gcloud("run", "regions", "list", locationID))
 	if regions.lacks(o.Region) {
-		return deploy.Refuse("Correct --region.", "Cloud Run is not in %s; %s", o.Region, regions.hint(o.Region))
+		return outcome.Refusal("Correct --region.", "Cloud Run is not in %s; %s", o.Region, regions.hint(o.Region))
 	}
 	regions = s.offers(ctx, s.gcloud("scheduler", "locations", "list", locationID))
 	if regions.lacks(o.SchedulerRegion) {
-		return deploy.Refuse("Pass one that it is in as --scheduler-region. It need not be Cloud Run's.",
+		return outcome.Refusal("Pass one that it is in as --scheduler-region. It need not be Cloud Run's.",
 			"Cloud Scheduler is not in %s; %s", o.SchedulerRegion, regions.hint(o.SchedulerRegion))
 	}
 
@@ -45,9 +46,9 @@ func (s *session) checkOffers(ctx context.Context) error {
 	const fix = "Choose another with --runtime. `gcloud functions runtimes list` has them."
 	switch stage := runtimes[o.Runtime]; {
 	case runtimes.lacks(o.Runtime) || stage == "DECOMMISSIONED":
-		return deploy.Refuse(fix, "Google does not offer the runtime %s in %s", o.Runtime, o.Region)
+		return outcome.Refusal(fix, "Google does not offer the runtime %s in %s", o.Runtime, o.Region)
 	case stage == "DEPRECATED":
-		s.warn(fmt.Sprintf("The runtime %s is deprecated. %s", o.Runtime, fix))
+		s.Warn(fmt.Sprintf("The runtime %s is deprecated. %s", o.Runtime, fix))
 	}
 	return nil
 }
@@ -66,7 +67,7 @@ func (o offers) hint(name string) string { return suggest.Hint(name, slices.Sort
 func (s *session) offers(ctx context.Context, list Command) offers {
 	answer, err := s.ask(ctx, list)
 	if err != nil && ctx.Err() == nil {
-		s.warn(fmt.Sprintf("Going on without one check, because %v", err))
+		s.Warn(fmt.Sprintf("Going on without one check, because %v", err))
 	}
 	found := offers{}
 	for line := range strings.Lines(answer) {
@@ -80,7 +81,7 @@ func (s *session) offers(ctx context.Context, list Command) offers {
 func (s *session) findFacts(ctx context.Context) (deploy.Facts, error) {
 	var facts deploy.Facts
 	var err error
-	o := s.options
+	o := s.Options
 	describe := s.gcloud("projects", "describe", o.Project, "--format=value(projectNumber)")
 	facts.ProjectNumber, err = s.lookUp(ctx, describe, "PROJECT_NUMBER")
 	if err != nil {
@@ -95,7 +96,7 @@ func (s *session) findFacts(ctx context.Context) (deploy.Facts, error) {
 
 // findSecrets lists the variables whose secrets are given, or stored.
 func (s *session) findSecrets(ctx context.Context) ([]string, error) {
-	o := s.options
+	o := s.Options
 	stored, err := s.list(ctx, deploy.KindSecret, o.SecretName(deploy.SlackVariable), o.SecretName(deploy.SMTPVariable))
 	return slices.DeleteFunc(o.SecretVariables(), func(variable string) bool {
 		return s.secrets[variable] == "" && !slices.Contains(stored, o.SecretName(variable))
@@ -104,10 +105,10 @@ func (s *session) findSecrets(ctx context.Context) ([]string, error) {
 
 // checkBucket stops a deployment whose backups would have nowhere to go.
 func (s *session) checkBucket(ctx context.Context) error {
-	if s.options.Bucket == "" {
+	if s.Options.Bucket == "" {
 		return nil
 	}
-	describe := s.command(deploy.KindBucket, "describe", "gs://"+s.options.Bucket, "--format=value(name)")
+	describe := s.command(deploy.KindBucket, "describe", "gs://"+s.Options.Bucket, "--format=value(name)")
 	if err := s.run(ctx, describe); err != nil {
 		return fmt.Errorf("the bucket that backups are exported to must exist, but %w", err)
 	}
@@ -116,13 +117,13 @@ func (s *session) checkBucket(ctx context.Context) error {
 
 // checkBackupStays refuses to end the daily backup only because the config was forgotten. The backups would expire.
 func (s *session) checkBackupStays(ctx context.Context) error {
-	if s.options.HasConfig {
+	if s.Options.HasConfig {
 		return nil
 	}
 	schedules, err := s.list(ctx, deploy.KindSchedule)
-	for _, name := range s.options.BackupSchedules() {
+	for _, name := range s.Options.BackupSchedules() {
 		if slices.Contains(schedules, name) {
-			return deploy.Refuse("Run this in the config's folder, or pass --config. To go without one, --remove first.",
+			return outcome.Refusal("Run this in the config's folder, or pass --config. To go without one, --remove first.",
 				"There is no config here, so this would delete the daily backup %s", name)
 		}
 	}

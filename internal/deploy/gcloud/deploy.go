@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/bqflat/bqflat/internal/deploy"
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 // Secrets has the values that were given, by their variables. One that is absent keeps its stored value.
@@ -20,10 +21,9 @@ type Result struct {
 }
 
 // Deploy creates what is missing and updates the rest. It is safe to run again.
-// Its error is a *deploy.Refusal or a *Stopped.
+// Its error is an *outcome.Problem, if nothing was created, or a *Stopped.
 func (d Deployer) Deploy(ctx context.Context, upload deploy.Upload, secrets Secrets) (Result, error) {
-	s := d.session()
-	s.upload, s.secrets = upload, secrets
+	s := &session{Deployer: d, upload: upload, secrets: secrets}
 	steps := []step{
 		{"Enabling APIs", s.enableAPIs},
 		{"Checking the project", s.check},
@@ -41,7 +41,7 @@ func (d Deployer) Deploy(ctx context.Context, upload deploy.Upload, secrets Secr
 		step{"Setting up Cloud Monitoring", s.setMonitoring},
 		// The pages come last, so that a viewer without a Google account stops no refresh.
 		step{"Updating the pages for viewers", s.deployPages}))
-	if refusal, refused := errors.AsType[*deploy.Refusal](err); refused {
+	if refusal, refused := errors.AsType[*outcome.Problem](err); refused {
 		err = refusal
 	}
 	return Result{Deployment: s.deployment, URL: s.refreshURL}, err
@@ -56,14 +56,14 @@ func (s *session) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.deployment = deploy.Describe(s.options, facts)
+	s.deployment = deploy.Describe(s.Options, facts)
 	if err := s.checkBucket(ctx); err != nil {
 		return err
 	}
 	if err := s.checkBackupStays(ctx); err != nil {
 		return err
 	}
-	return each(ctx, s.options.Channels, s.findOwnChannel)
+	return each(ctx, s.Options.Channels, s.findOwnChannel)
 }
 
 func (s *session) deployAlert(ctx context.Context) error {

@@ -54,11 +54,11 @@ func (s *session) setMonitoring(ctx context.Context) error {
 func (s *session) setEmailChannels(ctx context.Context) (unwanted []*channel, err error) {
 	existing, err := s.emailChannels(ctx)
 	// A forgotten flag must not silence the alerts.
-	if err != nil || len(s.options.EmailTo) == 0 {
+	if err != nil || len(s.Options.EmailTo) == 0 {
 		s.channels = append(s.channels, existing...)
 		return nil, err
 	}
-	for _, address := range s.options.EmailTo {
+	for _, address := range s.Options.EmailTo {
 		at := slices.IndexFunc(existing, func(c *channel) bool { return strings.EqualFold(c.Labels[addressLabel], address) })
 		if at >= 0 {
 			s.channels = append(s.channels, existing[at])
@@ -97,18 +97,18 @@ func (s *session) warnOfChannels() {
 		name := strings.TrimSpace(c.Name + " " + c.Labels[addressLabel])
 		switch {
 		case c.VerificationStatus == "UNVERIFIED":
-			s.warn("The channel " + name + " gets nothing until you verify it in Cloud Monitoring.")
+			s.Warn("The channel " + name + " gets nothing until you verify it in Cloud Monitoring.")
 		case !c.Enabled:
-			s.warn("The channel " + name + " gets nothing until you enable it in Cloud Monitoring.")
+			s.Warn("The channel " + name + " gets nothing until you enable it in Cloud Monitoring.")
 		default:
 			working++
 		}
 	}
 	if len(s.channels) == 0 {
-		s.warn("Cloud Monitoring has nobody to tell when runs stop. " +
+		s.Warn("Cloud Monitoring has nobody to tell when runs stop. " +
 			"Run this again with --email-to or --notification-channel.")
 	} else if working == 0 {
-		s.warn("Until then, Cloud Monitoring has nobody to tell when runs stop.")
+		s.Warn("Until then, Cloud Monitoring has nobody to tell when runs stop.")
 	}
 }
 
@@ -208,14 +208,14 @@ func (s *session) find(ctx context.Context, collection, title string) (listing, 
 	}
 }
 
-func (s *session) collection(name string) string { return "projects/" + s.options.Project + "/" + name }
+func (s *session) collection(name string) string { return "projects/" + s.Options.Project + "/" + name }
 
 func monitoring(method, resource, body string) Request {
 	return Request{Method: method, API: "monitoring", Path: "v3/" + resource, Body: body}
 }
 
 func (s *session) call(ctx context.Context, r Request) (string, error) {
-	answer, err := s.cloud.Call(ctx, r)
+	answer, err := s.Cloud.Call(ctx, r)
 	if err != nil {
 		return "", fmt.Errorf("%s %s failed: %w", r.Method, r.endpoint()+r.Path, err)
 	}

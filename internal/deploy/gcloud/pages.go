@@ -12,10 +12,10 @@ import (
 func (s *session) deployPages(ctx context.Context) error {
 	pages := s.deployment.Pages
 	if pages == nil {
-		if err := s.discard(ctx, s.options.PagesRef()); err != nil {
+		if err := s.discard(ctx, s.Options.PagesRef()); err != nil {
 			return err
 		}
-		return s.removeAccount(ctx, s.options.PagesAccount())
+		return s.removeAccount(ctx, s.Options.PagesAccount())
 	}
 	if err := s.deployProgram(ctx, pages.Program); err != nil {
 		return err
@@ -23,7 +23,7 @@ func (s *session) deployPages(ctx context.Context) error {
 
 	access := func(verb string, flags ...string) Command {
 		return s.gcloud(slices.Concat([]string{"iap", "web", verb}, flags, []string{
-			"--resource-type=cloud-run", "--service=" + pages.Ref.Name, "--region=" + s.options.Region,
+			"--resource-type=cloud-run", "--service=" + pages.Ref.Name, "--region=" + s.Options.Region,
 		})...)
 	}
 	listed, err := s.ask(ctx, access("get-iam-policy", "--flatten=bindings[].members",

@@ -25,21 +25,21 @@ func staged(upload deploy.Upload, work func(dir string) error) error {
 }
 
 func (s *session) builder() string {
-	return "projects/" + s.options.Project + "/serviceAccounts/" + s.options.Builder().Email
+	return "projects/" + s.Options.Project + "/serviceAccounts/" + s.Options.Builder().Email
 }
 
 // image is in the repository that deploying the Alert function from source has made.
 func (s *session) image() string {
-	o := s.options
+	o := s.Options
 	return o.Region + "-docker.pkg.dev/" + o.Project + "/cloud-run-source-deploy/" + o.Name + "-image"
 }
 
 // buildImage builds what the job and the pages run. `gcloud run jobs deploy --source` would build under the
 // project's default account, which may not exist.
 func (s *session) buildImage(ctx context.Context) error {
-	return staged(s.upload.ForImage(s.options.Runtime), func(dir string) error {
+	return staged(s.upload.ForImage(s.Options.Runtime), func(dir string) error {
 		build := s.gcloud("builds", "submit", dir, "--config="+filepath.Join(dir, deploy.ImageRecipe),
-			"--substitutions=_IMAGE="+s.image(), "--service-account="+s.builder(), "--region="+s.options.Region)
+			"--substitutions=_IMAGE="+s.image(), "--service-account="+s.builder(), "--region="+s.Options.Region)
 		build.Slow = true
 		return s.run(ctx, build)
 	})
@@ -59,7 +59,7 @@ func (s *session) deployProgram(ctx context.Context, p deploy.Program) error {
 	if p.Ref.Kind == deploy.KindFunction {
 		err = staged(s.upload, func(dir string) error {
 			return run(ctx, s.deployCommand(p, "--source="+dir, "--function="+p.EntryPoint,
-				"--base-image="+s.options.Runtime, "--build-service-account="+s.builder(), "--no-iap"))
+				"--base-image="+s.Options.Runtime, "--build-service-account="+s.builder(), "--no-iap"))
 		})
 	} else {
 		flags := []string{"--image=" + s.image(), "--args=" + strings.Join(p.Args, ",")}
@@ -101,7 +101,7 @@ func (s *session) deployCommand(p deploy.Program, flags ...string) Command {
 		"--service-account=" + p.As.Email,
 		"--memory=" + p.Memory,
 		"--set-env-vars=^|^" + strings.Join(pairs, "|"), // ^|^ tells gcloud to split at | and leave commas alone
-		"--region=" + s.options.Region,
+		"--region=" + s.Options.Region,
 	})...)
 	c.Slow = true
 	return c

@@ -11,9 +11,7 @@ import (
 // Remove deletes the deployment, in whichever form it is, and leaves the data.
 // It is safe to run again. Its error is a *Stopped.
 func (d Deployer) Remove(ctx context.Context) error {
-	s := d.session()
-	s.removing = true
-	s.deployment = s.fullest()
+	s := &session{Deployer: d, removing: true, deployment: d.fullest()}
 	return s.follow(ctx, []step{
 		// The monitoring goes first, or it would report the silence that follows.
 		{"Removing Cloud Monitoring's alerts", s.removeMonitoring},
@@ -24,16 +22,7 @@ func (d Deployer) Remove(ctx context.Context) error {
 }
 
 func (s *session) removeMonitoring(ctx context.Context) error {
-	var policies []deploy.Ref
-	for _, policy := range s.deployment.Policies {
-		policies = append(policies, deploy.Ref{Kind: deploy.KindPolicy, Name: policy.Title})
-	}
-	for _, unused := range s.deployment.Unused {
-		if unused.Kind == deploy.KindPolicy {
-			policies = append(policies, unused)
-		}
-	}
-	if err := each(ctx, policies, s.discard); err != nil {
+	if err := each(ctx, s.deployment.Possible(deploy.KindPolicy), s.discard); err != nil {
 		return err
 	}
 	channels, err := s.emailChannels(ctx)
@@ -47,29 +36,14 @@ func (s *session) removeMonitoring(ctx context.Context) error {
 }
 
 func (s *session) removeRefresh(ctx context.Context) error {
-	var refs []deploy.Ref
-	for _, schedule := range s.deployment.Schedules {
-		refs = append(refs, deploy.Ref{Kind: deploy.KindSchedule, Name: schedule.Name})
-	}
-	for _, unused := range s.deployment.Unused {
-		if unused.Kind != deploy.KindPolicy {
-			refs = append(refs, unused)
-		}
-	}
-	return each(ctx, append(refs, s.deployment.Refresh.Ref, s.options.PagesRef()), s.discard)
+	refs := s.deployment.Possible(deploy.KindSchedule, deploy.KindFunction, deploy.KindJob)
+	return each(ctx, append(refs, s.Options.PagesRef()), s.discard)
 }
 
 func (s *session) removeAlerts(ctx context.Context) error {
-	var refs []deploy.Ref
-	for _, subscription := range s.deployment.Subscriptions {
-		refs = append(refs, deploy.Ref{Kind: deploy.KindSubscription, Name: subscription.Name})
-	}
-	for _, topic := range s.deployment.Topics {
-		refs = append(refs, deploy.Ref{Kind: deploy.KindTopic, Name: topic})
-	}
-	refs = append(refs, s.deployment.Alert.Ref)
+	refs := append(s.deployment.Possible(deploy.KindSubscription, deploy.KindTopic), s.deployment.Alert.Ref)
 	// A merchant that has left the config may still have a webhook.
-	slack, smtp := s.options.SecretName(deploy.SlackVariable), s.options.SecretName(deploy.SMTPVariable)
+	slack, smtp := s.Options.SecretName(deploy.SlackVariable), s.Options.SecretName(deploy.SMTPVariable)
 	secrets, err := s.list(ctx, deploy.KindSecret, slack, smtp)
 	if err != nil {
 		return err
@@ -83,8 +57,8 @@ func (s *session) removeAlerts(ctx context.Context) error {
 }
 
 // fullest describes the deployment with its pages, whatever the config says of viewers today.
-func (s *session) fullest() deploy.Deployment {
-	o := s.options
+func (d Deployer) fullest() deploy.Deployment {
+	o := d.Options
 	o.Viewers = []string{"anyone"}
 	return deploy.Describe(o, deploy.Facts{})
 }
@@ -105,7 +79,7 @@ func (s *session) removeAccount(ctx context.Context, account deploy.Account) err
 			continue
 		}
 		if err := s.run(ctx, s.revoke(g)); err != nil && ctx.Err() == nil {
-			s.warn(fmt.Sprintf("Could not revoke %s on the %s. It ends with the account. %v", g.Role, g.On, err))
+			s.Warn(fmt.Sprintf("Could not revoke %s on the %s. It ends with the account. %v", g.Role, g.On, err))
 		}
 	}
 	return s.discard(ctx, account.Ref())

@@ -30,9 +30,9 @@ func (s *session) command(kind deploy.Kind, args ...string) Command {
 	args = slices.Concat(strings.Fields(groups[kind]), args)
 	switch kind {
 	case deploy.KindFunction, deploy.KindService, deploy.KindJob:
-		args = append(args, "--region="+s.options.Region)
+		args = append(args, "--region="+s.Options.Region)
 	case deploy.KindSchedule:
-		args = append(args, "--location="+s.options.SchedulerRegion)
+		args = append(args, "--location="+s.Options.SchedulerRegion)
 	}
 	return s.gcloud(args...)
 }

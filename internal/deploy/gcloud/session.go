@@ -46,11 +46,7 @@ func (s *Stopped) Unwrap() error { return s.Err }
 
 // session is one deployment or removal.
 type session struct {
-	cloud     Cloud
-	options   deploy.Options
-	say, warn func(string)
-	sleep     func(context.Context, time.Duration) error
-
+	Deployer
 	removing bool
 	upload   deploy.Upload
 	secrets  Secrets
@@ -65,10 +61,6 @@ type session struct {
 	done         []string
 }
 
-func (d Deployer) session() *session {
-	return &session{cloud: d.Cloud, options: d.Options, say: d.Say, warn: d.Warn, sleep: d.Sleep}
-}
-
 type step struct {
 	title string
 	do    func(context.Context) error
@@ -76,8 +68,8 @@ type step struct {
 
 func (s *session) follow(ctx context.Context, steps []step) error {
 	for i, step := range steps {
-		s.say("")
-		s.say(fmt.Sprintf("[%d/%d] %s", i+1, len(steps), step.title))
+		s.Say("")
+		s.Say(fmt.Sprintf("[%d/%d] %s", i+1, len(steps), step.title))
 		if err := step.do(ctx); err != nil {
 			if ctx.Err() != nil {
 				err = ctx.Err()
@@ -90,23 +82,23 @@ func (s *session) follow(ctx context.Context, steps []step) error {
 
 // report notes that a resource is in place.
 func (s *session) report(r deploy.Ref) {
-	s.say("  " + r.String())
+	s.Say("  " + r.String())
 	s.done = append(s.done, r.String())
 }
 
 func (s *session) reportDeleted(r deploy.Ref) {
-	s.say("  deleted " + r.String())
+	s.Say("  deleted " + r.String())
 	if s.removing {
 		s.done = append(s.done, r.String())
 	}
 }
 
 func (s *session) gcloud(args ...string) Command {
-	return Command{Program: "gcloud", Args: slices.Concat(args, []string{"--project=" + s.options.Project, "--quiet"})}
+	return Command{Program: "gcloud", Args: slices.Concat(args, []string{"--project=" + s.Options.Project, "--quiet"})}
 }
 
 func (s *session) ask(ctx context.Context, c Command) (string, error) {
-	answer, err := s.cloud.Run(ctx, c)
+	answer, err := s.Cloud.Run(ctx, c)
 	if err != nil {
 		return "", fmt.Errorf("`%s` failed: %w", c.title(), err)
 	}
@@ -142,9 +134,9 @@ func (s *session) retryUntilIAMPropagates(ctx context.Context, c Command) error 
 		if err == nil || spent >= propagationLimit || ctx.Err() != nil {
 			return err
 		}
-		s.warn(fmt.Sprintf("%v\nTrying that again in %.0f seconds: a new account or grant can take minutes to spread. "+
+		s.Warn(fmt.Sprintf("%v\nTrying that again in %.0f seconds: a new account or grant can take minutes to spread. "+
 			"If the cause is another, it is safe to stop now.", err, pause.Seconds()))
-		if err := s.sleep(ctx, pause); err != nil {
+		if err := s.Sleep(ctx, pause); err != nil {
 			return err
 		}
 		spent += pause

@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
 	"github.com/bqflat/bqflat/internal/deploy"
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 //go:embed templates
@@ -88,9 +89,9 @@ func readOwn(file string) (string, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return "", nil
 	case err != nil:
-		return "", deploy.Refuse(fix, "%v", err)
+		return "", outcome.Refusal(fix, "%v", err)
 	case !bytes.HasPrefix(text, []byte(strings.TrimSpace(header))):
-		return "", deploy.Refuse(fix, "%s was not written by bqflat, and would be replaced", file)
+		return "", outcome.Refusal(fix, "%s was not written by bqflat, and would be replaced", file)
 	}
 	return string(text), nil
 }

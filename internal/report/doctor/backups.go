@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/bqflat/bqflat/internal/backup"
-	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 )
@@ -19,11 +18,11 @@ func (e *exam) dailyBackup(ctx context.Context, existing plan.Existing) {
 	if e.failed(err) {
 		return
 	}
-	rows, ok := query[sqlgen.NowRow](ctx, e, "", sqlgen.Now()) // a backup is dated by BigQuery's clock
-	if !ok {
+	now, err := e.bq.Now(ctx, "doctor")
+	if e.failed(err) {
 		return
 	}
-	due := rows[0].Now.Add(-backup.Overdue)
+	due := now.Add(-backup.Overdue)
 	latest, found := all.Latest()
 	state, isApplied := existing.Tables[manifest.StateTable]
 	switch {

@@ -215,9 +215,5 @@ func (e *exam) pruning(ctx context.Context, s compile.Source, profile sqlgen.Pro
 	e.find(NoPruning, fix, "A filter on %s does not prune %s. %s %s and is billed %s for it. "+
 		"With such a run every %s, that is %s a month: %s at $%.2f per TiB.",
 		s.Partition.Name, s.View, amount, outcome.FormatBytes(filtered), outcome.FormatBytes(billed),
-		every(e.Interval), outcome.FormatBytes(month), price.Format(month), price.PerTiB)
-}
-
-func every(interval time.Duration) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(interval.String())
+		outcome.FormatDuration(e.Interval), outcome.FormatBytes(month), price.Format(month), price.PerTiB)
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
-	"github.com/bqflat/bqflat/internal/bqsql/routine"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -27,19 +26,18 @@ var position = regexp.MustCompile(` at \[\d+:\d+\]`)
 
 // compile dry-runs a procedure's statements. The tables in toBeMade need not exist yet.
 func (e *exam) compile(ctx context.Context, name string, p schema.Object, fix string, toBeMade []string) {
-	body, err := routine.Parse(p)
+	sql, isPartial, err := sqlgen.TryDefinition(p)
 	if err != nil {
 		e.note("%s was not compiled, because bqflat cannot parse it: %v", name, err)
 		return
 	}
-	if body.Partial {
+	if isPartial {
 		e.note("%s was compiled only as far as its first CALL, DDL or dynamic SQL, where a dry run stops.", name)
 	}
-	if len(body.Statements) == 0 {
+	if sql == "" {
 		return
 	}
-	_, err = e.bq.DryRun(ctx, sqlgen.TryStatements(p.Arguments, slices.Concat(body.Declarations, body.Statements)))
-	if err == nil {
+	if _, err = e.bq.DryRun(ctx, sql); err == nil {
 		return
 	}
 	problem := e.explain(err, false)

@@ -15,6 +15,7 @@ import (
 	"github.com/bqflat/bqflat/internal/migrate/inspect"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
 // reach checks that a table can be described, and then that it can be queried,
@@ -30,11 +31,7 @@ func (e *exam) reach(ctx context.Context, ref schema.Ref) (table schema.Object, 
 		return table, true, false
 	}
 	_, err = e.bq.DryRun(ctx, sqlgen.TryRead(ref))
-	// A table may demand a filter on its partitions, which shows that it can be read.
-	if err != nil && strings.Contains(err.Error(), "without a filter over") {
-		err = nil
-	}
-	return table, true, !e.failed(err)
+	return table, true, warehouse.NeedsFilter(err) || !e.failed(err)
 }
 
 // source checks a source of the config. It is sound if apply could install it.

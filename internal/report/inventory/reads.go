@@ -41,11 +41,10 @@ func (inv *Inventory) readJobs(
 			"That needs bigquery.jobs.listAll, which roles/bigquery.resourceViewer has. %v", s.Project, err))
 		return nil
 	}
-	clock, _, err := warehouse.Query[sqlgen.NowRow](ctx, bq, warehouse.Job{SQL: sqlgen.Now(), Mode: "inventory"})
+	now, err := bq.Now(ctx, "inventory")
 	if err != nil {
 		return unknown(err)
 	}
-	now := clock[0].Now.UTC()
 
 	var words []string
 	for _, o := range objects {
