@@ -110,6 +110,9 @@ func (r *restore) readRules(ctx context.Context, picked []schema.Object) error {
 // also refuses such an account time travel on a table that has ever had one.
 func HasRowPolicies(ctx context.Context, bq *warehouse.Client, table schema.Ref) (bool, error) {
 	has, err := bq.HasRowPolicies(ctx, table)
+	if warehouse.IsNotFound(err) {
+		return false, nil
+	}
 	if !warehouse.IsDenied(err) {
 		return has, err
 	}

@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -34,23 +33,20 @@ func (s *Store) readDataset(ctx context.Context, target config.Target) (c conten
 	if c.objects, err = s.bq.Objects(ctx, target.Ref("")); err != nil {
 		return c, err
 	}
-	hasPolicies := make([]bool, len(c.objects))
-	errs := warehouse.Each(c.objects, func(i int, o schema.Object) (err error) {
-		if o.Kind.HoldsRows() {
-			hasPolicies[i], err = HasRowPolicies(ctx, s.bq, o.Ref)
-		}
-		if warehouse.IsNotFound(err) {
-			return nil // dropped since it was listed
-		}
-		return err
+	tables := slices.DeleteFunc(slices.Clone(c.objects), func(o schema.Object) bool { return !o.Kind.HoldsRows() })
+	hasPolicies, err := warehouse.Map(ctx, tables, func(ctx context.Context, o schema.Object) (bool, error) {
+		return HasRowPolicies(ctx, s.bq, o.Ref)
 	})
-	for i, o := range c.objects {
+	if err != nil {
+		return c, err
+	}
+	for i, o := range tables {
 		if hasPolicies[i] {
 			c.dataset.RowPolicies = append(c.dataset.RowPolicies, o.Ref.Name)
 		}
 	}
-	errs = append(errs, c.readRecords(ctx, s.bq, target.Ref))
-	return c, cmp.Or(errs...)
+	err = c.readRecords(ctx, s.bq, target.Ref)
+	return c, err
 }
 
 // readBackup reads what a backup in BigQuery holds.

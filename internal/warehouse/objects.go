@@ -6,28 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	api "google.golang.org/api/bigquery/v2"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 // Nothing in this file runs a job.
-
-// Each works on some items side by side, as many at a time as one caller should, and returns the error of each.
-func Each[T any](items []T, work func(i int, item T) error) []error {
-	errs := make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(8)
-	for i, item := range items {
-		group.Go(func() error {
-			errs[i] = work(i, item)
-			return nil
-		})
-	}
-	_ = group.Wait() // each failure is in errs
-	return errs
-}
 
 // Objects describes the tables and views of the dataset that ref is in, and then its routines, each by name.
 func (c *Client) Objects(ctx context.Context, ref schema.Ref) ([]schema.Object, error) {

@@ -22,3 +22,18 @@ func Map[In, Out any](ctx context.Context, items []In, request func(context.Cont
 	}
 	return results, group.Wait()
 }
+
+// Each is for work that goes on after a failure. It returns the error of each item.
+func Each[T any](items []T, work func(i int, item T) error) []error {
+	errs := make([]error, len(items))
+	var group errgroup.Group
+	group.SetLimit(parallel)
+	for i, item := range items {
+		group.Go(func() error {
+			errs[i] = work(i, item)
+			return nil
+		})
+	}
+	_ = group.Wait() // each failure is in errs
+	return errs
+}

@@ -16,10 +16,8 @@ func tableResource(ref schema.Ref) string {
 
 // Grants lists the roles that are granted on a table itself.
 func (c *Client) Grants(ctx context.Context, table schema.Ref) ([]*api.Binding, error) {
-	policy, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Policy, error) {
-		request := &api.GetIamPolicyRequest{Options: &api.GetPolicyOptions{RequestedPolicyVersion: withConditions}}
-		return s.Tables.GetIamPolicy(tableResource(table), request).Context(ctx).Do()
-	})
+	request := &api.GetIamPolicyRequest{Options: &api.GetPolicyOptions{RequestedPolicyVersion: withConditions}}
+	policy, err := send(ctx, c, c.api.Tables.GetIamPolicy(tableResource(table), request))
 	if err != nil {
 		return nil, err
 	}
@@ -32,17 +30,15 @@ func (c *Client) CopyGrants(ctx context.Context, from, to schema.Ref) error {
 	if err != nil {
 		return err
 	}
-	_, err = rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.Policy, error) {
-		request := &api.SetIamPolicyRequest{Policy: &api.Policy{Bindings: grants, Version: withConditions}}
-		return s.Tables.SetIamPolicy(tableResource(to), request).Context(ctx).Do()
-	})
+	request := &api.SetIamPolicyRequest{Policy: &api.Policy{Bindings: grants, Version: withConditions}}
+	_, err = send(ctx, c, c.api.Tables.SetIamPolicy(tableResource(to), request))
 	return err
 }
 
 // CopyRowPolicies gives a table that has no row access policy those of another, with the same grantees.
 func (c *Client) CopyRowPolicies(ctx context.Context, from, to schema.Ref) error {
-	policies, err := rest(ctx, c, func(ctx context.Context, s *api.Service) (all []*api.RowAccessPolicy, err error) {
-		err = s.RowAccessPolicies.List(from.Project, from.Dataset, from.Name).Pages(ctx,
+	policies, err := rest(ctx, c, func(ctx context.Context) (all []*api.RowAccessPolicy, err error) {
+		err = c.api.RowAccessPolicies.List(from.Project, from.Dataset, from.Name).Pages(ctx,
 			func(page *api.ListRowAccessPoliciesResponse) error {
 				all = append(all, page.RowAccessPolicies...)
 				return nil
@@ -51,9 +47,9 @@ func (c *Client) CopyRowPolicies(ctx context.Context, from, to schema.Ref) error
 	})
 	for i := 0; err == nil && i < len(policies); i++ {
 		id := policies[i].RowAccessPolicyReference.PolicyId
-		_, err = rest(ctx, c, func(ctx context.Context, s *api.Service) (*api.RowAccessPolicy, error) {
+		_, err = rest(ctx, c, func(ctx context.Context) (*api.RowAccessPolicy, error) {
 			resource := tableResource(from) + "/rowAccessPolicies/" + id
-			granted, err := s.RowAccessPolicies.GetIamPolicy(resource, &api.GetIamPolicyRequest{}).Context(ctx).Do()
+			granted, err := c.api.RowAccessPolicies.GetIamPolicy(resource, &api.GetIamPolicyRequest{}).Context(ctx).Do()
 			if err != nil {
 				return nil, err
 			}
@@ -66,7 +62,7 @@ func (c *Client) CopyRowPolicies(ctx context.Context, from, to schema.Ref) error
 			for _, binding := range granted.Bindings {
 				policy.Grantees = append(policy.Grantees, binding.Members...)
 			}
-			return s.RowAccessPolicies.Insert(to.Project, to.Dataset, to.Name, policy).Context(ctx).Do()
+			return c.api.RowAccessPolicies.Insert(to.Project, to.Dataset, to.Name, policy).Context(ctx).Do()
 		})
 	}
 	return err
