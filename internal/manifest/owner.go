@@ -51,6 +51,16 @@ func (ns Nodes) Merchants() []string {
 	return slices.Compact(slices.Sorted(slices.Values(merchants)))
 }
 
+// OtherMerchant names a merchant whose data the nodes hold, unless they hold that of a wanted one, or none is wanted.
+func (ns Nodes) OtherMerchant(wanted ...string) string {
+	held := ns.Merchants()
+	isHeld := func(merchant string) bool { return slices.Contains(held, merchant) }
+	if held == nil || wanted == nil || slices.ContainsFunc(wanted, isHeld) {
+		return ""
+	}
+	return held[0]
+}
+
 // KindOwner stands in the place of an owner in the state row of an object that only apply makes, and marks
 // the object as bqflat's.
 func KindOwner(kind config.Kind) string { return "(" + string(kind) + ")" }

@@ -14,8 +14,9 @@ import (
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
-// limitBranchAccess takes off a branch's new dataset those who may not read all of production's, whose data it
-// copies. If a table there has row access policies or policy tags, that is all but its owners.
+// limitBranchAccess takes off a branch's dataset those who may not read all of production's, whose data it
+// copies. If a table there has row access policies or policy tags, that is everyone. Its owners stay,
+// and so do service accounts, since a branch's deployment has its own.
 func (a Applier) limitBranchAccess(ctx context.Context, branch config.Target) error {
 	if branch.Branch == "" {
 		return nil
@@ -31,6 +32,11 @@ func (a Applier) limitBranchAccess(ctx context.Context, branch config.Target) er
 		return err
 	}
 	limit := made.Access.Owners()
+	for _, entry := range made.Access {
+		if strings.HasSuffix(entry.UserByEmail+entry.IamMember, ".gserviceaccount.com") {
+			limit = append(limit, entry)
+		}
+	}
 	if !a.hasRestrictedTable(ctx, ref) {
 		limit = slices.Concat(production.Access, limit)
 	}

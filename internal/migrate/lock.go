@@ -14,17 +14,17 @@ import (
 
 // applyAlone applies a dataset's plan under its lock, so that of two applies at once, one wins whole.
 func (a Applier) applyAlone(ctx context.Context, d *Dataset, progress Progress) {
-	if len(d.Changes) == 0 {
+	if d.Error != nil {
 		return
 	}
-	if first := d.Changes[0]; first.Kind == plan.DatasetObject { // the lock needs a dataset to be in
-		if progress(d, 0); !a.make(ctx, d, first) {
+	if len(d.Changes) > 0 && d.Changes[0].Kind == plan.DatasetObject { // the lock needs a dataset to be in
+		if progress(d, 0); !a.make(ctx, d, d.Changes[0]) {
 			return
 		}
 		d.Done++
-		if d.Error = a.problem(a.limitBranchAccess(ctx, d.target), d.target); d.Error != nil {
-			return
-		}
+	}
+	if d.Error = a.problem(a.limitBranchAccess(ctx, d.target), d.target); d.Error != nil || len(d.Changes) == 0 {
+		return
 	}
 	held, release, err := a.BQ.Lock(ctx, d.target.Ref(manifest.ApplyLock))
 	if err == nil {

@@ -1,6 +1,10 @@
 package sqlgen
 
 import (
+	"fmt"
+	"strings"
+
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/config"
@@ -57,14 +61,11 @@ func CreateTable(t compile.Table) string { return render("create table", table{T
 
 // RenameTable renames a table within its dataset.
 func RenameTable(from schema.Ref, to string) string {
-	return render("rename table", struct {
-		From schema.Ref
-		To   string
-	}{from, to})
+	return fmt.Sprintf("ALTER TABLE %s RENAME TO %s;", quoteRef(from), bqsql.Name(to))
 }
 
 // DropTable removes a table.
-func DropTable(ref schema.Ref) string { return render("drop table", ref) }
+func DropTable(ref schema.Ref) string { return fmt.Sprintf("DROP TABLE IF EXISTS %s;", quoteRef(ref)) }
 
 // AddColumns adds columns, which BigQuery allows only without NOT NULL.
 func AddColumns(ref schema.Ref, fields schema.Fields) string {
@@ -81,25 +82,18 @@ func DropColumns(ref schema.Ref, fields schema.Fields) string {
 	return render("drop columns", withFields{ref, fields})
 }
 
-type withName struct {
-	Ref  schema.Ref
-	Name string
-}
-
-// RelaxColumn lets a column hold NULL.
+// RelaxColumn lets a column hold NULL. That is documented for one column at a time.
 func RelaxColumn(ref schema.Ref, column string) string {
-	return render("relax column", withName{ref, column})
+	return fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s DROP NOT NULL;", quoteRef(ref), bqsql.Name(column))
 }
 
-// UnsetOption is the statement, for a person to run, that takes an option off a table.
+// UnsetOption takes an option off a table. It has no semicolon, since it also ends messages.
 func UnsetOption(ref schema.Ref, option string) string {
-	return render("unset option", withName{ref, option})
+	return fmt.Sprintf("ALTER TABLE %s SET OPTIONS (%s = NULL)", quoteRef(ref), option)
 }
 
 // UnsetDatasetOptions is UnsetOption for a dataset.
 func UnsetDatasetOptions(target config.Target, options []string) string {
-	return render("unset dataset options", struct {
-		Dataset string
-		Options []string
-	}{target.FullDataset(), options})
+	return fmt.Sprintf("ALTER SCHEMA %s SET OPTIONS (%s = NULL)",
+		bqsql.Name(target.FullDataset()), strings.Join(options, " = NULL, "))
 }

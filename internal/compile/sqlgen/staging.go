@@ -65,10 +65,8 @@ func SwapForView(view schema.Ref) string {
 
 // DropStaging removes a staging table, and its state row.
 func DropStaging(staging schema.Ref) string {
-	return render("drop staging", struct {
-		Table schema.Ref
-		State withNames
-	}{staging, withNames{staging.Sibling(manifest.StateTable), []string{staging.Name}}})
+	state := withNames{staging.Sibling(manifest.StateTable), []string{staging.Name}}
+	return DropTable(staging) + "\n" + render("forget state", state)
 }
 
 // Trial is a script that tries all of a table's checks, on its staging table if it

@@ -101,12 +101,18 @@ func TestNothingIsStagedWithoutTheRowPoliciesThatCannotBeCopied(t *testing.T) {
 	w.Apply("--without-row-policies")
 }
 
-func TestABranchOfARestrictedTableIsOnlyForItsOwners(t *testing.T) {
+func TestEachApplyKeepsABranchFromThoseWhoMayNotReadAllOfProduction(t *testing.T) {
 	t.Parallel()
 	w := newShop(t, shop)
+	w.setReaders(rig.Dataset, "ann@example.com")
+	w.WantExit(0, "apply", "--branch", "b")
+	w.setReaders("b_ultracart_flat", "ann@example.com", "bob@example.com", "runner@p.iam.gserviceaccount.com")
+	w.WantExit(0, "apply", "--branch", "b") // which has no change to make
+	w.wantReaders("b_ultracart_flat", "ann@example.com", "runner@p.iam.gserviceaccount.com")
+
 	w.restrictOrders()
 	w.WantExit(0, "apply", "--branch", "b")
-	w.wantReaders("b_ultracart_flat")
+	w.wantReaders("b_ultracart_flat", "runner@p.iam.gserviceaccount.com")
 }
 
 func TestAStagingTableThatAnApplyLeavesExpires(t *testing.T) {

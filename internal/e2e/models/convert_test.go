@@ -94,3 +94,30 @@ func TestApplyTakesOverTheLockOfOneThatWasKilled(t *testing.T) {
 		t.Error("the lock is still there")
 	}
 }
+
+func TestNothingTakesOverAStepsTableUnasked(t *testing.T) {
+	w := newWorld(t)
+	w.File("hist.sql", "CREATE TABLE IF NOT EXISTS {{dataset}}.hist (n INT64); INSERT {{dataset}}.hist VALUES (1);")
+	w.File("hist.csv", "n\n5\n")
+	w.Config(ordersConfig + "steps: {hist: {file: hist.sql}}\n")
+	w.Apply()
+	w.Run()
+	takeovers := []string{
+		"  hist: {from: uc_orders, columns: [{name: n, sql: '5'}]}\n",
+		"seeds: {hist: {file: hist.csv, columns: {n: INT64}}}\n",
+		"models: {hist: {sql: SELECT 5 AS n}}\n",
+	}
+	for range 2 { // while the step is applied, and after it has left the config
+		for _, takeover := range takeovers {
+			w.Config(ordersConfig + takeover)
+			w.WantText(w.WantExit(2, "apply"), "a step or a hand-written procedure wrote its 1 rows", "--allow-loss")
+		}
+		w.Config(ordersConfig)
+		w.Apply()
+	}
+	w.Config(ordersConfig + takeovers[2])
+	w.Apply("--allow-loss")
+	w.WantRows("SELECT n FROM ultracart_flat.hist", "5")
+	w.WantExit(0, "restore", "hist", "--backup", "latest")
+	w.WantRows("SELECT n FROM restored_ultracart_flat.hist", "1")
+}

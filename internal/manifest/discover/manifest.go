@@ -6,9 +6,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/nodes"
@@ -92,26 +89,11 @@ func otherProcedures(
 			accounted[callee.Name] = true
 		}
 	}
-	var mu sync.Mutex
-	procedures := map[string]schema.Object{}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(8)
-	for _, name := range names {
+	names = slices.DeleteFunc(names, func(name string) bool {
 		hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
 		prefixes := []string{manifest.RefreshPrefix, manifest.SourcePrefix, manifest.StepPrefix}
-		if accounted[name] || !slices.ContainsFunc(prefixes, hasPrefix) {
-			continue
-		}
-		group.Go(func() error {
-			p, err := bq.Procedure(ctx, target.Ref(name))
-			if warehouse.IsNotFound(err) {
-				return nil // dropped since it was listed
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			procedures[name] = p
-			return err
-		})
-	}
-	return procedures, group.Wait()
+		return accounted[name] || !slices.ContainsFunc(prefixes, hasPrefix)
+	})
+	procedures := map[string]schema.Object{}
+	return procedures, Describe(ctx, procedures, target, names, bq.Procedure)
 }

@@ -8,8 +8,6 @@ import (
 	"regexp"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -18,9 +16,6 @@ import (
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
-
-// parallel is how many tests run at once.
-const parallel = 8
 
 // Result is how one test went for one merchant.
 type Result struct {
@@ -65,14 +60,13 @@ func Run(
 	if mistakes != nil {
 		return nil, mistakes.Err()
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for i := range results {
-		if results[i].Error == "" {
-			group.Go(func() error { return results[i].run(ctx, bq) })
+	return warehouse.Map(ctx, results, func(ctx context.Context, r Result) (Result, error) {
+		if r.Error != "" {
+			return r, nil
 		}
-	}
-	return results, group.Wait()
+		err := r.run(ctx, bq)
+		return r, err
+	})
 }
 
 // newBench reads the schemas of the sources, and of the other tables that the models read.
@@ -86,7 +80,7 @@ func newBench(ctx context.Context, bq *warehouse.Client, d plan.Desired) (sqlgen
 		uses, _ := bqsql.Tables(n.SQL) // it was parsed when it was resolved
 		for _, use := range uses {
 			ref, err := schema.ParseRef(use.Name, schema.Ref{Project: d.Target.Project})
-			isNode := ref.Project == d.Target.Project && ref.Dataset == d.Target.Dataset && bench.Nodes.Has(ref.Name)
+			isNode := ref == d.Target.Ref(ref.Name) && bench.Nodes.Has(ref.Name)
 			if err != nil || use.IsCall || isNode || bench.Outside[ref] != nil {
 				continue
 			}

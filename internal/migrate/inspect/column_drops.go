@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
@@ -31,28 +29,15 @@ func CheckBeforeColumnDrops(
 		}
 		trials = append(trials, interimTrial{name: m.Table.Ref.Name, at: m.Declared.At(1), sql: sql})
 	}
-	for _, t := range desired.Tables() {
-		for _, check := range t.Checks {
-			if check.Query != "" {
-				trials = append(trials, interimTrial{name: t.Ref.Name, at: check.Pos, sql: interim.TryCheck(t.Ref, check)})
-			}
+	for _, c := range checksOf(desired) {
+		if c.Query != "" {
+			trials = append(trials, interimTrial{name: c.table.Ref.Name, at: c.Pos, sql: interim.TryCheck(c.table.Ref, c.Check)})
 		}
 	}
-
-	r := newResolver(bq, desired)
-	complaints := make([]string, len(trials))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for i, trial := range trials {
-		group.Go(func() (err error) {
-			_, complaints[i], err = r.try(ctx, trial.sql)
-			if warehouse.IsNotFound(err) {
-				return nil // a check may read a table that a step has yet to make
-			}
-			return err
-		})
-	}
-	err := group.Wait()
+	r := resolver{bq: bq}
+	complaints, err := warehouse.Map(ctx, trials, func(ctx context.Context, trial interimTrial) (string, error) {
+		return r.tryAhead(ctx, trial.sql)
+	})
 	for i, trial := range trials {
 		if complaints[i] != "" {
 			reason := fmt.Sprintf("%s: it would not compile until the old columns are dropped, which comes last: %s. "+

@@ -2,12 +2,8 @@ package inspect
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -24,7 +20,7 @@ func Combined(ctx context.Context, bq *warehouse.Client, target config.Target) (
 	if err != nil {
 		return e, err
 	}
-	return e, fetchAll(ctx, e.Tables, target, e.Names, bq.Table)
+	return e, discover.Describe(ctx, e.Tables, target, e.Names, bq.Table)
 }
 
 // TablesByName reads those of the named tables and views that bqflat has in a merchant's dataset, and that a view
@@ -50,13 +46,12 @@ func TablesByName(
 		if err == nil && table.IsView() {
 			_, err = bq.DryRun(ctx, sqlgen.SelectAll(ref))
 		}
-		if warehouse.IsNotFound(err) || complaintOf(err) != "" {
+		if complaintOf(err) != "" {
 			return schema.Object{}, nil
 		}
 		return table, err
 	}
-	err = fetchAll(ctx, e.Tables, target, own, live)
-	maps.DeleteFunc(e.Tables, func(_ string, t schema.Object) bool { return t.Fields == nil })
+	err = discover.Describe(ctx, e.Tables, target, own, live)
 	return e.Tables, err
 }
 
@@ -73,17 +68,4 @@ func isAnotherMerchants(c *config.Config, target config.Target, state manifest.S
 		}
 	}
 	return false
-}
-
-func fetchAll(
-	ctx context.Context, into map[string]schema.Object, target config.Target, names []string,
-	get func(context.Context, schema.Ref) (schema.Object, error),
-) error {
-	var mu sync.Mutex
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for _, name := range names {
-		group.Go(func() error { return fetch(groupCtx, &mu, into, target.Ref(name), get) })
-	}
-	return group.Wait()
 }

@@ -9,9 +9,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
@@ -23,21 +20,21 @@ import (
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
-// parallel is how many requests are under way at once.
-const parallel = 8
-
 type resolver struct {
-	bq      *warehouse.Client
-	desired plan.Desired
-
-	mu       sync.Mutex
+	bq       *warehouse.Client
+	desired  plan.Desired
 	mistakes config.Mistakes
 }
 
-func (r *resolver) report(ms config.Mistakes) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.mistakes.Join(ms)
+func (r *resolver) report(ms config.Mistakes) { r.mistakes.Join(ms) }
+
+// tryEach makes the dry runs of some items side by side, and reports their mistakes.
+func tryEach[T any](
+	ctx context.Context, r *resolver, items []T, try func(context.Context, T) (config.Mistakes, error),
+) error {
+	found, err := warehouse.Map(ctx, items, try)
+	r.report(slices.Concat(found...))
+	return err
 }
 
 // Desired resolves a config for one target against the live schemas. It returns
@@ -90,13 +87,18 @@ func (r *resolver) source(ctx context.Context, declared config.Source) error {
 		r.report(unlocated)
 		return nil
 	}
-	var view, log schema.Object
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { view, err = discover.Source(groupCtx, r.bq, viewRef); return err })
+	refs := []schema.Ref{viewRef}
 	if declared.Detect.ReadsLog {
-		group.Go(func() (err error) { log, err = discover.Source(groupCtx, r.bq, logRef); return err })
+		refs = append(refs, logRef)
 	}
-	err := group.Wait()
+	objects, err := warehouse.Map(ctx, refs, func(ctx context.Context, ref schema.Ref) (schema.Object, error) {
+		return discover.Source(ctx, r.bq, ref)
+	})
+	var log schema.Object
+	view := objects[0]
+	if declared.Detect.ReadsLog {
+		log = objects[1]
+	}
 	if missing, ok := errors.AsType[*warehouse.Error](err); ok && missing.FoundIn != "" {
 		return err // its name is right, and the location is not
 	}
@@ -118,15 +120,7 @@ func (r *resolver) source(ctx context.Context, declared config.Source) error {
 	if len(source.Key) == 0 || (!declared.Detect.ReadsLog && !source.Cursor.Type.IsTime()) {
 		return nil // there is no SQL to try
 	}
-	group, groupCtx = errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for i := range source.Tables {
-		// Each works on its own table, so it gets a source without the others.
-		alone := source
-		alone.Tables = nil
-		group.Go(func() error { return r.table(groupCtx, alone, &source.Tables[i]) })
-	}
-	if err := group.Wait(); err != nil || len(source.Tables) == 0 {
+	if err := r.tables(ctx, &source); err != nil || len(source.Tables) == 0 {
 		return err
 	}
 	r.desired.Sources = append(r.desired.Sources, source)

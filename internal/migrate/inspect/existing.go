@@ -1,11 +1,9 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
@@ -20,20 +18,11 @@ func Existing(
 	ctx context.Context, bq *warehouse.Client, c *config.Config, target config.Target,
 ) (plan.Existing, error) {
 	e, err := listDataset(ctx, bq, target)
-	if err != nil {
+	if err != nil || e.Dataset.Location == "" {
 		return e, err
 	}
-	if e.Dataset.Location == "" {
-		return e, nil
-	}
-	routines, err := bq.Routines(ctx, target.Ref(""))
-	if err != nil {
-		return e, err
-	}
-
-	var mu sync.Mutex
 	if slices.Contains(e.Names, manifest.StateTable) {
-		err = fetch(ctx, &mu, e.Tables, target.Ref(manifest.StateTable), bq.Table)
+		e.Tables[manifest.StateTable], err = bq.Table(ctx, target.Ref(manifest.StateTable))
 	}
 	if err == nil && manifest.IsState(e.Tables[manifest.StateTable]) {
 		e.State, err = discover.State(ctx, bq, target)
@@ -45,24 +34,21 @@ func Existing(
 	for _, name := range c.Units.Names() {
 		wanted = append(wanted, c.RenamesOf(name).Table)
 	}
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for _, name := range e.Names {
-		if slices.Contains(wanted, name) || manifest.IsScratch(name) || len(e.State.Rows(name)) > 0 {
-			group.Go(func() error { return fetch(groupCtx, &mu, e.Tables, target.Ref(name), bq.Table) })
-		}
-	}
-	for _, name := range routines {
-		unit, _ := c.Units.Find(name)
-		if manifest.IsProcedureName(name) || unit.Model.Kind == config.FunctionModel {
-			group.Go(func() error { return fetch(groupCtx, &mu, e.Procedures, target.Ref(name), bq.Procedure) })
-		}
-	}
-	if err := group.Wait(); err != nil {
+	tables := slices.DeleteFunc(slices.Clone(e.Names), func(name string) bool {
+		return !slices.Contains(wanted, name) && !manifest.IsScratch(name) && len(e.State.Rows(name)) == 0
+	})
+	routines, err := bq.Routines(ctx, target.Ref(""))
+	if err != nil {
 		return e, err
 	}
+	routines = slices.DeleteFunc(routines, func(name string) bool {
+		unit, _ := c.Units.Find(name)
+		return !manifest.IsProcedureName(name) && unit.Kind != config.FunctionModel
+	})
 	e.Manifest, err = discover.Stored(ctx, bq, target)
-	return e, err
+	return e, cmp.Or(err,
+		discover.Describe(ctx, e.Tables, target, tables, bq.Table),
+		discover.Describe(ctx, e.Procedures, target, routines, bq.Procedure))
 }
 
 // listDataset reads a dataset's options and the names of its tables, if it exists.
@@ -78,18 +64,4 @@ func listDataset(ctx context.Context, bq *warehouse.Client, target config.Target
 	}
 	e.Names, err = bq.Tables(ctx, target.Ref(""))
 	return e, err
-}
-
-func fetch[T any](
-	ctx context.Context, mu *sync.Mutex, into map[string]T, ref schema.Ref,
-	get func(context.Context, schema.Ref) (T, error),
-) error {
-	found, err := get(ctx, ref)
-	if err != nil {
-		return err
-	}
-	mu.Lock()
-	defer mu.Unlock()
-	into[ref.Name] = found
-	return nil
 }

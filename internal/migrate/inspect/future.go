@@ -7,30 +7,54 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bqflat/bqflat/internal/bqsql/routine"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
 // This file compiles the rest of the user's SQL against the tables as they will be.
 
-// tryChecks compiles the checks of the tables and models.
-func (r *resolver) tryChecks(ctx context.Context, planned sqlgen.Planned) error {
-	hasMistakes := r.mistakes != nil
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for _, t := range r.desired.Tables() {
+// tableCheck is a check with its table.
+type tableCheck struct {
+	compile.Check
+	table compile.Table
+}
+
+func checksOf(desired plan.Desired) (all []tableCheck) {
+	for _, t := range desired.Tables() {
 		for _, check := range t.Checks {
-			if canTry(t, check, hasMistakes) {
-				group.Go(func() error { return r.tryCheck(ctx, t, check, planned) })
-			}
+			all = append(all, tableCheck{check, t})
 		}
 	}
-	return group.Wait()
+	return all
+}
+
+// tryChecks compiles the checks of the tables and models.
+func (r *resolver) tryChecks(ctx context.Context, planned sqlgen.Planned) error {
+	return tryEach(ctx, r, checksOf(r.desired), func(ctx context.Context, c tableCheck) (ms config.Mistakes, _ error) {
+		if !canTry(c.table, c.Check, r.mistakes != nil) {
+			return nil, nil
+		}
+		complaint, err := r.tryAhead(ctx, planned.TryCheck(c.table.Ref, c.Check))
+		if complaint != "" && c.FailIf != "" {
+			complaint += ". It can use the table's columns: " + strings.Join(c.table.Fields().Names(), ", ")
+		}
+		if complaint != "" {
+			ms.Add(c.Pos, "check %q: %s", c.Name, complaint)
+		}
+		return ms, err
+	})
+}
+
+// tryAhead is try for SQL that may read a table which a step has yet to make.
+func (r *resolver) tryAhead(ctx context.Context, sql string) (complaint string, err error) {
+	if _, complaint, err = r.try(ctx, sql); warehouse.IsNotFound(err) {
+		return "", nil
+	}
+	return complaint, err
 }
 
 var word = regexp.MustCompile(`\w+`)
@@ -46,34 +70,11 @@ func canTry(t compile.Table, check compile.Check, hasMistakes bool) bool {
 	})
 }
 
-func (r *resolver) tryCheck(ctx context.Context, t compile.Table, check compile.Check, planned sqlgen.Planned) error {
-	_, complaint, err := r.try(ctx, planned.TryCheck(t.Ref, check))
-	if warehouse.IsNotFound(err) {
-		return nil // it may read a table that a step has yet to make
-	}
-	if complaint == "" {
-		return err
-	}
-	message := fmt.Sprintf("check %q: %s", check.Name, complaint)
-	if check.FailIf != "" {
-		message += ". It can use the table's columns: " + strings.Join(t.Fields().Names(), ", ")
-	}
-	r.report(config.Mistakes{{Pos: check.Pos, Message: message}})
-	return nil
-}
-
 // trySteps finds the steps that would no longer compile.
 func (r *resolver) trySteps(ctx context.Context, planned sqlgen.Planned) error {
-	breaks := make([]string, len(r.desired.Steps))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for i, step := range r.desired.Steps {
-		group.Go(func() (err error) {
-			breaks[i], err = r.tryStep(ctx, step, planned)
-			return err
-		})
-	}
-	err := group.Wait()
+	breaks, err := warehouse.Map(ctx, r.desired.Steps, func(ctx context.Context, step compile.Step) (string, error) {
+		return r.tryStep(ctx, step, planned)
+	})
 	r.desired.Breaks = slices.DeleteFunc(breaks, func(reason string) bool { return reason == "" })
 	return err
 }

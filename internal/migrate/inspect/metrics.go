@@ -7,9 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -44,30 +41,26 @@ func (r *resolver) metrics(ctx context.Context) error {
 			planned[d.Target.Ref(n.Name)] = n.Fields()
 		}
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
-	for _, set := range own.Sets {
+	return tryEach(ctx, r, own.Sets, func(ctx context.Context, set config.MetricSet) (config.Mistakes, error) {
 		_, isPlanned := planned[d.Target.Ref(set.Table)]
-		// A model that is not planned is broken, or waits for a step. The plan says so already.
-		if _, isConfigured := d.Config.Units.Find(set.Table); isPlanned || !isConfigured {
-			group.Go(func() error { return r.tryMetrics(ctx, set, planned) })
+		if _, isConfigured := d.Config.Units.Find(set.Table); isConfigured && !isPlanned {
+			return nil, nil // its model is broken, or waits for a step, and the plan says so
 		}
-	}
-	return group.Wait()
+		return r.tryMetrics(ctx, set, planned)
+	})
 }
 
 // tryMetrics compiles a set in one dry run, and only if that fails, each of its expressions alone.
-func (r *resolver) tryMetrics(ctx context.Context, set config.MetricSet, planned sqlgen.Planned) error {
+func (r *resolver) tryMetrics(
+	ctx context.Context, set config.MetricSet, planned sqlgen.Planned,
+) (ms config.Mistakes, err error) {
 	table := r.desired.Target.Ref(set.Table)
-	mistake := func(at config.Pos, format string, args ...any) {
-		r.report(config.Mistakes{{Pos: at, Message: fmt.Sprintf(format, args...)}})
-	}
 	try := func(terms ...metrics.Term) (complaint string, err error) {
 		sql, _ := planned.TryQuery(metrics.Trial(table, terms), table.Project)
 		estimate, complaint, err := r.try(ctx, sql)
 		for i, field := range estimate.Fields[:min(len(terms), len(estimate.Fields))] {
 			if t := terms[i]; field.Repeated || !slices.Contains(t.Types, field.Type) {
-				mistake(t.Pos, "%s is of type %s: %s", t.What, sqlgen.TypeOf(field), t.Fix)
+				ms.Add(t.Pos, "%s is of type %s: %s", t.What, sqlgen.TypeOf(field), t.Fix)
 			}
 		}
 		return complaint, err
@@ -75,7 +68,7 @@ func (r *resolver) tryMetrics(ctx context.Context, set config.MetricSet, planned
 	terms := metrics.Terms(set)
 	complaint, err := try(terms...)
 	if warehouse.IsNotFound(err) {
-		return r.missingMetricsTable(ctx, set, table, err)
+		return r.missingMetricsTable(ctx, set, err), nil
 	}
 	for i := 0; complaint != "" && err == nil && i < len(terms); i++ {
 		var own string
@@ -83,14 +76,14 @@ func (r *resolver) tryMetrics(ctx context.Context, set config.MetricSet, planned
 			if fields := planned[table]; fields != nil && strings.Contains(own, "Unrecognized name") {
 				own += fmt.Sprintf(". The columns of %s are: %s", set.Table, strings.Join(fields.Names(), ", "))
 			}
-			mistake(terms[i].Pos, "%s: %s", terms[i].What, own)
+			ms.Add(terms[i].Pos, "%s: %s", terms[i].What, own)
 		}
 	}
-	return err
+	return ms, err
 }
 
-func (r *resolver) missingMetricsTable(ctx context.Context, set config.MetricSet, table schema.Ref, cause error) error {
-	units := r.desired.Config.Units
+func (r *resolver) missingMetricsTable(ctx context.Context, set config.MetricSet, cause error) config.Mistakes {
+	units, table := r.desired.Config.Units, r.desired.Target.Ref(set.Table)
 	message := fmt.Sprintf("metrics %s: %v", set.Name, cause)
 	if _, isConfigured := units.Find(set.Table); !isConfigured {
 		if _, err := r.bq.Table(ctx, table); warehouse.IsNotFound(err) {
@@ -101,6 +94,5 @@ func (r *resolver) missingMetricsTable(ctx context.Context, set config.MetricSet
 				set.Name, set.Table, suggest.Hint(set.Table, units.Names()))
 		}
 	}
-	r.report(config.Mistakes{{Pos: set.Pos, Message: message}})
-	return nil
+	return config.Mistakes{{Pos: set.Pos, Message: message}}
 }

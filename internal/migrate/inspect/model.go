@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/compile"
@@ -75,16 +73,10 @@ func (r *resolver) models(ctx context.Context, planned sqlgen.Planned) error {
 	for len(waiting) > 0 {
 		var round []compile.Model
 		round, waiting = nextRound(waiting)
-		results := make([]verdict, len(round))
-		group, groupCtx := errgroup.WithContext(ctx)
-		group.SetLimit(parallel)
-		for i, m := range round {
-			group.Go(func() (err error) {
-				results[i], err = r.model(groupCtx, m, planned, verdicts)
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
+		results, err := warehouse.Map(ctx, round, func(ctx context.Context, m compile.Model) (verdict, error) {
+			return r.model(ctx, m, planned, verdicts)
+		})
+		if err != nil {
 			return err
 		}
 		for _, v := range results {

@@ -35,43 +35,58 @@ func complaintOf(err error) string {
 	return diagnose.Shorten(strings.ReplaceAll(noise.ReplaceAllString(e.Message, ""), "\n ", "."))
 }
 
-// table finds the types of computed columns and the cost of a load, by dry run.
-func (r *resolver) table(ctx context.Context, s compile.Source, t *compile.Table) error {
-	if len(t.Columns) > config.MaxColumns {
-		return nil
+// triedTable is a flat table with the types of its computed columns, and what a load of it reads.
+type triedTable struct {
+	table    compile.Table
+	bytes    int64
+	mistakes config.Mistakes
+}
+
+// tables completes a source's tables by dry run.
+func (r *resolver) tables(ctx context.Context, s *compile.Source) error {
+	tried, err := warehouse.Map(ctx, s.Tables, func(ctx context.Context, t compile.Table) (triedTable, error) {
+		alone := *s
+		alone.Tables = nil // the others are being changed
+		return r.table(ctx, alone, t)
+	})
+	for i, result := range tried {
+		s.Tables[i] = result.table
+		r.desired.Bytes[result.table.Ref.Name] = result.bytes
+		r.report(result.mistakes)
 	}
-	estimate, complaint, err := r.try(ctx, sqlgen.Select(s, *t))
+	return err
+}
+
+func (r *resolver) table(ctx context.Context, s compile.Source, t compile.Table) (triedTable, error) {
+	if len(t.Columns) > config.MaxColumns {
+		return triedTable{table: t}, nil
+	}
+	var ms config.Mistakes
+	estimate, complaint, err := r.try(ctx, sqlgen.Select(s, t))
 	if complaint != "" {
-		var blamed bool
-		blamed, err = r.blame(ctx, s, t)
-		if err == nil && blamed {
-			estimate, complaint, err = r.try(ctx, sqlgen.Select(s, *t))
+		if ms, err = r.blame(ctx, s, &t); err == nil && ms != nil {
+			estimate, complaint, err = r.try(ctx, sqlgen.Select(s, t))
 		}
 	}
-	if err != nil {
-		return err
+	switch {
+	case err != nil:
+	case complaint != "":
+		ms.Add(t.Pos, "table %s: %s", t.Ref.Name, complaint)
+	default:
+		ms.Join(t.SetTypes(estimate.Fields))
 	}
-	if complaint != "" {
-		r.report(config.Mistakes{{Pos: t.Pos, Message: "table " + t.Ref.Name + ": " + complaint}})
-		return nil
-	}
-	r.report(t.SetTypes(estimate.Fields))
-	r.mu.Lock()
-	r.desired.Bytes[t.Ref.Name] = estimate.Bytes
-	r.mu.Unlock()
-	return nil
+	return triedTable{t, estimate.Bytes, ms}, err
 }
 
 // blame tries each of the user's expressions alone, to give each fault its line.
-// It takes the faulty ones out of t, and reports whether there were any.
-func (r *resolver) blame(ctx context.Context, s compile.Source, t *compile.Table) (blamed bool, err error) {
+// It takes the faulty ones out of t.
+func (r *resolver) blame(ctx context.Context, s compile.Source, t *compile.Table) (found config.Mistakes, err error) {
 	plain := *t
 	plain.Where = ""
 	plain.Columns = slices.DeleteFunc(slices.Clone(t.Columns), func(c compile.Column) bool { return c.Computed })
 	if _, complaint, err := r.try(ctx, sqlgen.Select(s, plain)); err != nil || complaint != "" {
-		return false, err
+		return nil, err
 	}
-	var found config.Mistakes
 	var errs []error
 	fails := func(what string, at config.Pos, probe compile.Table) bool {
 		_, complaint, err := r.try(ctx, sqlgen.Select(s, probe))
@@ -92,6 +107,5 @@ func (r *resolver) blame(ctx context.Context, s compile.Source, t *compile.Table
 	if t.Where != "" && fails("`where`", t.WherePos, plain) {
 		t.Where = ""
 	}
-	r.report(found)
-	return found != nil, errors.Join(errs...)
+	return found, errors.Join(errs...)
 }

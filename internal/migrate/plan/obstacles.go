@@ -25,13 +25,17 @@ func (p *planner) block(kind Object, name, reason string) {
 // obstacle says why a table that exists cannot be kept equal to its definition.
 func (p *planner) obstacle(ref schema.Ref, have schema.Object) string {
 	_, hasProcedure := p.existing.Procedures[manifest.RefreshPrefix+ref.Name]
+	held, _ := p.nodes.Find(ref.Name)
 	switch {
 	case have.IsView():
 		return "a view or an external table has this name. Rename one of the two"
-	case have.Rows > 0 && !hasProcedure && len(p.existing.State.Rows(ref.Name)) == 0:
+	case have.Rows > 0 && !hasProcedure && len(p.existing.State.Rows(ref.Name)) == 0 && !held.Kind.FillsTables():
 		// A load would delete rows that neither bqflat nor the tutorial put there.
 		return fmt.Sprintf("it has %d rows, and no refresh procedure or load_state row, "+
 			"so it is not a flat table to take over. Rename one of the two", have.Rows)
+	case have.Rows > 0 && !p.options.AllowLoss && p.isWrittenByScript(held, ref.Name):
+		return fmt.Sprintf("a step or a hand-written procedure wrote its %d rows, which may exist nowhere else, and "+
+			"they would be replaced. Choose another name, or pass --allow-loss", have.Rows)
 	case have.PartitionExpiration > 0:
 		return "its partitions expire, so BigQuery would remove old rows as they are loaded. Run: " +
 			sqlgen.UnsetOption(ref, "partition_expiration_days")
@@ -43,6 +47,19 @@ func (p *planner) obstacle(ref schema.Ref, have schema.Object) string {
 			have.Expires.UTC().Format(time.DateOnly), sqlgen.UnsetOption(ref, "expiration_timestamp"))
 	}
 	return ""
+}
+
+// isWrittenByScript reports whether a table's rows come from SQL that bqflat did not write. The tutorial's
+// procedures do not count, since a flat table is meant to take their place.
+func (p *planner) isWrittenByScript(held manifest.Node, name string) bool {
+	wanted, _ := p.desired.Manifest.Nodes.Find(name)
+	role, _ := manifest.RoleOf(p.existing.Procedures[manifest.RefreshPrefix+name])
+	if wanted.Kind == config.FlatTable && role == manifest.HandWritten {
+		return false
+	}
+	wasLoaded := held.Kind.IsRelation() || role == manifest.TableRole || role == manifest.ModelRole ||
+		slices.ContainsFunc(p.existing.State.Rows(name), func(row manifest.StateRow) bool { return row.Definition != "" })
+	return held.Kind == config.StepKind || !wasLoaded
 }
 
 // renameObstacle says why BigQuery would refuse a rebuild's swap, once the rebuild had been paid for.
@@ -109,14 +126,12 @@ func (p *planner) otherOwner(table string, view schema.Ref) string {
 // procedure serves someone else, whatever its tables are called.
 func (p *planner) refuseOtherMerchant() {
 	wanted := p.desired.Manifest.Nodes.Of(config.FlatTable).Merchants()
-	served := p.nodes.Where(func(n manifest.Node) bool {
+	other := p.nodes.Where(func(n manifest.Node) bool {
 		// A hand-written procedure is left alone, unless the config takes its name.
 		return n.Kind == config.FlatTable || (n.Kind == config.ProcedureKind && p.desired.Manifest.Nodes.Has(n.Name))
-	}).Merchants()
-	isServed := func(merchant string) bool { return slices.Contains(served, merchant) }
-	if p.options.AllowLoss || wanted == nil || served == nil || slices.ContainsFunc(wanted, isServed) {
-		return
+	}).OtherMerchant(wanted...)
+	if other != "" && !p.options.AllowLoss {
+		p.block(DatasetObject, p.desired.Target.Dataset, fmt.Sprintf("it is kept for the merchant %s, "+
+			"and this config is for %s. %s", other, wanted[0], otherOwnerFix))
 	}
-	p.block(DatasetObject, p.desired.Target.Dataset, fmt.Sprintf("it is kept for the merchant %s, "+
-		"and this config is for %s. %s", served[0], wanted[0], otherOwnerFix))
 }
