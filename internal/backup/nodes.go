@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -75,7 +76,7 @@ func (r *restore) restoreNodes(ctx context.Context) {
 		}
 	}
 	stored := r.present.stored
-	wanted := manifest.Manifest{Nodes: r.restoredNodes(restored), Metrics: stored.Metrics}
+	wanted := manifest.Manifest{Nodes: r.restoredNodes(restored), Metrics: stored.Metrics, Branch: r.into.Branch}
 	// Metrics and dashboards belong to no one node, so they come back only with the whole backup.
 	if len(r.request.Names) == 0 && r.source.stored.Version != 0 {
 		wanted.Metrics = r.source.stored.Metrics
@@ -98,11 +99,7 @@ func (r *restore) restoreNodes(ctx context.Context) {
 // merchantOf says whose data some nodes hold. The config may not: there may be none, or an apply may be about to
 // give the dataset to another merchant.
 func (s *Store) merchantOf(nodes manifest.Nodes) string {
-	merchants := nodes.Merchants()
-	if merchants == nil || slices.Contains(merchants, s.target.Merchant) {
-		return s.target.Merchant
-	}
-	return merchants[0]
+	return cmp.Or(nodes.OtherMerchant(s.target.Merchant), s.target.Merchant)
 }
 
 // checkMerchant refuses a backup of another merchant than the config's, or without one, than the dataset's.

@@ -20,6 +20,8 @@ type Manifest struct {
 	Version int     `json:"version"`
 	Nodes   Nodes   `json:"nodes"`
 	Metrics Metrics `json:"metrics,omitzero"`
+	// Branch is the one that the dataset was applied as, or "".
+	Branch string `json:"branch,omitempty"`
 }
 
 // Part is a row of Table. The texts of all the parts, in order, are the manifest's JSON.

@@ -2,8 +2,6 @@ package metrics
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -48,9 +46,7 @@ func Open(ctx context.Context, bq *warehouse.Client, target config.Target, now t
 // ownManifest reads a dataset's manifest, and refuses a dataset that holds other merchants' rows and not the target's.
 func ownManifest(ctx context.Context, bq *warehouse.Client, target config.Target) (manifest.Manifest, error) {
 	stored, err := discover.Stored(ctx, bq, target)
-	holds := stored.Nodes.Of(config.FlatTable).Merchants()
-	isOwn := func(merchant string) bool { return strings.EqualFold(merchant, target.Merchant) }
-	if target.Merchant == "" || len(holds) == 0 || slices.ContainsFunc(holds, isOwn) {
+	if target.Merchant == "" || stored.Nodes.Of(config.FlatTable).OtherMerchant(target.Merchant) == "" {
 		return stored, err
 	}
 	return manifest.Manifest{}, &outcome.Problem{

@@ -8,7 +8,6 @@ import (
 
 	"github.com/bqflat/bqflat/internal/backup"
 	"github.com/bqflat/bqflat/internal/manifest"
-	"github.com/bqflat/bqflat/internal/migrate/inspect"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 )
 
@@ -66,17 +65,4 @@ func (a Applier) backUp(ctx context.Context, d *Dataset) (ok bool) {
 	}
 	d.Backup = b.ID
 	return true
-}
-
-// makePlan plans a dataset, and plans it again if the first plan has questions.
-func (a Applier) makePlan(
-	ctx context.Context, desired plan.Desired, existing plan.Existing, options plan.Options, fresh bool,
-) (p plan.Plan, err error) {
-	if p = plan.Make(desired, existing, options); fresh || p.Questions.IsEmpty() {
-		return p, nil
-	}
-	if existing.Answers, err = inspect.Answers(ctx, a.BQ, a.Config, desired.Target, p.Questions); err != nil {
-		return plan.Plan{}, err
-	}
-	return plan.Make(desired, existing, options), nil
 }

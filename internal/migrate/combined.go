@@ -60,8 +60,7 @@ func (a Applier) tablesAfterPlan(
 // planCombined plans the views over all merchants, as they will be if every plan succeeds.
 func (a Applier) planCombined(ctx context.Context, datasets []Dataset, fresh bool) Dataset {
 	target := a.Config.CombinedTarget()
-	d := Dataset{target: target}
-	d.Plan = plan.Plan{Project: target.Project, Dataset: target.Dataset, Changes: []plan.Change{}}
+	d := Dataset{Plan: plan.Empty(target), target: target}
 	s := survey{names: a.Config.Units.Relations(), tables: make([]plan.TablesByName, len(a.Config.Targets))}
 	if !fresh {
 		s, d.Error = a.survey(ctx)

@@ -61,14 +61,7 @@ func (a Applier) Plan(
 	datasets, found := make([]Dataset, len(targets)), make([]config.Mistakes, len(targets))
 	a.each(len(targets), func(i int) {
 		target, d := targets[i], &datasets[i]
-		d.target = target
-		d.Plan = plan.Plan{
-			Project:  target.Project,
-			Dataset:  target.Dataset,
-			Merchant: target.Merchant,
-			Changes:  []plan.Change{},
-		}
-		d.options = options
+		*d = Dataset{Plan: plan.Empty(target), target: target, options: options}
 		var err error
 		d.compiled, found[i], err = inspect.Desired(ctx, a.BQ, a.Config, target)
 		if err == nil && found[i] == nil {
@@ -98,9 +91,12 @@ func (a Applier) planChanges(ctx context.Context, d *Dataset, fresh bool) (err e
 	if d.desired, err = inspect.CheckBeforeColumnDrops(ctx, a.BQ, d.compiled, existing); err != nil {
 		return err
 	}
-	made, err := a.makePlan(ctx, d.desired, existing, d.options, fresh)
-	if err != nil {
-		return err
+	made := plan.Make(d.desired, existing, d.options)
+	if !fresh && !made.Questions.IsEmpty() {
+		if existing.Answers, err = inspect.Answers(ctx, a.BQ, a.Config, d.target, made.Questions); err != nil {
+			return err
+		}
+		made = plan.Make(d.desired, existing, d.options)
 	}
 	d.Plan = made
 	a.noteBackup(d)

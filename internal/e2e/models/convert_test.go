@@ -2,6 +2,7 @@ package models
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/bqflat/bqflat/internal/e2e/rig"
@@ -116,8 +117,19 @@ func TestNothingTakesOverAStepsTableUnasked(t *testing.T) {
 		w.Apply()
 	}
 	w.Config(ordersConfig + takeovers[2])
-	w.Apply("--allow-loss")
+	_, undo, _ := strings.Cut(w.Apply("--allow-loss"), "--backup ")
 	w.WantRows("SELECT n FROM ultracart_flat.hist", "5")
-	w.WantExit(0, "restore", "hist", "--backup", "latest")
+	w.WantExit(0, "restore", "hist", "--backup", strings.Fields(undo)[0])
 	w.WantRows("SELECT n FROM restored_ultracart_flat.hist", "1")
+}
+
+func TestABranchNeverTakesOverADatasetOfItsName(t *testing.T) {
+	w := newWorld(t)
+	w.Config(ordersConfig)
+	w.Apply()
+	w.WantText(w.WantExit(2, "apply", "--dataset", "flat", "--branch", "ultracart"), "not applied as the branch ultracart")
+
+	w.SQL("CREATE SCHEMA pr_ultracart_flat") // by an administrator, so it has no label
+	w.Apply("--branch", "pr")
+	w.WantText(w.WantExit(0, "plan", "--branch", "pr"), "No changes.")
 }

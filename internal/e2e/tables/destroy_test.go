@@ -3,12 +3,13 @@ package tables
 import (
 	"context"
 	"fmt"
-	"github.com/google/go-cmp/cmp"
 	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/bqflat/bqflat/internal/e2e/rig"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -72,7 +73,7 @@ func TestATableThatWasAStepMeanwhileIsReloaded(t *testing.T) {
 	w.Apply()
 	w.run(outcome.Refreshed)
 	w.Config(itemsConfig)
-	w.Apply()
+	w.Apply("--allow-loss")
 	w.WantRows(listItems, "A|0|a")
 }
 

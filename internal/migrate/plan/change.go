@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
@@ -125,6 +126,11 @@ type Plan struct {
 	NoBackup bool `json:"-"`
 	// Manifest is what the dataset holds once the changes are made.
 	Manifest manifest.Manifest `json:"-"`
+}
+
+// Empty is a target's plan without changes.
+func Empty(target config.Target) Plan {
+	return Plan{Project: target.Project, Dataset: target.Dataset, Merchant: target.Merchant, Changes: []Change{}}
 }
 
 // Blocked lists the reasons why the plan cannot be applied.

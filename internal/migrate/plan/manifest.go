@@ -13,6 +13,7 @@ import (
 func (p *planner) recordManifest() manifest.Manifest {
 	dataset := p.desired.Target.Ref("")
 	wanted := p.desired.Manifest
+	wanted.Branch = p.desired.Target.Branch
 	kept := p.existing.Manifest.Nodes.Where(func(n manifest.Node) bool {
 		return p.isConfigured(n.Name) && !wanted.Nodes.Has(n.Name)
 	})

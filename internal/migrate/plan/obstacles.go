@@ -135,3 +135,12 @@ func (p *planner) refuseOtherMerchant() {
 			"and this config is for %s. %s", other, wanted[0], otherOwnerFix))
 	}
 }
+
+// refuseOtherBranch stops a branch from writing over a dataset that only happens to have its name.
+func (p *planner) refuseOtherBranch() {
+	stored, target := p.existing.Manifest, p.desired.Target
+	if target.Branch != "" && stored.Version > 0 && stored.Branch != target.Branch && !p.options.AllowLoss {
+		p.block(DatasetObject, target.Dataset, "it was not applied as the branch "+target.Branch+
+			", and may be in production. Choose another name for the branch, or pass --allow-loss")
+	}
+}

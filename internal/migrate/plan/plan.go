@@ -185,6 +185,7 @@ func (p *planner) createDataset() {
 func (p *planner) dataset() {
 	p.createDataset()
 	p.refuseOtherMerchant()
+	p.refuseOtherBranch()
 	if len(p.desired.Sources) > 0 || len(p.desired.Config.Units) > len(p.desired.Config.Sources) {
 		p.stateTable()
 	}
