@@ -70,6 +70,8 @@ func TestPersonalDataReachesOnlyTheColumnsThatHoldIt(t *testing.T) {
 		"SELECT x.name a, x.value b FROM d.raw r JOIN r.details x",
 		"SELECT id a, contact b FROM d.renaming",
 		"SELECT id a, who b FROM `d.o*`",
+		"SELECT id a, TO_CODE_POINTS(who) b FROM d.o",
+		"SELECT 1 a, x b FROM d.o PIVOT (MAX(who) FOR id IN ('x'))",
 		"SELECT id a, SAFE.d.lookup(id) b FROM d.ids",
 		"SELECT 1 a, v b FROM d.o UNPIVOT (v FOR k IN (id, who))",
 		"WITH RECURSIVE r AS (SELECT id x, who y FROM d.o UNION ALL SELECT y, x FROM r) SELECT 1 a, x b FROM r",

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,91 +12,142 @@ import (
 
 var crossMerchantKey = Key{"cross_merchant", scalar, "true lets it name another merchant's dataset or warehouse"}
 
-// checkIsolation refuses SQL that runs for one merchant and names another's data, as SQL pasted from the console does.
+// everyMerchant owns a table that has the rows of all the merchants.
+const everyMerchant = "every merchant"
+
+// isolation finds SQL that runs for one merchant and names another's data, as SQL pasted from the console does.
+type isolation struct {
+	config *Config
+	target Target
+	// shared has, for each table that a step fills for several merchants, that step.
+	shared   map[schema.Ref]string
+	mistakes *Mistakes
+}
+
+func (c *Config) isolation(t Target, ms *Mistakes) isolation {
+	is := isolation{config: c, target: t, shared: map[schema.Ref]string{}, mistakes: ms}
+	for _, u := range c.Units.Of(StepKind) {
+		s := u.Step
+		other := slices.IndexFunc(c.Targets, func(o Target) bool { return o.Merchant != t.Merchant && s.Only.Includes(o) })
+		if other < 0 || s.ForEach.Value != "" {
+			continue
+		}
+		own, others := bqsql.FillKnown(s.SQL, t.Vars), bqsql.FillKnown(s.SQL, c.Targets[other].Vars)
+		if own == others {
+			continue // it writes the same rows for each
+		}
+		for _, ref := range bqsql.Scan(others, t.Project).Writes {
+			is.shared[ref] = u.Name
+		}
+	}
+	return is
+}
+
+// checkIsolation judges all the SQL of a config that has been narrowed to a target, and whose models are parsed.
 func (c *Config) checkIsolation(t Target, ms *Mistakes) {
 	if len(c.Targets) < 2 {
 		return
 	}
+	is := c.isolation(t, ms)
 	for _, u := range c.Units {
 		for _, e := range u.entries {
 			if !e.CrossMerchant && u.Step.ForEach.Value == "" { // a for_each step's rows say whose data it reads
-				c.checkOwnData(t, u, e, ms)
+				is.entry(u, e)
 			}
 		}
 	}
-}
-
-func (c *Config) checkOwnData(t Target, u Unit, e Entry, ms *Mistakes) {
-	what := string(u.Kind) + " " + e.Name.Value
-	switch {
-	case u.Kind == FlatTable:
-		what = "table " + e.Name.Value
-		view, log, _ := t.Locate(u.Source)
-		c.refuseForeign(what, u.Source.Table.Pos, t, view, ms)
-		c.refuseForeign(what, u.Source.Log.Pos, t, log, ms)
-	case u.Kind.IsModel():
-		what = "model " + e.Name.Value
-	}
-	check := func(start Pos, access bqsql.Access) {
-		for _, ref := range slices.Concat(access.Reads, access.Writes) {
-			at := start
-			at.Line += access.Lines[ref] - 1
-			c.refuseForeign(what, at, t, ref, ms)
+	for _, s := range c.Metrics {
+		if s.CrossMerchant || !s.Only.Includes(t) {
+			continue
 		}
-	}
-	if query := u.Model.Query; query.Tree != nil {
-		check(u.Model.SQL.Pos, query.Access(t.Project))
-	}
-	texts := []Text{u.Step.sql()}
-	for _, c := range e.Checks {
-		texts = append(texts, c.Query, c.FailIf)
-	}
-	for _, text := range texts {
-		check(text.Pos, bqsql.Scan(bqsql.FillKnown(text.Value, t.Vars), t.Project))
+		for _, sql := range []string{s.Date, s.Time, s.Currency} {
+			is.sql("metrics "+s.Name, Text{sql, s.Pos})
+		}
+		for _, d := range s.Dimensions {
+			is.sql("metrics "+s.Name, Text{d.SQL, d.Pos})
+		}
+		for _, m := range s.Measures {
+			is.sql("metrics "+s.Name, Text{m.SQL, m.Pos})
+		}
 	}
 }
 
 // CheckIndirectReads refuses another merchant's data that a model or a step reaches through a view or a routine.
-func (c *Config) CheckIndirectReads(t Target, name string, reads []schema.Ref) (ms Mistakes) {
+func (c *Config) CheckIndirectReads(t Target, name string, reads, writes []schema.Ref) (ms Mistakes) {
 	u, _ := c.Units.Find(name)
 	e := c.Units.entry(name)
-	if len(c.Targets) < 2 || e.CrossMerchant || u.Step.HasCompanies() {
+	if len(c.Targets) < 2 || len(reads)+len(writes) == 0 || e.CrossMerchant || u.Step.HasCompanies() {
 		return nil
 	}
-	for _, ref := range reads {
-		c.refuseForeign(name+", through a view or a routine,", e.Name.Pos, t, ref, &ms)
-	}
+	c.isolation(t, &ms).access(name+", through a view or a routine,", e.Name.Pos, bqsql.Access{Reads: reads, Writes: writes})
 	return ms
 }
 
-// refuseForeign reports a table of another merchant's, once for each place.
-func (c *Config) refuseForeign(what string, at Pos, t Target, ref schema.Ref, ms *Mistakes) {
-	owner := c.ownerOf(ref)
-	if owner == "" || owner == t.Merchant || at.File == "" {
-		return
+func (is isolation) entry(u Unit, e Entry) {
+	what := string(u.Kind) + " " + e.Name.Value
+	switch {
+	case u.Kind == FlatTable:
+		what = "table " + e.Name.Value
+		view, log, _ := is.target.Locate(u.Source)
+		is.access(what, u.Source.Table.Pos, bqsql.Access{Reads: []schema.Ref{view}})
+		is.access(what, u.Source.Log.Pos, bqsql.Access{Reads: []schema.Ref{log}})
+	case u.Model.Query.Tree != nil:
+		what = "model " + e.Name.Value
+		is.access(what, u.Model.SQL.Pos, u.Model.Query.Access(is.target.Project))
+	case u.Kind == StepKind:
+		is.sql(what, u.Step.sql())
 	}
-	fix := "{{dataset}}." + ref.Name
-	if ref.Project != c.Project {
-		fix = "`" + ultracart.Project("{{merchant}}") + "." + ref.Dataset + "." + ref.Name + "`"
+	for _, c := range e.Checks {
+		is.sql(what, cmp.Or(c.Query, c.FailIf))
 	}
-	ms.Add(at, "%s names %s, which has the rows of %s, and it also runs for other merchants: write %s. "+
-		"If that is meant, give it `cross_merchant: true`, or limit it with `only`", what, ref, owner, fix)
 }
 
-// ownerOf returns the merchant whose warehouse or dataset has a table, or "". A branch's merchant also owns its
-// datasets in production.
-func (c *Config) ownerOf(ref schema.Ref) string {
-	isIn := func(t Target) bool {
-		return ref.Project == c.Project && t.Dataset != "" &&
-			(ref.Dataset == t.Dataset || ref.Dataset == strings.TrimPrefix(t.Dataset, c.Branch+"_"))
+func (is isolation) sql(what string, text Text) {
+	if text.Value != "" && text.Pos.Package == nil {
+		is.access(what, text.Pos, bqsql.Scan(bqsql.FillKnown(text.Value, is.target.Vars), is.target.Project))
 	}
-	for _, t := range c.Targets {
-		if ref.Project == ultracart.Project(t.Merchant) || isIn(t) || isIn(t.Backups()) || isIn(t.Restored()) {
-			return t.Merchant
+}
+
+// access reports each table of another merchant's, in SQL that starts at a place.
+func (is isolation) access(what string, start Pos, access bqsql.Access) {
+	for _, ref := range slices.Concat(access.Reads, access.Writes) {
+		at := start
+		at.Line += max(access.Lines[ref]-1, 0)
+		owner, fix := is.ownerOf(ref), "{{dataset}}."+ref.Name
+		if _, isWarehouse := ultracart.MerchantOf(ref.Project); isWarehouse {
+			fix = "`" + ultracart.Project("{{merchant}}") + "." + ref.Dataset + "." + ref.Name + "`"
+		}
+		if step, isShared := is.shared[ref]; owner == "" && isShared && slices.Contains(access.Reads, ref) {
+			owner, fix = everyMerchant, fix+" here and in the step "+step
+		}
+		if owner != "" && owner != is.target.Merchant && at.File != "" {
+			is.mistakes.Add(at, "%s names %s, which has the rows of %s, and it also runs for other merchants: write %s. "+
+				"If that is meant, give it `cross_merchant: true`, or limit it with `only`", what, ref, owner, fix)
 		}
 	}
-	if isIn(c.CombinedTarget()) {
-		return "every merchant"
+}
+
+// ownerOf returns the merchant whose warehouse or dataset has a table, or "". The datasets of a merchant's backups,
+// restores and branches are that merchant's too.
+func (is isolation) ownerOf(ref schema.Ref) (owner string) {
+	c := is.config
+	longest := 0
+	for _, t := range append(slices.Clip(c.Targets), c.CombinedTarget()) {
+		if t.Merchant != "" && ref.Project == ultracart.Project(t.Merchant) {
+			return t.Merchant
+		}
+		if t.Branch != "" {
+			t.Dataset = strings.TrimPrefix(t.Dataset, t.Branch+"_")
+		}
+		if ref.Project != c.Project || t.Dataset == "" {
+			continue
+		}
+		// A branch and a restore put a prefix in front. Where one dataset's name ends in another's, the longer is meant.
+		for _, name := range []string{t.Dataset, t.Backups().Dataset} {
+			if strings.HasSuffix("_"+ref.Dataset, "_"+name) && len(name) > longest {
+				owner, longest = cmp.Or(t.Merchant, everyMerchant), len(name)
+			}
+		}
 	}
-	return ""
+	return owner
 }

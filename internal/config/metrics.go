@@ -28,6 +28,8 @@ type MetricSet struct {
 	Table string `json:"table"`
 	// Only is the merchants that have the table.
 	Only Only `json:"-"`
+	// CrossMerchant lets its SQL name another merchant's data.
+	CrossMerchant bool `json:"-"`
 	// Date is a DATE in the merchant's time zone, and Time an instant in UTC. Without either, the
 	// table holds the present state, and periods do not apply.
 	Date string `json:"date,omitempty"`
@@ -97,6 +99,7 @@ var (
 		{"currency", scalar, "The column with each row's currency code; by default, vars.currency"},
 		{"dimensions", Shape{Scalar: true, Keys: dimensionKeys, List: true}, "What to group and filter by"},
 		{"measures", Shape{Named: &Shape{Scalar: true, Keys: measureKeys}}, "The figures, by name"},
+		crossMerchantKey,
 	}
 	dimensionKeys = Keys{
 		{"name", scalar, "The dimension's name"},
@@ -125,13 +128,14 @@ func (r *reader) metrics(c *Config, n ast.Node) {
 	for _, e := range r.entries(n) {
 		f := r.fields(e.value, metricSetKeys)
 		s := MetricSet{
-			Name:     r.metricName("set of metrics", e.key),
-			Pos:      e.key.Pos,
-			Table:    cmp.Or(f.value("table"), e.key.Value),
-			Date:     f.sql("date").Value,
-			Time:     f.sql("time").Value,
-			Monthly:  f.choice("grain") == "month",
-			Currency: f.sql("currency").Value,
+			Name:          r.metricName("set of metrics", e.key),
+			Pos:           e.key.Pos,
+			Table:         cmp.Or(f.value("table"), e.key.Value),
+			Date:          f.sql("date").Value,
+			Time:          f.sql("time").Value,
+			Monthly:       f.choice("grain") == "month",
+			Currency:      f.sql("currency").Value,
+			CrossMerchant: f.isOn("cross_merchant"),
 		}
 		dimensions, measures := f.items("dimensions"), f.entries("measures")
 		if len(measures) == 0 || max(len(measures), len(dimensions)) > MaxMeasures {

@@ -46,7 +46,7 @@ func (r *resolver) manifest(ctx context.Context) error {
 		if err := tracer.Follow(ctx, n); err != nil {
 			return err
 		}
-		r.report(d.Config.CheckIndirectReads(d.Target, n.Name, slices.Concat(n.Reads[reads:], n.Writes[writes:])))
+		r.report(d.Config.CheckIndirectReads(d.Target, n.Name, n.Reads[reads:], n.Writes[writes:]))
 		if n.Kind == config.StepKind {
 			r.reportHidden(n.Name, tracer.Hidden(*n))
 		}
