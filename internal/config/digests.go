@@ -182,11 +182,28 @@ var plainNumber = regexp.MustCompile(`^-?\d{0,30}\.?\d{1,30}$`)
 func (r *reader) audience(c *Config, f fields) Audience {
 	a := Audience{IsSet: true, Only: f.only(), To: f.names("to")}
 	for _, t := range c.Targets {
-		if a.Only.Includes(t) {
-			t.recipients(a.To, r.mistakes)
+		if !a.Only.Includes(t) {
+			continue
+		}
+		for _, to := range t.recipients(a.To, r.mistakes) {
+			isGlobal := to.Value == SlackRecipient || slices.Contains(c.Viewers, strings.ToLower(to.Value))
+			if isGlobal || t.lists(to.Value) {
+				continue
+			}
+			if at := slices.IndexFunc(c.Targets, func(o Target) bool { return o.lists(to.Value) }); at >= 0 {
+				r.mistakes.Add(to.Pos, "%s is listed for merchant %s, and would get the figures of %s: limit this "+
+					"with `only`, or add the address to that merchant's `to` or `viewers` too",
+					to.Value, c.Targets[at].Merchant, t.Merchant)
+			}
 		}
 	}
 	return a
+}
+
+// lists reports whether an address is among the merchant's own `to` or `viewers`.
+func (t Target) lists(address string) bool {
+	own := slices.Concat(t.Viewers, Values(t.recipients(t.To, &Mistakes{})))
+	return slices.ContainsFunc(own, func(listed string) bool { return strings.EqualFold(listed, address) })
 }
 
 // Recipients lists SlackRecipient and email addresses for one merchant. None means where alerts go.

@@ -22,6 +22,7 @@ func TestEachMerchantHasItsOwnRecipients(t *testing.T) {
   named: {at: "0 7 * * *", measures: orders, to: "{{vars.owner}}"}
 watches:
   rate: {measure: churn, above: 12.5%, to: me@agency.example, only: bolt}
+  hers: {measure: orders, below: 1, to: ann@acme.example, only: acme}
 `)
 	if mistakes != nil {
 		t.Fatal(mistakes)
@@ -33,7 +34,7 @@ watches:
 		}
 	}
 	const want = "[slack ann@acme.example] [] [boss@acme.example] [a@bolt.example b@bolt.example]"
-	if strings.Join(got, " ") != want || len(c.EmailRecipients()) != 5 || c.Watches[0].Above.Fixed.String() != "1/8" {
+	if strings.Join(got, " ") != want || len(c.EmailRecipients()) != 6 || c.Watches[0].Above.Fixed.String() != "1/8" {
 		t.Errorf("got %q, the addresses %v and the limit %v", got, c.EmailRecipients(), c.Watches[0].Above)
 	}
 }
@@ -44,6 +45,7 @@ func TestMistakesInDigestsAndWatches(t *testing.T) {
 		`digests: {d: {measures: orders}}`:                                  "bqflat.yaml:6: digest d: `at`",
 		`digests: {d: {at: "0 7 30 2 *", measures: orders}}`:                "never comes round",
 		`digests: {d: {at: "0 7 * * *"}}`:                                   "needs `measures`",
+		`watches: {w: {measure: orders, above: 5, to: ANN@acme.example}}`:   "would get the figures of BOLT",
 		`watches: {w: {measure: orders}}`:                                   "`above` or `below`",
 		`watches: {w: {measure: orders, above: 1e999999999}}`:               "a plain number",
 		`watches: {w: {measure: orders, above: 5, below: 9}}`:               "swap them",
