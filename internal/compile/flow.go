@@ -180,19 +180,6 @@ func (f *PersonalFlow) table(ref schema.Ref) value {
 	return row
 }
 
-// personalValue is the value of a field of a table, with an origin for each personal field at or below it.
-func (t Tiers) personalValue(table string, at origin) value {
-	columns := []namedValue{}
-	for _, f := range at.field.Fields {
-		columns = append(columns, namedValue{f.Name, t.personalValue(table, at.child(f))})
-	}
-	v := rowOf(columns)
-	if at.field.Type != schema.Struct && t.isPersonal(at) {
-		v.origins = []origin{{path: slices.Concat([]string{table}, at.path)}}
-	}
-	return v
-}
-
 // written returns the table that a statement fills, if any, and the rows that it writes there.
 func (l *lineage) written(statement ast.Node) (target *ast.PathExpression, row value) {
 	var in *frame

@@ -34,8 +34,8 @@ func (q *qualifier) path(n *ast.PathExpression, in subquery) {
 		q.inline(n, 1, q.columns[strings.ToLower(path[1])], around)
 	case asWritten && !isCertain:
 		// A subquery whose columns are not known may lack the name, and BigQuery would then take the source's field.
-		if isRowName && isColumn && len(path) == 1 {
-			q.refuseAmbiguous(path[0], column)
+		if isRowName && isColumn && len(path) == 1 && q.refuseAmbiguous(path[0], column) {
+			q.problems[len(q.problems)-1] += ". For a name of the subquery's own, put its alias in front"
 		}
 	case position != "":
 		if !asWritten || position != first {

@@ -2,7 +2,6 @@ package compile
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
@@ -29,31 +28,37 @@ type Tiers struct {
 func (s *Source) MarkPersonal(tiers Tiers) (ms config.Mistakes) {
 	for _, t := range s.Tables {
 		for i, c := range t.Columns {
-			field := tiers.firstPersonal(c.origins)
-			t.Columns[i].Personal = field != ""
-			if field != "" && t.DenyPersonalData {
-				ms.Add(c.Pos, "column %s of %s would hold personal data from %s.%s, and `personal_data` is deny: "+
+			personal := tiers.personalOrigins(s.Name, c.origins)
+			t.Columns[i].Personal = personal != nil
+			if personal != nil && t.DenyPersonalData {
+				ms.Add(c.Pos, "column %s of %s would hold personal data from %s, and `personal_data` is deny: "+
 					"leave it out (`exclude` does so for a wildcard), or give the table `personal_data: warn`",
-					c.Name, t.Ref.Name, s.Name, field)
+					c.Name, t.Ref.Name, personal[0])
 			}
 		}
 	}
 	return ms
 }
 
-// firstPersonal returns the path of a personal field at or below the origins, or "".
-func (t Tiers) firstPersonal(origins []origin) string {
+// personalOrigins lists the personal fields at or below some fields of a table.
+func (t Tiers) personalOrigins(table string, origins []origin) (personal []origin) {
 	for _, o := range origins {
-		if o.field.Type != schema.Struct && t.isPersonal(o) {
-			return strings.Join(o.path, ".")
-		}
-		for _, f := range o.field.Fields {
-			if path := t.firstPersonal([]origin{o.child(f)}); path != "" {
-				return path
-			}
-		}
+		personal = append(personal, t.personalValue(table, o).origins...)
 	}
-	return ""
+	return personal
+}
+
+// personalValue is the value of a field of a table, with an origin for each personal field at or below it.
+func (t Tiers) personalValue(table string, at origin) value {
+	columns := []namedValue{}
+	for _, f := range at.field.Fields {
+		columns = append(columns, namedValue{f.Name, t.personalValue(table, at.child(f))})
+	}
+	v := rowOf(columns)
+	if at.field.Type != schema.Struct && t.isPersonal(at) {
+		v.origins = []origin{{path: slices.Concat([]string{table}, at.path)}}
+	}
+	return v
 }
 
 func (t Tiers) isPersonal(o origin) bool {

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
@@ -23,7 +24,11 @@ func TestOnlyAnAmountMayLeaveATransactionsDetails(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := tiers.firstPersonal(trace(query.Tree, resolve).result.origins); got != want {
+		got := ""
+		if personal := tiers.personalOrigins("t", trace(query.Tree, resolve).result.origins); personal != nil {
+			got = strings.TrimPrefix(personal[0].String(), "t.")
+		}
+		if got != want {
 			t.Errorf("%s takes personal data from %q, want %q", sql, got, want)
 		}
 	}

@@ -79,7 +79,8 @@ func (c *Config) CheckIndirectReads(t Target, name string, reads, writes []schem
 	if len(c.Targets) < 2 || len(reads)+len(writes) == 0 || e.CrossMerchant || u.Step.HasCompanies() {
 		return nil
 	}
-	c.isolation(t, &ms).access(name+", through a view or a routine,", e.Name.Pos, bqsql.Access{Reads: reads, Writes: writes})
+	access := bqsql.Access{Reads: reads, Writes: writes}
+	c.isolation(t, &ms).access(name+", through a view or a routine,", e.Name.Pos, access)
 	return ms
 }
 

@@ -37,7 +37,7 @@ func Load(flag, env Lookup) (*Config, Mistakes) {
 	c, mistakes := Parse(path, text, flag, env)
 	if err != nil {
 		mistakes = nil
-		c.DatasetUnknown = !isGiven("dataset", flag, env, nil)
+		c.DatasetUnknown = strings.TrimSpace(flag("dataset")+env("BQFLAT_DATASET")) == ""
 		mistakes.Add(Pos{File: path}, "cannot read the config: %v. Check --config, or write one with `bqflat init`",
 			err)
 	}
@@ -53,21 +53,15 @@ func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 	broken := len(mistakes) > 0
 
 	top := r.fields(root, FileKeys())
-	fileSettings := map[string]Text{}
-	for _, s := range AllSettings {
-		fileSettings[s.Key] = top.text(s.Key)
-	}
-
-	c := &Config{File: path}
+	settings, given := resolveSettings(flag, env, top)
+	c := &Config{File: path, Settings: settings}
 	if top.has(useKey.Name) {
 		c.leftOut = r.leftOut(top)
 		r.addPackage(top)
 	}
-	var datasetAt Pos
-	c.Settings, datasetAt = resolveSettings(flag, env, fileSettings, &mistakes)
-	c.DatasetUnknown = (broken && !isGiven("dataset", flag, env, fileSettings)) ||
-		(c.Branch == "" && isGiven("branch", flag, env, fileSettings))
-	if !isGiven("project", flag, env, fileSettings) && !broken {
+	isGiven := func(key string) bool { return given[key].Value != "" }
+	c.DatasetUnknown = (broken && !isGiven("dataset")) || (c.Branch == "" && isGiven("branch"))
+	if !isGiven("project") && !broken {
 		mistakes.Add(Pos{File: path},
 			"no project is set: pass --project, set BQFLAT_PROJECT, or write `project:` in %s", DefaultFile)
 	}
@@ -81,7 +75,7 @@ func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 	for _, source := range c.Sources {
 		c.Units = append(c.Units, sourceUnit(source))
 	}
-	c.addTargets(merchants, datasetAt, &mistakes)
+	c.addTargets(merchants, given["dataset"].Pos, &mistakes)
 	for _, s := range unitSections {
 		s.read(r, c, top.nodes[s.key.Name])
 	}

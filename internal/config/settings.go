@@ -117,44 +117,33 @@ func require(ok bool, want string) error {
 // Lookup returns a flag or a variable by name, or "" when it is not set.
 type Lookup func(name string) string
 
-// resolveSettings takes each setting from a flag, else a variable, else the
-// file, else its default. A bad value is reported and the default stands in,
-// so that the failure can still be published.
-func resolveSettings(flag, env Lookup, file map[string]Text, ms *Mistakes) (s Settings, datasetAt Pos) {
+// resolveSettings takes each setting from a flag, else a variable, else the file, else its default. A bad value is
+// reported and the default stands in, so that the failure can still be published. It also returns what was given.
+func resolveSettings(flag, env Lookup, file fields) (s Settings, given map[string]Text) {
+	given = map[string]Text{}
 	for _, setting := range AllSettings {
-		given := file[setting.Key]
-		name := setting.Key
+		name, text := setting.Key, file.text(setting.Key)
 		if v := strings.TrimSpace(env(setting.Variable())); v != "" {
-			given = Text{Value: v}
-			name = setting.Variable()
+			name, text = setting.Variable(), Text{Value: v}
 		}
 		if v := strings.TrimSpace(flag(setting.Flag())); v != "" {
-			given = Text{Value: v}
-			name = "--" + setting.Flag()
+			name, text = "--"+setting.Flag(), Text{Value: v}
 		}
 		if setting.Default != "" {
 			_ = setting.set(&s, setting.Default) // the defaults are valid
 		}
-		if given.Value == "" {
+		if text.Value == "" {
 			continue
 		}
+		given[setting.Key] = text
 		tried := s
-		if err := setting.set(&tried, given.Value); err != nil {
-			ms.Add(given.Pos, "%s is %.100q: %v", name, given.Value, err)
+		if err := setting.set(&tried, text.Value); err != nil {
+			file.r.mistakes.Add(text.Pos, "%s is %.100q: %v", name, text.Value, err)
 			continue
 		}
 		s = tried
-		if setting.Key == "dataset" {
-			datasetAt = given.Pos
-		}
 	}
-	return s, datasetAt
-}
-
-// isGiven reports whether a setting has a value, good or bad, other than its default.
-func isGiven(key string, flag, env Lookup, file map[string]Text) bool {
-	s := Setting{Key: key}
-	return strings.TrimSpace(flag(s.Flag())+env(s.Variable())+file[key].Value) != ""
+	return s, given
 }
 
 const day = 24 * time.Hour

@@ -158,3 +158,21 @@ func TestAMisspeltSetOfMetricsIsAMistake(t *testing.T) {
 	r.Config(orders + "metrics: {order: {measures: {n: COUNT(*)}}}")
 	wantRefusal(r, "plan", "bqflat.yaml:4: metrics order", `did you mean "orders"`)
 }
+
+func TestARunKeepsToTheAppliedModelWhileItsSQLHasAMistake(t *testing.T) {
+	r := newShop(t)
+	const config = orders + "models: {counted: {sql: 'SELECT COUNT(*) AS n FROM {{dataset}}.orders'}}"
+	r.Config(config)
+	r.Apply()
+	r.Config(strings.Replace(config, "SELECT", "SELEC", 1))
+	r.Must(r.Demo.Write(t.Context(), sample.Order{ID: "B", Created: created, RecordTime: created}))
+	r.WantText(r.WantExit(0, "run", "--json"), "config_ahead")
+	r.WantRows("SELECT n FROM ultracart_flat.counted", "2")
+	for _, command := range []string{"files", "plan", "plan --graph", "apply"} {
+		if result := r.CLI(strings.Fields(command)...); result.Code == 0 {
+			t.Errorf("%s went ahead", command)
+		} else {
+			r.WantText(result.Stdout+result.Stderr, "bqflat.yaml:4: model counted: Syntax error")
+		}
+	}
+}

@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"context"
+	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
@@ -33,7 +34,8 @@ func (t *Tracer) Follow(ctx context.Context, n *manifest.Node) error {
 		isOurs := ref == t.dataset.Sibling(ref.Name) && (t.nodes.Has(ref.Name) || manifest.IsRecord(ref.Name))
 		_, isUltraCart := ultracart.MerchantOf(ref.Project)
 		isSource := n.Kind == config.FlatTable && ref.Project != t.dataset.Project
-		if isOurs || isUltraCart || isSource || ref.IsWildcard() { // a wildcard matches no view
+		hasNoSQL := ref.IsWildcard() || strings.EqualFold(ref.Dataset, "INFORMATION_SCHEMA")
+		if isOurs || isUltraCart || isSource || hasNoSQL {
 			continue
 		}
 		access, isKnown := t.scanned[ref]
