@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/bqflat/bqflat/internal/migrate"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/report/status"
 )
 
 // action is the work of a command. ctx ends at a signal.
@@ -55,6 +57,10 @@ func (a *app) needFile() error {
 
 func (a *app) applier() migrate.Applier {
 	return migrate.Applier{Config: a.config, Log: a.log, BQ: a.bq}
+}
+
+func (a *app) reader() status.Reader {
+	return status.Reader{BQ: a.bq, Config: a.config, Now: time.Now()}
 }
 
 // resolve compiles the config for each target. It fails unless all of it compiles.

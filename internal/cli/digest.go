@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/bqflat/bqflat/internal/metrics/digest"
 	"github.com/bqflat/bqflat/internal/notify/alert"
 	"github.com/bqflat/bqflat/internal/outcome"
-	"github.com/bqflat/bqflat/internal/report/status"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
@@ -45,7 +43,7 @@ func (a *app) digestCommand() *cobra.Command {
 			if !wanted.Only.Includes(target) {
 				continue
 			}
-			maker := digest.Maker{Reader: status.Reader{BQ: a.bq, Config: a.config, Now: time.Now()}, Target: target}
+			maker := digest.Maker{Reader: a.reader(), Target: target}
 			made, err := maker.Digest(ctx, wanted)
 			result.BytesBilled += maker.BytesBilled
 			if err != nil { // the other merchants' are still printed

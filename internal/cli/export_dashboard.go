@@ -4,14 +4,12 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bqflat/bqflat/internal/metrics"
 	"github.com/bqflat/bqflat/internal/metrics/dashboard"
 	"github.com/bqflat/bqflat/internal/outcome"
-	"github.com/bqflat/bqflat/internal/report/status"
 )
 
 func (a *app) dashboardCommand() *cobra.Command {
@@ -33,8 +31,7 @@ func (a *app) dashboardCommand() *cobra.Command {
 		if len(a.targets) > 1 {
 			return outcome.Refusal("Choose one, as in --merchant "+a.targets[0].Merchant+".", "a file shows one merchant")
 		}
-		reader := status.Reader{BQ: a.bq, Config: a.config, Now: time.Now()}
-		page, err := dashboard.NewServer().Page(ctx, reader, a.targets[0], request)
+		page, err := dashboard.NewServer().Page(ctx, a.reader(), a.targets[0], request)
 		var file strings.Builder
 		if err == nil {
 			err = page.WriteFile(&file)

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/metrics"
 	"github.com/bqflat/bqflat/internal/notify/logging"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -54,26 +53,23 @@ func (a *app) queryCommand() *cobra.Command {
 		q.Where, err = metrics.ParseFilters(*where)
 		return err
 	}
-	return a.connected(cmd, func(ctx context.Context, _ []string) error {
+	return a.connected(cmd, func(ctx context.Context, _ []string) (err error) {
 		if len(a.targets) > 1 { // their rows are by merchant already
 			q.By = slices.DeleteFunc(q.By, func(name string) bool { return name == "merchant" })
 		}
-		now := time.Now()
 		if !asks && *sql == "" {
-			engine, err := metrics.Open(ctx, a.bq, a.targets[0], now)
+			engine, err := metrics.Open(ctx, a.bq, a.targets[0], time.Now())
 			if err == nil {
 				emit(a, engine.List(), engine.List().String())
 			}
 			return err
 		}
-		ask := func(ctx context.Context, target config.Target) (metrics.Table, error) {
-			if *sql != "" {
-				return metrics.Select(ctx, a.bq, target, *sql, metrics.MaxRows)
-			}
-			answer, err := metrics.Ask(ctx, a.bq, target, now, q)
-			return answer.Table(), err
+		var table metrics.Table
+		if asks {
+			table, err = metrics.AskEach(ctx, a.reader(), a.targets, q)
+		} else {
+			table, err = metrics.SelectEach(ctx, a.reader(), a.targets, *sql, metrics.MaxRows)
 		}
-		table, err := metrics.AskEach(ctx, a.targets, a.config.Parallel, ask)
 		if err != nil {
 			return err
 		}

@@ -2,11 +2,8 @@ package cli
 
 import (
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/bqflat/bqflat/internal/report/status"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -16,7 +13,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	return a.connected(cmd, func(ctx context.Context, _ []string) error {
-		s := status.Reader{BQ: a.bq, Config: a.config, Now: time.Now()}.Status(ctx, a.targets)
+		s := a.reader().Status(ctx, a.targets)
 		emit(a, s, s.String())
 		return failIf(!s.IsFullyRead())
 	})

@@ -6,15 +6,44 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/report/status"
 )
 
-// AskEach gets every merchant's table. One failure fails all, since a table with a merchant missing would look whole.
-func AskEach(
-	ctx context.Context, targets []config.Target, parallel int, ask func(context.Context, config.Target) (Table, error),
+// AskEach answers a question for some merchants. Its notes name each input that is failing, stale or the like.
+func AskEach(ctx context.Context, r status.Reader, targets []config.Target, q Question) (Table, error) {
+	return stackEach(ctx, r, targets, func(ctx context.Context, target config.Target) (Table, error) {
+		e, err := Open(ctx, r.BQ, target, r.Now)
+		if err != nil {
+			return Table{}, err
+		}
+		answer, err := e.Ask(ctx, q)
+		if err != nil {
+			return Table{}, err
+		}
+		table, fresh := answer.Table(), r.Freshness(ctx, target, answer.Tables)
+		table.AsOf = fresh.AsOf
+		table.BytesBilled += fresh.BytesBilled
+		for _, concern := range fresh.Problems {
+			table.Notes = append(table.Notes, printable("In "+target.Dataset+", "+concern.String()))
+		}
+		return table, nil
+	})
+}
+
+// SelectEach runs a user's own query for some merchants. Each one's rows past maxRows are cut.
+func SelectEach(ctx context.Context, r status.Reader, targets []config.Target, sql string, maxRows int) (Table, error) {
+	return stackEach(ctx, r, targets, func(ctx context.Context, target config.Target) (Table, error) {
+		return runSelect(ctx, r.BQ, target, sql, maxRows)
+	})
+}
+
+// stackEach gets every merchant's table. One failure fails all, since a table with a merchant missing would look whole.
+func stackEach(
+	ctx context.Context, r status.Reader, targets []config.Target, ask func(context.Context, config.Target) (Table, error),
 ) (Table, error) {
 	tables := make([]Table, len(targets))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
+	group.SetLimit(r.Config.Parallel)
 	for i, target := range targets {
 		group.Go(func() (err error) {
 			tables[i], err = ask(ctx, target)
@@ -24,5 +53,5 @@ func AskEach(
 	if err := group.Wait(); err != nil {
 		return Table{}, err
 	}
-	return Stack(tables)
+	return stack(tables)
 }

@@ -56,15 +56,6 @@ func ownManifest(ctx context.Context, bq *warehouse.Client, target config.Target
 	}
 }
 
-// Ask answers one question about a target.
-func Ask(ctx context.Context, bq *warehouse.Client, target config.Target, now time.Time, q Question) (Answer, error) {
-	e, err := Open(ctx, bq, target, now)
-	if err != nil {
-		return Answer{}, err
-	}
-	return e.Ask(ctx, q)
-}
-
 // Ask answers a question.
 func (e *Engine) Ask(ctx context.Context, q Question) (Answer, error) {
 	query, err := e.Compile(q, e.Now)

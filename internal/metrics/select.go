@@ -18,9 +18,11 @@ import (
 // maxSelectBytes bounds the parser's work on a user's query.
 const maxSelectBytes = 64 << 10
 
-// Select runs a user's own query, if it is a single SELECT that names nothing outside the target's dataset.
+// runSelect runs a user's own query, if it is a single SELECT that names nothing outside the target's dataset.
 // Both the parser and BigQuery's dry run must say so. Rows past maxRows are cut, and the table says that.
-func Select(ctx context.Context, bq *warehouse.Client, target config.Target, sql string, maxRows int) (Table, error) {
+func runSelect(
+	ctx context.Context, bq *warehouse.Client, target config.Target, sql string, maxRows int,
+) (Table, error) {
 	query, err := confine(target, sql)
 	if err != nil {
 		return Table{}, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/bqflat/bqflat/internal/config"
@@ -22,6 +23,8 @@ type Table struct {
 	Rows     [][]Cell `json:"-"`
 	// Total is nil where the only row is the total, and where there can be none.
 	Total []Cell `json:"-"`
+	// AsOf is when the stalest input was last found up to date, or zero if that is not known.
+	AsOf time.Time `json:"as_of,omitzero"`
 	// Cut is true if rows were left out.
 	Cut         bool     `json:"cut"`
 	Notes       []string `json:"notes,omitempty"`
@@ -97,13 +100,13 @@ func (a Answer) Table() Table {
 	return t
 }
 
-// Stack puts the tables of several merchants under one another. It has no total, as their currencies may differ.
-func Stack(tables []Table) (Table, error) {
+// stack puts the tables of several merchants under one another. It has no total, as their currencies may differ.
+func stack(tables []Table) (Table, error) {
 	if len(tables) == 1 {
 		return tables[0], nil
 	}
 	first := tables[0]
-	all := Table{Period: first.Period, Earlier: first.Earlier}
+	all := Table{Period: first.Period, Earlier: first.Earlier, AsOf: first.AsOf}
 	all.Columns = append([]Column{{Name: "merchant"}}, first.Columns...)
 	addsCurrency := slices.ContainsFunc(first.Columns, func(c Column) bool { return c.Format == config.MoneyFormat }) &&
 		!slices.ContainsFunc(first.Columns, func(c Column) bool { return c.Name == config.CurrencyDimension })
@@ -126,6 +129,9 @@ func Stack(tables []Table) (Table, error) {
 			all.Notes = append(all.Notes, t.Merchant+", in its own time zone: "+t.Period.String()+".")
 		}
 		all.Notes = appendNew(all.Notes, t.Notes...)
+		if t.AsOf.Before(all.AsOf) {
+			all.AsOf = t.AsOf
+		}
 		all.Cut = all.Cut || t.Cut
 		all.BytesBilled += t.BytesBilled
 	}

@@ -128,7 +128,7 @@ func TestTheProgramServesAnAssistantReadOnlyAndConfined(t *testing.T) {
 	r.Must(c.Close()) // it fails unless the program ends well when its input does
 }
 
-func TestAnAssistantIsToldOfAFailingInput(t *testing.T) {
+func TestAnAssistantAndAQueryAreToldOfAFailingInput(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.Must(r.Demo.Fill(t.Context(), 5, time.Now()))
@@ -141,4 +141,10 @@ metrics:
 	r.SQL("DROP VIEW `" + r.Demo.Orders.View + "`")
 	r.WantExit(1, "run", "--mode", "full")
 	r.WantText(askAssistant(r, metrics.Question{Measures: []string{"orders"}}), `"total":{"orders":5}`, "orders is failing")
+	for _, format := range []string{"table", "json"} {
+		r.WantText(r.CLI("query", "orders", "--format", format).Stdout, "orders is failing")
+	}
+	if csv := r.CLI("query", "orders", "--format", "csv"); csv.Stdout != "orders\n5\n" || !strings.Contains(csv.Stderr, "orders is failing") {
+		t.Errorf("as CSV: %+v", csv)
+	}
 }
