@@ -110,3 +110,25 @@ func TestAFormThatReachesTwoInstancesStartsOneRun(t *testing.T) {
 		t.Error("another form started no run")
 	}
 }
+
+func TestAnEditThatKeepsTheRowCountShowsUntilARun(t *testing.T) {
+	r := withOrders(t)
+	apply(r, itemsConfig+totalsModel)
+	r.Run()
+	apply(r, itemsConfig+"    description: One row for each item\n"+totalsModel)
+	wantTables(r, statusOf(r), "items ok rows=6 waiting=0", "totals ok rows=4")
+	r.SQL("UPDATE ultracart_flat.totals SET units = 0 WHERE TRUE")
+	r.WantText(wantTables(r, statusOf(r), "items ok rows=6 waiting=0", "totals warning rows=4").String(), "other than a refresh")
+	r.Run()
+	r.Run()
+	wantTables(r, statusOf(r), "items ok rows=6 waiting=0", "totals ok rows=4")
+}
+
+func TestAnotherMerchantsDatasetIsFailingBeforeAnyRun(t *testing.T) {
+	r := withOrders(t)
+	apply(r, itemsConfig)
+	r.Config("merchant: BOLT" + itemsTable)
+	if got := statusOf(r).Datasets[0].Tables[0]; got.State != "failing" || got.Error.Kind != outcome.WrongSource {
+		t.Errorf("got %+v", got)
+	}
+}

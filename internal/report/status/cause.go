@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/bqflat/bqflat/internal/backup"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
@@ -49,12 +47,11 @@ func oldDifference(table string, since time.Time) *outcome.Problem {
 	}
 }
 
-func editedByHand(table string, rows, left int64) outcome.Problem {
-	return outcome.Problem{
-		Kind:    outcome.RowsChanged,
-		Message: fmt.Sprintf("It has %s, and its last refresh left %s.", plural(rows, "row"), humanize.Comma(left)),
-		Fix: "Press Refresh on its page, or run `bqflat run " + table + " --downstream`. " +
-			"Look for something else that writes to the table.",
+func otherOwner(dataset string) *outcome.Problem {
+	return &outcome.Problem{
+		Kind:    outcome.WrongSource,
+		Message: "In " + dataset + " it holds the rows of another merchant or source than this config's, so runs refuse it.",
+		Fix:     "Check `merchant` and `dataset`. `bqflat plan` shows what differs.",
 	}
 }
 

@@ -110,9 +110,7 @@ func (r *datasetReader) details(ctx context.Context, wantsBehind func(table stri
 		group.Go(func() error { r.behind(ctx, source, tables); return nil })
 	}
 	_ = group.Wait() // each failure is in Unread
-	if slices.ContainsFunc(r.facts.Tables, func(t TableFacts) bool { _, is := r.facts.editedRows(t); return is }) {
-		r.state(ctx) // a run may have committed between the two reads
-	}
+	r.findEdits(ctx)
 	slices.SortFunc(r.facts.Unread, func(a, b Unread) int { return strings.Compare(a.Part, b.Part) })
 }
 
@@ -145,10 +143,11 @@ func (r *datasetReader) tables(ctx context.Context) {
 	}
 	for _, n := range m.Nodes {
 		r.facts.Tables = append(r.facts.Tables, TableFacts{
-			Name:        n.Name,
-			Generated:   n.Kind.FillsTables(),
-			MadeByApply: n.Kind.IsMadeByApply(),
-			Inputs:      n.Inputs,
+			Name:          n.Name,
+			Generated:     n.Kind.FillsTables(),
+			MadeByApply:   n.Kind.IsMadeByApply(),
+			Inputs:        n.Inputs,
+			HasOtherOwner: n.HasOtherOwner(),
 		})
 	}
 }

@@ -52,10 +52,14 @@ type TableFacts struct {
 	// Retired marks a table that bqflat once filled, and that no run refreshes now.
 	Retired bool
 	// Missing is true when the dataset has no table of this name.
-	Missing  bool
-	Metadata schema.Object
-	Rows     *int64
-	Behind   *Behind
+	Missing bool
+	// HasOtherOwner marks a table that holds the rows of another source than the config's, so that runs refuse it.
+	HasOtherOwner bool
+	// IsModified marks a table that something other than bqflat has modified since a run last looked.
+	IsModified bool
+	Metadata   schema.Object
+	Rows       *int64
+	Behind     *Behind
 }
 
 // Judge makes a dataset's status from the facts.

@@ -153,8 +153,8 @@ func (f Facts) table(facts TableFacts, inputs []Table, now time.Time) Table {
 		return t
 	}
 	t.Warnings, t.RunID = runs.warnings(facts)
-	if left, isEdited := f.editedRows(facts); isEdited {
-		t.Warnings = append(t.Warnings, editedByHand(facts.Name, *facts.Rows, left))
+	if edit := f.whyEdited(facts); edit != nil {
+		t.Warnings = append(t.Warnings, *edit)
 	}
 	behind := f.whyBehind(facts.Name, inputs, now)
 
@@ -163,6 +163,9 @@ func (f Facts) table(facts TableFacts, inputs []Table, now time.Time) Table {
 		t.State = Failing
 		t.Error = runs.last.result.Error
 		t.RunID = runs.last.runID
+	case facts.HasOtherOwner:
+		t.State = Failing
+		t.Error = otherOwner(f.Dataset)
 	case runs.difference.result.Error != nil:
 		t.State = Differs
 		t.Error = runs.difference.result.Error
@@ -197,15 +200,6 @@ func (f Facts) table(facts TableFacts, inputs []Table, now time.Time) Table {
 		t.State = OK
 	}
 	return t
-}
-
-// editedRows returns how many rows bqflat left in a table, and whether it now has another number.
-func (f Facts) editedRows(t TableFacts) (left int64, isEdited bool) {
-	rows := f.State.Rows(t.Name)
-	if !t.Generated || t.Rows == nil || len(rows) != 1 || !rows[0].Ours {
-		return 0, false
-	}
-	return rows[0].Rows, rows[0].Rows > 0 && rows[0].Rows != *t.Rows // 0 may be a count that was never stored
 }
 
 // whyBehind finds an input that cannot be trusted, or that was written after the table was built from it.

@@ -1,0 +1,62 @@
+package status
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/outcome"
+)
+
+// findEdits looks, for free, for writes by others that no run has examined yet.
+func (r *datasetReader) findEdits(ctx context.Context) {
+	stored, _ := r.BQ.Table(ctx, r.target.Ref(manifest.Table)) // apply alters tables, and then stores the manifest
+	isStateReread := false
+	for i := range r.facts.Tables {
+		t := &r.facts.Tables[i]
+		isUnexamined := t.Generated && t.Metadata.Modified.After(later(stored.Modified, r.facts.lastExamined(t.Name)))
+		if (isUnexamined || r.facts.whyEdited(*t) != nil) && !isStateReread {
+			r.state(ctx) // a run may have committed since the state was read
+			isStateReread = true
+		}
+		if rows := r.facts.State.Rows(t.Name); isUnexamined && len(rows) == 1 && rows[0].Job != "" {
+			end, _ := r.BQ.JobEnd(ctx, rows[0].Job) // a job that still runs, or that cannot be seen, proves nothing
+			t.IsModified = !end.IsZero() && t.Metadata.Modified.After(end)
+		}
+	}
+}
+
+// lastExamined is the end of the newest run that refreshed a table, or found it to match.
+func (f Facts) lastExamined(table string) time.Time {
+	for _, run := range f.Runs {
+		if effect := resultOf(run, table).Effect(run.Mode, run.Narrowed); effect.Refreshed || effect.Agrees {
+			return endOf(run)
+		}
+	}
+	return time.Time{}
+}
+
+// whyEdited warns of a table that is not as bqflat left it, or is nil.
+func (f Facts) whyEdited(t TableFacts) *outcome.Problem {
+	rows := f.State.Rows(t.Name)
+	if !t.Generated || t.Rows == nil || len(rows) != 1 || !rows[0].Ours {
+		return nil
+	}
+	p := &outcome.Problem{
+		Kind: outcome.RowsChanged,
+		Fix: "Press Refresh on its page, or run `bqflat run " + t.Name + " --downstream`. " +
+			"Look for something else that writes to the table.",
+	}
+	switch left := rows[0].Rows; {
+	case left > 0 && left != *t.Rows: // 0 may be a count that was never stored
+		p.Message = fmt.Sprintf("It has %s, and its last refresh left %s.", plural(*t.Rows, "row"), humanize.Comma(left))
+	case t.IsModified:
+		p.Message = "Something other than a refresh modified it at " + t.Metadata.Modified.UTC().Format(timeLayout) + " UTC."
+	default:
+		return nil
+	}
+	return p
+}
