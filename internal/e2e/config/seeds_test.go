@@ -124,6 +124,9 @@ func TestTheNextApplyMendsASeedThatWasEditedByHand(t *testing.T) {
 
 	r.SQL("UPDATE ultracart_flat.spend SET cost = 70 WHERE TRUE")
 	r.WantText(r.WantExit(0, "plan"), "table spend: 1 rows, from")
+	if printed := r.WantExit(0, "plan", "--json"); strings.Contains(printed, "2026-04-01") {
+		t.Errorf("the plan shows the rows of the file:\n%s", printed)
+	}
 	r.Apply()
 	r.WantRows("SELECT cost FROM ultracart_flat.spend", "7")
 	r.WantRows(total, "7")

@@ -78,7 +78,9 @@ func (p *planner) firstSeed(s nodes.Compiled) {
 // insertSeed returns the changes that put a seed's rows in an empty table, and record them in its state row.
 func insertSeed(s nodes.Compiled, into schema.Ref) (changes []Change) {
 	for _, sql := range sqlgen.InsertSeed(into, s.Fields(), s.Rows) {
-		changes = append(changes, tableChange(Fill, into.Name, "from "+s.Table.From, sql))
+		insert := tableChange(Fill, into.Name, "from "+s.Table.From, sql)
+		insert.SQLHasRows = true
+		changes = append(changes, insert)
 	}
 	record := stateChange("record "+into.Name, sqlgen.RecordLoaded(into, s.Node, len(s.Rows)))
 	record.Bytes = 2 * minimumBilled
