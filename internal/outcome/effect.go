@@ -35,14 +35,10 @@ func (t Table) Effect(mode Mode, narrowed bool) Effect {
 	}
 	// A partition with changes waiting was not compared, and may be the one that differed.
 	allMatch := t.Status == Matches && found.Pending == 0
+	isRewritten := t.Status == Refreshed && (t.Reloaded || traits.Reloads)
 	return Effect{
 		Refreshed: traits.ProvesFresh,
 		Compared:  t.Status == Matches || traits.Repairs,
-		Agrees:    t.IsRewritten(mode) || (!narrowed && (allMatch || traits.Repairs)),
+		Agrees:    isRewritten || (!narrowed && (allMatch || traits.Repairs)),
 	}
-}
-
-// IsRewritten reports whether a run of this mode wrote, and so checked, every row of the table.
-func (t Table) IsRewritten(mode Mode) bool {
-	return t.Status == Refreshed && (t.Reloaded || mode.Traits().Reloads)
 }
