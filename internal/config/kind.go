@@ -36,10 +36,12 @@ type Traits struct {
 }
 
 var traits = map[Kind]Traits{
-	FlatTable:     {Object: "table", Label: "flat table", Verifiable: true},
-	TableModel:    {Object: "table", Label: "model, kept as a table", IsModel: true, Verifiable: true},
-	ViewModel:     {Object: "view", Label: "model, kept as a view", IsModel: true},
-	FunctionModel: {Object: "function", Label: "model, kept as a table function of start_date and end_date", IsModel: true},
+	FlatTable:  {Object: "table", Label: "flat table", Verifiable: true},
+	TableModel: {Object: "table", Label: "model, kept as a table", IsModel: true, Verifiable: true},
+	ViewModel:  {Object: "view", Label: "model, kept as a view", IsModel: true},
+	FunctionModel: {
+		Object: "function", Label: "model, kept as a table function of start_date and end_date", IsModel: true,
+	},
 	SeedKind:      {Object: "table", Label: "seed, loaded from a CSV file", LoadedByApply: true},
 	StepKind:      {IsScript: true},
 	ProcedureKind: {IsScript: true},

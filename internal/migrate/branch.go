@@ -48,7 +48,8 @@ func (a Applier) limitBranchAccess(ctx context.Context, branch config.Target) er
 
 // hasRestrictedTable reports whether a table of the config may hide rows or columns from a dataset's readers.
 func (a Applier) hasRestrictedTable(ctx context.Context, dataset schema.Ref) bool {
-	restricted, err := warehouse.Map(ctx, a.Config.Units.Relations(), func(ctx context.Context, name string) (bool, error) {
+	names := a.Config.Units.Relations()
+	restricted, err := warehouse.Map(ctx, names, func(ctx context.Context, name string) (bool, error) {
 		table, err := a.BQ.Table(ctx, dataset.Sibling(name))
 		if warehouse.IsNotFound(err) || table.IsView() {
 			return false, nil

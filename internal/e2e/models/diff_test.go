@@ -241,3 +241,27 @@ func TestDiffFindsThatARenameMovesNothing(t *testing.T) {
 	w.Apply()
 	w.wantLines(w.WantExit(0, "diff"), "No number would move.", "billed 0")
 }
+
+func TestDiffAnswersManyQueriesInOneJobAndKeepsCurrenciesApart(t *testing.T) {
+	w := newWorld(t)
+	config := func(factor int) {
+		models := []string{model("m0", fmt.Sprintf(
+			"SELECT DATE '2024-03-01' AS day, IF(total = 7, 'EUR', 'USD') AS code, %d * total AS total FROM @orders", factor))}
+		for i := 1; i < 9; i++ {
+			models = append(models, model(fmt.Sprint("m", i), "SELECT SUM(total) AS total FROM @m0", "materialized: view"))
+		}
+		w.Config(ordersConfig + "models:\n  " + strings.Join(models, "\n  ") +
+			"\nmetrics: {s: {table: m0, date: day, currency: code, measures: {sales: {sql: SUM(total), format: money}}}}\n")
+	}
+	config(1)
+	w.Apply()
+	config(2)
+	w.Box.SetHook(func(_ context.Context, s sandbox.Statement) error {
+		if strings.HasPrefix(s.SQL, "WITH bqflat_") && strings.Contains(s.SQL, "rows_before") {
+			t.Errorf("a table's query works the definitions out again for itself: %.100s", s.SQL)
+		}
+		return nil
+	})
+	w.wantLines(w.WantExit(0, "diff"), "table m8: 0 added, 0 removed, 1 changed.", "total 117 234",
+		"2024-03 EUR €7.00 €14.00", "2024-03 USD $110.00 $220.00")
+}

@@ -4,17 +4,11 @@ package diff
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
@@ -31,7 +25,7 @@ type Dataset struct {
 	Merchant string `json:"merchant,omitempty"`
 	// Tables and Measures are those whose definitions change, or that read a table whose definition does.
 	Tables      []Table          `json:"tables"`
-	Measures    []Measure        `json:"measures"`
+	Measures    []*Measure       `json:"measures"`
 	Notes       []string         `json:"notes,omitempty"`
 	BytesBilled int64            `json:"bytes_billed"`
 	Error       *outcome.Problem `json:"error,omitempty"`
@@ -52,11 +46,8 @@ const (
 // OK reports whether everything could be compared.
 func (d Dataset) OK() bool {
 	return d.Error == nil && !slices.ContainsFunc(d.Tables, func(t Table) bool { return t.Error != nil }) &&
-		!slices.ContainsFunc(d.Measures, func(m Measure) bool { return m.Error != nil })
+		!slices.ContainsFunc(d.Measures, func(m *Measure) bool { return m.Error != nil })
 }
-
-// parallel is how many queries of one dataset run at once.
-const parallel = 4
 
 type differ struct {
 	bq     *warehouse.Client
@@ -67,9 +58,8 @@ type differ struct {
 	// affected names the nodes whose rows may differ.
 	affected []string
 	// views has the SQL of the views between nodes that are no nodes themselves.
-	views map[schema.Ref]string
-	// script is nil where each query runs alone.
-	script *script
+	views  map[schema.Ref]string
+	now    time.Time
 	notes  []string
 	billed atomic.Int64
 }
@@ -79,46 +69,40 @@ func Compare(ctx context.Context, bq *warehouse.Client, desired plan.Desired) Da
 	target := desired.Target
 	result := Dataset{
 		Project: target.Project, Dataset: target.Dataset, Merchant: target.Merchant,
-		Tables: []Table{}, Measures: []Measure{},
+		Tables: []Table{}, Measures: []*Measure{},
 	}
-	d := &differ{bq: bq, config: desired.Config, target: target, after: desired.Manifest}
+	d := &differ{bq: bq, config: desired.Config, target: target, after: desired.Manifest, now: time.Now()}
 	if err := d.prepare(ctx); err != nil {
 		result.Error = d.problem(err)
 		return result
 	}
-	now := time.Now()
-	compareAll := func() { result.Tables, result.Measures = d.compareAll(ctx, now) }
-	d.runScript(ctx, compareAll)
-	compareAll()
-	result.Notes, result.BytesBilled = d.notes, d.billed.Load()
+	result.Tables = d.affectedTables()
+	var comparisons []comparison
+	for i := range result.Tables {
+		comparisons = append(comparisons, d.compareTable(ctx, &result.Tables[i]))
+	}
+	measures, ofMeasures := d.compareMeasures(ctx)
+	d.run(ctx, append(comparisons, ofMeasures...)...)
+	result.Measures, result.Notes, result.BytesBilled = measures, d.notes, d.billed.Load()
 	return result
 }
 
-func (d *differ) compareAll(ctx context.Context, now time.Time) ([]Table, []Measure) {
+// affectedTables lists the tables and views to compare. One that is renamed stands once, under its new name.
+func (d *differ) affectedTables() []Table {
 	tables := []Table{}
 	for _, name := range d.affected {
 		before, _ := d.before.Nodes.Find(name)
-		if after, _ := d.after.Nodes.Find(name); before.Kind.IsRelation() || after.Kind.IsRelation() {
-			t := Table{Name: name}
-			if from := d.config.RenamesOf(name).Table; before.Name == "" && d.before.Nodes.Has(from) {
-				t.RenamedFrom = from
-			}
-			if !slices.ContainsFunc(tables, func(t Table) bool { return t.RenamedFrom == name }) {
-				tables = append(tables, t)
-			}
+		after, _ := d.after.Nodes.Find(name)
+		t := Table{Name: name}
+		if from := d.config.RenamesOf(name).Table; before.Name == "" && d.before.Nodes.Has(from) {
+			t.RenamedFrom = from
+		}
+		isOldName := slices.ContainsFunc(tables, func(t Table) bool { return t.RenamedFrom == name })
+		if !isOldName && (before.Kind.IsRelation() || after.Kind.IsRelation()) {
+			tables = append(tables, t)
 		}
 	}
-	var group errgroup.Group
-	group.SetLimit(parallel)
-	if d.script != nil {
-		group.SetLimit(1) // the queries share its inliners
-	}
-	for i := range tables {
-		group.Go(func() error { d.compareTable(ctx, &tables[i]); return nil })
-	}
-	measures := d.compareMeasures(ctx, &group, now)
-	_ = group.Wait() // each failure is in its table or measure
-	return tables, measures
+	return tables
 }
 
 // prepare reads the stored definitions, and finds the nodes that the new ones can move.
@@ -214,64 +198,6 @@ func (d *differ) complete(ctx context.Context, n *manifest.Node) error {
 	return err
 }
 
-// version is the new manifest, or the stored one.
-func (d *differ) version(isNew bool) manifest.Manifest {
-	if isNew {
-		return d.after
-	}
-	return d.before
-}
-
-// inliner stands in for the tables of one version. The queries of a script share one.
-func (d *differ) inliner(isNew bool) *sqlgen.Inliner {
-	prefix := "bqflat_old_"
-	switch {
-	case d.script != nil && isNew:
-		return d.script.after
-	case d.script != nil:
-		return d.script.before
-	case isNew:
-		prefix = "bqflat_new_"
-	}
-	in := sqlgen.NewInliner(d.target.Ref(""), d.version(isNew).Nodes, prefix)
-	maps.Copy(in.Given, d.views)
-	return in
-}
-
 func (d *differ) problem(err error) *outcome.Problem {
 	return diagnose.Problem(err, diagnose.Subject{Settings: d.config.Settings, Dataset: d.target.Dataset})
-}
-
-// run runs a query after its CTEs. An error that a dry run does not meet may quote a row, so its text is left out.
-func (d *differ) run(ctx context.Context, ctes []string, rest string) (warehouse.Result, error) {
-	if d.script != nil {
-		if result, found, err := d.script.result(rest); found || err != nil {
-			return result, err
-		}
-	}
-	sql := sqlgen.WithCTEs(ctes, rest)
-	if len(sql) > sqlgen.MaxSQLBytes {
-		return warehouse.Result{}, &outcome.Problem{
-			Kind:    outcome.QueryFailed,
-			Message: fmt.Sprintf("The definitions take %d bytes of SQL, and a query can have %d.", len(sql), sqlgen.MaxSQLBytes),
-			Fix:     "A large seed does this. Compare on a branch instead: `bqflat apply --branch NAME`.",
-		}
-	}
-	result, err := d.bq.Run(ctx, warehouse.Job{SQL: sql, Mode: "diff"})
-	d.billed.Add(result.BytesBilled)
-	if err != nil && ctes != nil && strings.Contains(err.Error(), "query is too complex") {
-		result, err = d.bq.Run(ctx, warehouse.Job{SQL: sqlgen.WithTempTables(ctes, rest), Mode: "diff"})
-		d.billed.Add(result.BytesBilled)
-	}
-	if err == nil || (d.problem(err).Kind != outcome.QueryFailed && !strings.Contains(err.Error(), "bqflat[")) {
-		return result, err
-	}
-	if _, err := d.bq.DryRun(ctx, sql); err != nil {
-		return result, err
-	}
-	return result, &outcome.Problem{
-		Kind:    outcome.QueryFailed,
-		Message: "A definition fails on today's rows. BigQuery's message may quote one, so it is not shown here.",
-		Fix:     "Read it in the BigQuery console's job history, and correct the definition.",
-	}
 }

@@ -4,18 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"math/big"
 	"slices"
 	"strings"
-	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/metrics"
 	"github.com/bqflat/bqflat/internal/outcome"
-	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
 // Measure is what would move in one of the config's figures.
@@ -44,24 +42,31 @@ func moves(before, after metrics.Number) bool {
 		math.Abs(after.Float()-before.Float()) > max(1e-9, 1e-13*math.Abs(before.Float()))
 }
 
-// compareMeasures starts one pair of queries for the measures that read the same tables. The group fills the result.
-func (d *differ) compareMeasures(ctx context.Context, group *errgroup.Group, now time.Time) []Measure {
+// measureGroup is the measures that one question asks for, since they read the same tables.
+type measureGroup struct {
+	before, after metrics.Catalog
+	by            []string
+	measures      []*Measure
+}
+
+// compareMeasures lists the measures that may move, and the comparisons that complete them.
+func (d *differ) compareMeasures(ctx context.Context) (measures []*Measure, comparisons []comparison) {
 	before, _ := metrics.NewCatalog(d.target, d.before.Metrics) // the config checks time zones
 	after, _ := metrics.NewCatalog(d.target, d.after.Metrics)
-	measures := []Measure{}
-	together := map[string][]int{}
+	measures = []*Measure{}
+	groups := map[string]measureGroup{}
 	for _, set := range slices.Concat(after.Sets, before.Sets) {
 		for _, defined := range set.Measures {
-			if slices.ContainsFunc(measures, func(m Measure) bool { return m.Name == defined.Name }) {
+			if slices.ContainsFunc(measures, func(m *Measure) bool { return m.Name == defined.Name }) {
 				continue
 			}
 			q := metrics.Question{Measures: []string{defined.Name}}
 			if slices.Contains(before.Dimensions(defined), "month") && slices.Contains(after.Dimensions(defined), "month") {
 				q.By = []string{"month"}
 			}
-			was, errBefore := before.Compile(q, now)
-			is, errAfter := after.Compile(q, now)
-			m := Measure{Name: defined.Name, definition: defined}
+			was, errBefore := before.Compile(q, d.now)
+			is, errAfter := after.Compile(q, d.now)
+			m := &Measure{Name: defined.Name, definition: defined}
 			switch {
 			case errBefore != nil:
 				m.Status = Added
@@ -72,58 +77,58 @@ func (d *differ) compareMeasures(ctx context.Context, group *errgroup.Group, now
 			}):
 				continue
 			default:
-				key := strings.Join(q.By, "") + " " + strings.Join(is.Tables, " ")
-				together[key] = append(together[key], len(measures))
+				key := fmt.Sprint(q.By, is.Tables)
+				groups[key] = measureGroup{before, after, q.By, append(groups[key].measures, m)}
 			}
 			measures = append(measures, m)
 		}
 	}
-	for key, places := range together {
-		q := metrics.Question{By: strings.Fields(key[:strings.Index(key, " ")])}
-		for _, at := range places {
-			q.Measures = append(q.Measures, measures[at].Name)
+	for _, group := range groups {
+		comparisons = append(comparisons, d.compareGroup(ctx, group))
+	}
+	return measures, comparisons
+}
+
+// compareGroup asks one question of both versions. If that would add currencies, it asks again by currency.
+func (d *differ) compareGroup(ctx context.Context, g measureGroup) comparison {
+	q := metrics.Question{By: g.by}
+	for _, m := range g.measures {
+		q.Measures = append(q.Measures, m.Name)
+	}
+	before, errBefore := g.before.Compile(q, d.now)
+	after, errAfter := g.after.Compile(q, d.now)
+	record := func(replies []reply) {
+		was, errBefore := readAnswer(ctx, before, replies[0])
+		is, errAfter := readAnswer(ctx, after, replies[1])
+		err := cmp.Or(errBefore, errAfter)
+		if _, isMixed := errors.AsType[*metrics.MixedCurrencies](err); isMixed && !slices.Contains(g.by, "currency") {
+			g.by = append(g.by, "currency")
+			d.run(ctx, d.compareGroup(ctx, g))
+			return
 		}
-		group.Go(func() error {
-			was, is, err := d.askBoth(ctx, q, now)
-			if _, isMixed := errors.AsType[*metrics.MixedCurrencies](err); isMixed {
-				q.By = append(q.By, "currency")
-				was, is, err = d.askBoth(ctx, q, now)
+		for i, m := range g.measures {
+			if err != nil {
+				m.Status, m.Error = Failed, d.problem(err)
+			} else {
+				m.compare(was, is, i)
 			}
-			for i, at := range places {
-				if m := &measures[at]; err != nil {
-					m.Status, m.Error = Failed, d.problem(err)
-				} else {
-					m.compare(was, is, i)
-				}
-			}
-			return nil
-		})
+		}
 	}
-	return measures
+	inline := func(in *sqlgen.Inliner, query metrics.Query) (string, error) {
+		sql, err := in.Query(query.SQL)
+		return sql, cmp.Or(errBefore, errAfter, err)
+	}
+	return comparison{record: record, queries: []query{
+		func(in inliners) (string, error) { return inline(in.before, before) },
+		func(in inliners) (string, error) { return inline(in.after, after) },
+	}}
 }
 
-func (d *differ) askBoth(ctx context.Context, q metrics.Question, now time.Time) (was, is metrics.Answer, err error) {
-	was, errBefore := d.ask(ctx, false, q, now)
-	is, errAfter := d.ask(ctx, true, q, now)
-	return was, is, cmp.Or(errBefore, errAfter)
-}
-
-func (d *differ) ask(ctx context.Context, isNew bool, q metrics.Question, now time.Time) (metrics.Answer, error) {
-	catalog, _ := metrics.NewCatalog(d.target, d.version(isNew).Metrics)
-	query, err := catalog.Compile(q, now)
-	in := d.inliner(isNew)
-	var sql string
-	if err == nil {
-		sql, err = in.Query(query.SQL)
+func readAnswer(ctx context.Context, query metrics.Query, r reply) (metrics.Answer, error) {
+	if r.err != nil {
+		return metrics.Answer{}, r.err
 	}
-	var result warehouse.Result
-	if err == nil {
-		result, err = d.run(ctx, in.CTEs(), sql)
-	}
-	if err != nil {
-		return metrics.Answer{}, err
-	}
-	return query.Read(ctx, result)
+	return query.Read(ctx, r.Result)
 }
 
 // compare takes the measure's figures from the given place in two answers.

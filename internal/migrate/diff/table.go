@@ -36,24 +36,31 @@ type Sum struct {
 	After  metrics.Number `json:"after"`
 }
 
-func (d *differ) compareTable(ctx context.Context, t *Table) {
+func (d *differ) compareTable(ctx context.Context, t *Table) comparison {
 	before, _ := d.before.Nodes.Find(cmp.Or(t.RenamedFrom, t.Name))
 	after, _ := d.after.Nodes.Find(t.Name)
 	before, after = d.selected(before, d.config.RenamesOf(t.Name).Columns), d.selected(after, nil)
-	ctes, sql, sums, err := d.tableQuery(before, after)
-	var result warehouse.Result
-	if err == nil {
-		result, err = d.run(ctx, ctes, sql)
+	sums := slices.Concat(sumsOf(true, after, before), sumsOf(false, before, after))
+	return comparison{
+		queries: []query{func(in inliners) (string, error) { return tableQuery(in, before, after, sums) }},
+		record: func(replies []reply) {
+			var rows []sqlgen.DiffRow
+			err := replies[0].err
+			if err == nil {
+				rows, err = warehouse.Rows[sqlgen.DiffRow](ctx, replies[0].Result)
+			}
+			if err != nil {
+				t.Status, t.Error = Failed, d.problem(err)
+				return
+			}
+			t.DiffRow = rows[0]
+			t.complete(before, after, sums)
+		},
 	}
-	var rows []sqlgen.DiffRow
-	if err == nil {
-		rows, err = warehouse.Rows[sqlgen.DiffRow](ctx, result)
-	}
-	if err != nil {
-		t.Status, t.Error = Failed, d.problem(err)
-		return
-	}
-	t.DiffRow = rows[0]
+}
+
+// complete adds to a table's counts its sums, its columns and its status.
+func (t *Table) complete(before, after manifest.Node, sums []sqlgen.DiffSum) {
 	for i, sum := range sums {
 		at := slices.IndexFunc(t.Sums, func(s Sum) bool { return s.Column == sum.Field.Name })
 		if at < 0 {
@@ -96,40 +103,38 @@ func (d *differ) selected(n manifest.Node, renames []config.ColumnRename) manife
 	return n
 }
 
-// tableQuery compares two versions of a table, and adds up the numeric columns that are neither key nor personal.
-func (d *differ) tableQuery(before, after manifest.Node) (ctes []string, sql string, sums []sqlgen.DiffSum, err error) {
-	shared := after.Fields().Without(after.Fields().Without(before.Fields()))
-	isPrivate := func(f schema.Field) bool {
-		return slices.ContainsFunc(slices.Concat(before.Columns, after.Columns), func(c manifest.Column) bool {
+// sumsOf lists one version's numeric columns that are neither key nor personal in either version.
+func sumsOf(isNew bool, n, other manifest.Node) (sums []sqlgen.DiffSum) {
+	for _, f := range n.Fields().Without(fieldsNamed(n, slices.Concat(n.Key, other.Key))) {
+		isPersonal := slices.ContainsFunc(slices.Concat(n.Columns, other.Columns), func(c manifest.Column) bool {
 			return c.Personal && c.Name == f.Name
 		})
-	}
-	var sides []sqlgen.DiffSide
-	for _, version := range []struct {
-		isNew bool
-		node  manifest.Node
-		in    *sqlgen.Inliner
-	}{{true, after, d.inliner(true)}, {false, before, d.inliner(false)}} {
-		n := version.node
-		if !n.Kind.IsRelation() {
-			continue
+		if n.Kind.IsRelation() && sqlgen.IsNumeric(f) && !isPersonal {
+			sums = append(sums, sqlgen.DiffSum{IsNew: isNew, Field: f})
 		}
-		side := sqlgen.DiffSide{
-			IsNew:       version.isNew,
+	}
+	return sums
+}
+
+// tableQuery compares two versions of a table.
+func tableQuery(in inliners, before, after manifest.Node, sums []sqlgen.DiffSum) (string, error) {
+	shared := after.Fields().Without(after.Fields().Without(before.Fields()))
+	var sides []sqlgen.DiffSide
+	addSide := func(isNew bool, n manifest.Node, in *sqlgen.Inliner) error {
+		if !n.Kind.IsRelation() {
+			return nil
+		}
+		sql, err := in.Query(n.SQL)
+		sides = append(sides, sqlgen.DiffSide{
+			IsNew:       isNew,
+			SQL:         sql,
 			KeyFields:   fieldsNamed(n, keyOf(shared, after, before)),
 			ValueFields: fieldsNamed(n, shared.Names()),
-		}
-		if side.SQL, err = version.in.Query(n.SQL); err != nil {
-			return nil, "", nil, err
-		}
-		ctes, sides = append(ctes, version.in.CTEs()...), append(sides, side)
-		for _, f := range n.Fields().Without(fieldsNamed(n, slices.Concat(after.Key, before.Key))) {
-			if sqlgen.IsNumeric(f) && !isPrivate(f) {
-				sums = append(sums, sqlgen.DiffSum{IsNew: version.isNew, Field: f})
-			}
-		}
+		})
+		return err
 	}
-	return ctes, sqlgen.DiffTable(sides, sums), sums, nil
+	err := cmp.Or(addSide(true, after, in.after), addSide(false, before, in.before))
+	return sqlgen.DiffTable(sides, sums), err
 }
 
 // keyOf is a key that both versions have. Without one, a row is known by its columns that are not numbers.

@@ -54,7 +54,8 @@ func (d Dataset) sections() []section {
 	if d.Error != nil {
 		all = append(all, section{text: failure(d.Error)})
 	}
-	return append(all, section{text: "Nothing was written. The comparison billed " + outcome.FormatBytes(d.BytesBilled) + "."})
+	billed := outcome.FormatBytes(d.BytesBilled)
+	return append(all, section{text: "Nothing was written. The comparison billed " + billed + "."})
 }
 
 func failure(p *outcome.Problem) string {

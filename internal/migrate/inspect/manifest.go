@@ -35,7 +35,9 @@ func (r *resolver) manifest(ctx context.Context) error {
 		compiled = append(compiled, nodes.Step(n, u.Step, step))
 	}
 	names := declared.Names()
-	slices.SortFunc(compiled, func(a, b manifest.Node) int { return slices.Index(names, a.Name) - slices.Index(names, b.Name) })
+	slices.SortFunc(compiled, func(a, b manifest.Node) int {
+		return slices.Index(names, a.Name) - slices.Index(names, b.Name)
+	})
 
 	dataset := d.Target.Ref("")
 	nodes.AddProbes(dataset, compiled)

@@ -46,7 +46,8 @@ func (p *planner) hasSeedRows(s nodes.Compiled) bool {
 	return p.existing.Counts[s.Name] == 0
 }
 
-// finishSeed completes the change that gives a seed's table its rows. It confirms them, so that runs and plans need not.
+// finishSeed completes the change that gives a seed's table its rows. It also confirms their digest,
+// so that runs and plans need not.
 func (p *planner) finishSeed(change *Change, s nodes.Compiled) {
 	change.Detail = fmt.Sprintf("%d rows, from %s", len(s.Rows), s.Table.From)
 	change.SQL += "\n" + sqlgen.ConfirmLoaded(s.Table.Ref, s.Node)

@@ -36,7 +36,8 @@ func (c Change) isSupporting() bool {
 		(isInstalled && c.Kind == ProcedureObject && strings.HasPrefix(c.Name, manifest.RefreshPrefix))
 }
 
-// Text is the plan as a terminal shows it. Unless verbose is set, or there are no others, supporting changes are only counted.
+// Text is the plan as a terminal shows it. Unless verbose is set, or there are no others,
+// supporting changes are only counted.
 func (p Plan) Text(verbose bool) string {
 	shown := slices.DeleteFunc(slices.Clone(p.Changes), func(c Change) bool {
 		makesIt := func(other Change) bool { return other.Name == c.Name && other.Action != Describe }
