@@ -3,6 +3,7 @@ package manifest
 import (
 	"math/big"
 	"slices"
+	"strings"
 	"time"
 
 	"cloud.google.com/go/civil"
@@ -16,11 +17,20 @@ const (
 	// LockRow is the row of StateTable that every writing run updates. No table
 	// can have this name.
 	LockRow = "(bqflat lock)"
+	// UninspectedJob stands in a state row for the job of a caller that did not look for edits by hand, as a CALL
+	// from the console cannot. The table's last modification then proves nothing about the rows that it did not write.
+	UninspectedJob = "(not inspected)"
 	// SaveState is the procedure through which a dataset's procedures write StateTable.
 	SaveState = "bqflat_save_state"
 	// ReadState is the function through which they read it.
 	ReadState = "bqflat_read_state"
 )
+
+// WindowRow names the row of StateTable whose watermark is the last day on which a step with a window succeeded.
+// The company is "" unless the step has for_each.
+func WindowRow(step, company string) string {
+	return "(window of " + strings.TrimSpace(step+" "+company) + ")"
+}
 
 // GuardType is the SQL type of a Guard.
 const GuardType schema.Type = "STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, " +

@@ -127,7 +127,6 @@ func (r *run) runNodes(ctx context.Context, d *dataset, nodes manifest.Nodes) {
 	unlock := r.runner.locks[d.target.Dataset].acquire(ctx)
 	defer unlock()
 	d.executor.Nodes = d.nodes
-	billed := d.executor.NoteEdits(ctx, d.wanted(nodes).Of(config.FlatTable))
 	first := len(d.results)
 	for _, batch := range nodes.Batches() {
 		if batch = r.withoutSkippedModels(d, d.wanted(batch)); len(batch) == 0 {
@@ -136,9 +135,6 @@ func (r *run) runNodes(ctx context.Context, d *dataset, nodes manifest.Nodes) {
 		results := r.attempt(ctx, d, batch, func() []outcome.Table { return d.executor.Execute(ctx, batch) })
 		r.warnOfUnknown(d, results)
 		d.results = append(d.results, results...)
-	}
-	if billed > 0 {
-		d.results[first].BytesBilled += billed
 	}
 	// Models move to join their batch, and are still reported in the nodes' order.
 	order := nodes.Names()

@@ -24,23 +24,23 @@ CREATE TABLE IF NOT EXISTS `your-project.flat_demo.load_state` (
 -- Leaves one row for each name, owed a full load. It keeps the watermark and what the row guard needs.
 MERGE `your-project.flat_demo.load_state` AS stored
 USING (
-  SELECT table_name, MIN(watermark) AS oldest, MAX(bqflat_source) AS owner, MAX(bqflat_keys) AS key_count, ANY_VALUE(bqflat_guard) AS guard
+  SELECT table_name, MIN(watermark) AS oldest, MAX(bqflat_definition) AS definition, MAX(bqflat_source) AS owner, MAX(bqflat_keys) AS key_count, ANY_VALUE(bqflat_guard) AS guard
   FROM (SELECT * FROM UNNEST(['(bqflat lock)', 'orders', 'totals']) AS table_name) LEFT JOIN `your-project.flat_demo.load_state` USING (table_name)
   GROUP BY table_name
 ) AS voided ON FALSE
 WHEN NOT MATCHED BY SOURCE AND stored.table_name IN UNNEST(['(bqflat lock)', 'orders', 'totals']) THEN DELETE
-WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_source, bqflat_keys, bqflat_guard)
-  VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), owner, key_count, guard);
+WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_definition, bqflat_source, bqflat_keys, bqflat_guard)
+  VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), definition, owner, key_count, guard);
 
-CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_save_state`(listed ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING>>, tables ARRAY<STRUCT<table_name STRING, definition STRING, config STRING, row_count INT64, is_written BOOL, is_reloaded BOOL, inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>>>, digests ARRAY<STRUCT<table_name STRING, side STRING, part STRING, digest NUMERIC>>, source_state STRUCT<owner STRING, watermark DATETIME, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version e67358126267a4aa. [bqflat worker be808f43c1930017]')
+CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_save_state`(listed ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING>>, tables ARRAY<STRUCT<table_name STRING, definition STRING, config STRING, row_count INT64, is_written BOOL, is_reloaded BOOL, is_inspected BOOL, inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>>>, digests ARRAY<STRUCT<table_name STRING, side STRING, part STRING, digest NUMERIC>>, source_state STRUCT<owner STRING, watermark DATETIME, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version b01d66a597854705. [bqflat worker a7a718549774584b]')
 BEGIN
   -- Records what a transaction wrote, and fails if a state row is no longer as the caller listed it.
   -- The lock row is always updated. BigQuery locks by table, so of two overlapping runs only one commits.
   MERGE `your-project.flat_demo.load_state` AS stored
   USING (
     SELECT
-      saved.*, source_state AS origin,
+      saved.*, source_state AS origin, IF(is_inspected, @@script.job_id, '(not inspected)') AS job,
       ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'log' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS log_digests,
       ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'view' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS view_digests
     FROM UNNEST(tables) AS saved
@@ -54,14 +54,14 @@ BEGIN
         FROM (SELECT table_name FROM UNNEST(listed)) LEFT JOIN `your-project.flat_demo.load_state` USING (table_name)
       ) THEN ERROR('bqflat[state_changed] load_state is not as it was read, due to concurrent update.')
       ELSE '(bqflat lock)'
-    END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
+    END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
   ) AS fresh
   ON stored.table_name = fresh.table_name
   WHEN MATCHED THEN UPDATE SET
     watermark = IFNULL(origin.watermark, stored.watermark), updated_at = CURRENT_TIMESTAMP(), bqflat_updated_at = CURRENT_TIMESTAMP(),
     bqflat_definition = fresh.definition, bqflat_config = fresh.config, bqflat_rows = fresh.row_count, bqflat_inputs = fresh.inputs,
     bqflat_digests = log_digests, bqflat_view_digests = view_digests, bqflat_source = origin.owner, bqflat_keys = origin.key_count,
-    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version), bqflat_job = @@script.job_id,
+    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version), bqflat_job = job,
     bqflat_written_at = IF(is_written, CURRENT_TIMESTAMP(), bqflat_written_at),
     bqflat_reloaded_at = IF(is_reloaded, CURRENT_TIMESTAMP(), bqflat_reloaded_at)
   WHEN NOT MATCHED THEN INSERT (
@@ -70,17 +70,17 @@ BEGIN
   ) VALUES (
     fresh.table_name, IFNULL(origin.watermark, DATETIME '1970-01-01'), CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP(), fresh.definition, fresh.config,
     fresh.row_count, fresh.inputs, log_digests, view_digests, origin.owner, origin.key_count, origin.guard, origin.view_version,
-    @@script.job_id, CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP()
+    job, CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP()
   );
 END;
 
 CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_read_state`(table_names ARRAY<STRING>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 5df61ff65267888d. [bqflat worker 397c630e00bf094e]') AS
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 1a5667d983263a9e. [bqflat worker c5776de3e64179bf]') AS
 WITH
   -- The state that a refresh starts from. bqflat lists the same for free, and passes it in.
   stored AS (
-    SELECT *, table_name IN UNNEST(table_names) AND bqflat_updated_at = updated_at AS has_digests FROM `your-project.flat_demo.load_state`
-    WHERE table_name IN UNNEST(table_names) OR bqflat_guard IS NOT NULL
+    SELECT *, table_name IN UNNEST(table_names) AND (bqflat_updated_at = updated_at OR ARRAY_LENGTH(bqflat_digests) > 0) AS has_digests
+    FROM `your-project.flat_demo.load_state` WHERE table_name IN UNNEST(table_names) OR bqflat_guard IS NOT NULL
   ),
   stored_digests AS (
     SELECT 'log' AS side, d.*, (SELECT COUNTIF(has_digests) FROM stored) AS table_count
@@ -92,8 +92,8 @@ WITH
 SELECT
   ARRAY(SELECT AS STRUCT
     table_name, updated_at, bqflat_written_at AS written_at, IF(bqflat_updated_at = updated_at, bqflat_definition, NULL) AS definition,
-    bqflat_source AS owner, watermark, bqflat_rows AS row_count, bqflat_keys AS key_count, bqflat_view_version AS view_version, bqflat_guard AS guard
-  FROM stored) AS tables,
+    bqflat_definition AS last_definition, bqflat_source AS owner, watermark, bqflat_rows AS row_count, bqflat_keys AS key_count,
+    bqflat_view_version AS view_version, bqflat_guard AS guard FROM stored) AS tables,
   -- Digests travel as text, in entries 'side,partition,digest;'. Where the tables disagree, the partition gets none, and counts as changed.
   (SELECT IFNULL(STRING_AGG(entry, ''), '') FROM (
     SELECT side || ',' || part || ',' || IF(COUNT(*) = MAX(table_count) AND MIN(digest) = MAX(digest), CAST(MIN(digest) AS STRING), '') || ';' AS entry
@@ -174,8 +174,8 @@ SELECT
   ) AS source_stats
 FROM partitions;
 
-CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, was_verified BOOL, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 8022ad7dbacb6970. [bqflat worker 134dd9e96257dfb5]')
+CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 3c1b15edc409f69f. [bqflat worker f70579f544266287]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -183,7 +183,7 @@ BEGIN
   DECLARE tables DEFAULT ARRAY(
     SELECT AS STRUCT
       * EXCEPT (guard), IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
-      0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
+      IFNULL(last_definition = current_definition, FALSE) AS has_same_definition, 0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
     FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
       ('orders', '984f6abe3a008622', 'dab499907b687adb', TRUE)]))
     LEFT JOIN (SELECT * FROM UNNEST(state.tables)) USING (table_name)
@@ -218,7 +218,7 @@ BEGIN
   SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.flat_demo.orders`) AS rows_before) FROM UNNEST(tables));
 
   -- 2. The row guard. Where rows may be about to leave for no reason, compare each key's rows with the new ones.
-  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view)
+  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view OR (has_same_definition AND NOT is_loaded))
     OR (accepted.filters IS NOT FALSE AND (source_stats.unedited_left_out_digest IS DISTINCT FROM accepted.left_out_digest OR EXISTS(SELECT 1 FROM UNNEST(state.tables) AS t
       WHERE t.table_name IN UNNEST(table_names) AND t.guard.filters IS NOT FALSE AND t.guard.left_out_digest IS DISTINCT FROM source_stats.unedited_left_out_digest))));
   IF compare_keys THEN
@@ -244,7 +244,7 @@ BEGIN
         ),
         losses AS (
           SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys
-          FROM unedited WHERE is_loaded AND NOT is_left_out GROUP BY table_name
+          FROM unedited WHERE has_same_definition AND NOT is_left_out GROUP BY table_name
           HAVING SUM(IF(may_be_explained, 0, old_rows - new_rows)) > MAX(added_by_hand)
             OR (emptied_keys > 1 AND (emptied_keys >= GREATEST(10, source_stats.view_keys / 100) OR emptied_keys * 2 > source_stats.view_keys))
         )
@@ -322,30 +322,30 @@ BEGIN
 
   IF ARRAY_LENGTH(to_write) > 0 THEN
     SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.flat_demo.orders`) AS rows_after) FROM UNNEST(tables));
+    SET problem = (SELECT MIN(FORMAT('%s would lose %d rows and get %d back.', table_name, row_count + rows_inserted - rows_after, rows_inserted))
+      FROM UNNEST(tables) WHERE is_loaded AND table_name IN UNNEST(['orders']) AND table_name IN UNNEST(to_write)
+        AND rows_after * 2 < row_count AND row_count + rows_inserted - rows_after >= IF(rows_after = 0, 10, 1000));
   END IF;
-  -- Orders may still exist while their arrays are empty. If more rows left than the edits explain, start again and compare keys.
+  -- Orders may still exist while their arrays are empty. If a table shrank by more than deletions explain, start again and compare keys.
   IF is_guarding AND NOT compare_keys AND EXISTS(
     SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
-    WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND (
-      IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))
-      OR (rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5)))
+    WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
+      OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))
   ) THEN
     ROLLBACK TRANSACTION;
-    CALL `your-project.flat_demo.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, was_verified, TRUE);
+    CALL `your-project.flat_demo.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, verified_tables, TRUE);
+  ELSEIF is_guarding AND problem IS NOT NULL THEN
+    RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
   ELSE
-    SELECT ERROR(FORMAT('bqflat[row_guard] %s would lose %d rows and get %d back.', table_name, row_count + rows_inserted - rows_after, rows_inserted))
-    FROM UNNEST(tables) WHERE is_guarding AND is_loaded AND table_name IN UNNEST(['orders']) AND table_name IN UNNEST(to_write)
-      AND rows_after * 2 < row_count AND row_count + rows_inserted - rows_after >= IF(rows_after = 0, 10, 1000);
-
     -- 5. Record the state, commit, and report what was done.
-    IF ARRAY_LENGTH(to_write) > 0 OR was_verified OR EXISTS(
+    IF ARRAY_LENGTH(to_write) > 0 OR ARRAY_LENGTH(verified_tables) > 0 OR EXISTS(
       SELECT 1 FROM UNNEST(tables) WHERE row_count IS NULL OR (view_version IS NULL AND current_view_version IS NOT NULL)
     ) THEN
       CALL `your-project.flat_demo.bqflat_save_state`(listed,
         ARRAY(SELECT AS STRUCT
-          table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before), table_name IN UNNEST(to_write),
-          table_name IN UNNEST(to_reload) OR ARRAY_LENGTH(redo) > 0, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[]
-        FROM UNNEST(tables)),
+          table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before),
+          table_name IN UNNEST(ARRAY_CONCAT(to_write, verified_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, verified_tables)) OR ARRAY_LENGTH(redo) > 0,
+          is_inspected, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[] FROM UNNEST(tables)),
         ARRAY(SELECT AS STRUCT CAST(NULL AS STRING), field[OFFSET(0)], field[OFFSET(1)], CAST(field[OFFSET(2)] AS NUMERIC)
           FROM (SELECT SPLIT(entry) AS field FROM UNNEST(REGEXP_EXTRACT_ALL(digests, '[^;]+')) AS entry)),
         ('ultracart-dw-demo.uc_orders', source_stats.watermark, source_stats.view_rows, current_view_version, guard)
@@ -362,18 +362,18 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_refresh_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version a8c4b4d5a69a7d1d. [bqflat worker 31563816dd45126a]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 67cf504d13052916. [bqflat worker 1ca7d565d5afe308]')
 BEGIN
-  CALL `your-project.flat_demo.bqflat_load_uc_orders`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_read_state`(table_names)), NULL, FALSE, FALSE);
+  CALL `your-project.flat_demo.bqflat_load_uc_orders`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_read_state`(table_names)), NULL, FALSE, ARRAY<STRING>[], FALSE);
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 3432fd7fc25d93c0. [bqflat worker 33cfa3fa83532f25]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 33a003072282e1d9. [bqflat worker 5dc4ff1991bb1326]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
   DECLARE bqflat_with_null BOOL DEFAULT since_date IS NULL;
-  DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
+  DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
   DECLARE pending ARRAY<STRING>;
   DECLARE digests STRING;
   CREATE OR REPLACE TEMP TABLE bqflat_totals (table_name STRING, in_source BOOL, partition_id STRING, row_count INT64, fingerprint NUMERIC);
@@ -530,8 +530,8 @@ END;
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_save_model_state`(listed ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
     inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
     inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
-    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 77f055ab1bb90eb3. [bqflat worker 402615d6dc6b1fda]')
+    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>, is_inspected BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version a8a32a4cccaf5a60. [bqflat worker 04f11fca99841cd5]')
 BEGIN
   -- Saves the rows that models have put in state, if there are any. It fails if a listed row has changed.
   DECLARE unsaved DEFAULT ARRAY(SELECT AS STRUCT * FROM UNNEST(state) WHERE updated_at IS NULL);
@@ -541,7 +541,7 @@ BEGIN
       ARRAY(
         SELECT AS STRUCT
           table_name, definition, config, row_count - rows_deleted + rows_inserted AS row_count,
-          refreshed AS is_written, reloaded AS is_reloaded, inputs
+          refreshed AS is_written, reloaded AS is_reloaded, is_inspected OR reloaded, inputs
         FROM (SELECT * FROM UNNEST(unsaved))
         JOIN (SELECT * FROM UNNEST(results)) USING (table_name)
       ),
@@ -592,7 +592,7 @@ SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_demo`.ord
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.refresh_totals`(full_reload BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version b121b2bc8ebbd56f. [bqflat model 247388c5fcd23973]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version dcf7cc655b4f0800. [bqflat model 38280be414d71226]')
 BEGIN
   -- Brings models up to date in one transaction: an error leaves them all as they were.
   DECLARE listed, state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
@@ -604,7 +604,7 @@ BEGIN
   CALL `your-project.flat_demo.bqflat_read_model_state`(ARRAY<STRING>[], listed);
   SET state = listed;
   CALL `your-project.flat_demo.bqflat_build_totals`(full_reload, state, results);
-  CALL `your-project.flat_demo.bqflat_save_model_state`(listed, state, results);
+  CALL `your-project.flat_demo.bqflat_save_model_state`(listed, state, results, FALSE);
   COMMIT TRANSACTION;
 
   SELECT * FROM UNNEST(results);
@@ -683,23 +683,23 @@ CREATE TABLE IF NOT EXISTS `your-project.flat_bolt.load_state` (
 -- Leaves one row for each name, owed a full load. It keeps the watermark and what the row guard needs.
 MERGE `your-project.flat_bolt.load_state` AS stored
 USING (
-  SELECT table_name, MIN(watermark) AS oldest, MAX(bqflat_source) AS owner, MAX(bqflat_keys) AS key_count, ANY_VALUE(bqflat_guard) AS guard
+  SELECT table_name, MIN(watermark) AS oldest, MAX(bqflat_definition) AS definition, MAX(bqflat_source) AS owner, MAX(bqflat_keys) AS key_count, ANY_VALUE(bqflat_guard) AS guard
   FROM (SELECT * FROM UNNEST(['(bqflat lock)', 'orders', 'totals']) AS table_name) LEFT JOIN `your-project.flat_bolt.load_state` USING (table_name)
   GROUP BY table_name
 ) AS voided ON FALSE
 WHEN NOT MATCHED BY SOURCE AND stored.table_name IN UNNEST(['(bqflat lock)', 'orders', 'totals']) THEN DELETE
-WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_source, bqflat_keys, bqflat_guard)
-  VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), owner, key_count, guard);
+WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_definition, bqflat_source, bqflat_keys, bqflat_guard)
+  VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), definition, owner, key_count, guard);
 
-CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_save_state`(listed ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING>>, tables ARRAY<STRUCT<table_name STRING, definition STRING, config STRING, row_count INT64, is_written BOOL, is_reloaded BOOL, inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>>>, digests ARRAY<STRUCT<table_name STRING, side STRING, part STRING, digest NUMERIC>>, source_state STRUCT<owner STRING, watermark DATETIME, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version a9d5d91e6dbb5a03. [bqflat worker f81331d56f5dfb2c]')
+CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_save_state`(listed ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING>>, tables ARRAY<STRUCT<table_name STRING, definition STRING, config STRING, row_count INT64, is_written BOOL, is_reloaded BOOL, is_inspected BOOL, inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>>>, digests ARRAY<STRUCT<table_name STRING, side STRING, part STRING, digest NUMERIC>>, source_state STRUCT<owner STRING, watermark DATETIME, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 8d63a1e306ededbe. [bqflat worker db785bd0eedd9f31]')
 BEGIN
   -- Records what a transaction wrote, and fails if a state row is no longer as the caller listed it.
   -- The lock row is always updated. BigQuery locks by table, so of two overlapping runs only one commits.
   MERGE `your-project.flat_bolt.load_state` AS stored
   USING (
     SELECT
-      saved.*, source_state AS origin,
+      saved.*, source_state AS origin, IF(is_inspected, @@script.job_id, '(not inspected)') AS job,
       ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'log' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS log_digests,
       ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'view' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS view_digests
     FROM UNNEST(tables) AS saved
@@ -713,14 +713,14 @@ BEGIN
         FROM (SELECT table_name FROM UNNEST(listed)) LEFT JOIN `your-project.flat_bolt.load_state` USING (table_name)
       ) THEN ERROR('bqflat[state_changed] load_state is not as it was read, due to concurrent update.')
       ELSE '(bqflat lock)'
-    END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
+    END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
   ) AS fresh
   ON stored.table_name = fresh.table_name
   WHEN MATCHED THEN UPDATE SET
     watermark = IFNULL(origin.watermark, stored.watermark), updated_at = CURRENT_TIMESTAMP(), bqflat_updated_at = CURRENT_TIMESTAMP(),
     bqflat_definition = fresh.definition, bqflat_config = fresh.config, bqflat_rows = fresh.row_count, bqflat_inputs = fresh.inputs,
     bqflat_digests = log_digests, bqflat_view_digests = view_digests, bqflat_source = origin.owner, bqflat_keys = origin.key_count,
-    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version), bqflat_job = @@script.job_id,
+    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version), bqflat_job = job,
     bqflat_written_at = IF(is_written, CURRENT_TIMESTAMP(), bqflat_written_at),
     bqflat_reloaded_at = IF(is_reloaded, CURRENT_TIMESTAMP(), bqflat_reloaded_at)
   WHEN NOT MATCHED THEN INSERT (
@@ -729,17 +729,17 @@ BEGIN
   ) VALUES (
     fresh.table_name, IFNULL(origin.watermark, DATETIME '1970-01-01'), CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP(), fresh.definition, fresh.config,
     fresh.row_count, fresh.inputs, log_digests, view_digests, origin.owner, origin.key_count, origin.guard, origin.view_version,
-    @@script.job_id, CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP()
+    job, CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP()
   );
 END;
 
 CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_read_state`(table_names ARRAY<STRING>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 7166d623878062dc. [bqflat worker 5561319ec5fd8359]') AS
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version f9832b1d990bdd4d. [bqflat worker f2888cf922a6cb8e]') AS
 WITH
   -- The state that a refresh starts from. bqflat lists the same for free, and passes it in.
   stored AS (
-    SELECT *, table_name IN UNNEST(table_names) AND bqflat_updated_at = updated_at AS has_digests FROM `your-project.flat_bolt.load_state`
-    WHERE table_name IN UNNEST(table_names) OR bqflat_guard IS NOT NULL
+    SELECT *, table_name IN UNNEST(table_names) AND (bqflat_updated_at = updated_at OR ARRAY_LENGTH(bqflat_digests) > 0) AS has_digests
+    FROM `your-project.flat_bolt.load_state` WHERE table_name IN UNNEST(table_names) OR bqflat_guard IS NOT NULL
   ),
   stored_digests AS (
     SELECT 'log' AS side, d.*, (SELECT COUNTIF(has_digests) FROM stored) AS table_count
@@ -751,8 +751,8 @@ WITH
 SELECT
   ARRAY(SELECT AS STRUCT
     table_name, updated_at, bqflat_written_at AS written_at, IF(bqflat_updated_at = updated_at, bqflat_definition, NULL) AS definition,
-    bqflat_source AS owner, watermark, bqflat_rows AS row_count, bqflat_keys AS key_count, bqflat_view_version AS view_version, bqflat_guard AS guard
-  FROM stored) AS tables,
+    bqflat_definition AS last_definition, bqflat_source AS owner, watermark, bqflat_rows AS row_count, bqflat_keys AS key_count,
+    bqflat_view_version AS view_version, bqflat_guard AS guard FROM stored) AS tables,
   -- Digests travel as text, in entries 'side,partition,digest;'. Where the tables disagree, the partition gets none, and counts as changed.
   (SELECT IFNULL(STRING_AGG(entry, ''), '') FROM (
     SELECT side || ',' || part || ',' || IF(COUNT(*) = MAX(table_count) AND MIN(digest) = MAX(digest), CAST(MIN(digest) AS STRING), '') || ';' AS entry
@@ -833,8 +833,8 @@ SELECT
   ) AS source_stats
 FROM partitions;
 
-CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, was_verified BOOL, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 64b3af5f07bb7289. [bqflat worker 07d7728b426df192]')
+CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version e13836e51edb32d3. [bqflat worker 5016856e12f5d25b]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -842,7 +842,7 @@ BEGIN
   DECLARE tables DEFAULT ARRAY(
     SELECT AS STRUCT
       * EXCEPT (guard), IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
-      0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
+      IFNULL(last_definition = current_definition, FALSE) AS has_same_definition, 0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
     FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
       ('orders', '5cb780f79c898fe4', '558919ec4ee9c183', TRUE)]))
     LEFT JOIN (SELECT * FROM UNNEST(state.tables)) USING (table_name)
@@ -877,7 +877,7 @@ BEGIN
   SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.flat_bolt.orders`) AS rows_before) FROM UNNEST(tables));
 
   -- 2. The row guard. Where rows may be about to leave for no reason, compare each key's rows with the new ones.
-  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view)
+  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view OR (has_same_definition AND NOT is_loaded))
     OR (accepted.filters IS NOT FALSE AND (source_stats.unedited_left_out_digest IS DISTINCT FROM accepted.left_out_digest OR EXISTS(SELECT 1 FROM UNNEST(state.tables) AS t
       WHERE t.table_name IN UNNEST(table_names) AND t.guard.filters IS NOT FALSE AND t.guard.left_out_digest IS DISTINCT FROM source_stats.unedited_left_out_digest))));
   IF compare_keys THEN
@@ -903,7 +903,7 @@ BEGIN
         ),
         losses AS (
           SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys
-          FROM unedited WHERE is_loaded AND NOT is_left_out GROUP BY table_name
+          FROM unedited WHERE has_same_definition AND NOT is_left_out GROUP BY table_name
           HAVING SUM(IF(may_be_explained, 0, old_rows - new_rows)) > MAX(added_by_hand)
             OR (emptied_keys > 1 AND (emptied_keys >= GREATEST(10, source_stats.view_keys / 100) OR emptied_keys * 2 > source_stats.view_keys))
         )
@@ -981,30 +981,30 @@ BEGIN
 
   IF ARRAY_LENGTH(to_write) > 0 THEN
     SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.flat_bolt.orders`) AS rows_after) FROM UNNEST(tables));
+    SET problem = (SELECT MIN(FORMAT('%s would lose %d rows and get %d back.', table_name, row_count + rows_inserted - rows_after, rows_inserted))
+      FROM UNNEST(tables) WHERE is_loaded AND table_name IN UNNEST(['orders']) AND table_name IN UNNEST(to_write)
+        AND rows_after * 2 < row_count AND row_count + rows_inserted - rows_after >= IF(rows_after = 0, 10, 1000));
   END IF;
-  -- Orders may still exist while their arrays are empty. If more rows left than the edits explain, start again and compare keys.
+  -- Orders may still exist while their arrays are empty. If a table shrank by more than deletions explain, start again and compare keys.
   IF is_guarding AND NOT compare_keys AND EXISTS(
     SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
-    WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND (
-      IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))
-      OR (rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5)))
+    WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
+      OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))
   ) THEN
     ROLLBACK TRANSACTION;
-    CALL `your-project.flat_bolt.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, was_verified, TRUE);
+    CALL `your-project.flat_bolt.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, verified_tables, TRUE);
+  ELSEIF is_guarding AND problem IS NOT NULL THEN
+    RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
   ELSE
-    SELECT ERROR(FORMAT('bqflat[row_guard] %s would lose %d rows and get %d back.', table_name, row_count + rows_inserted - rows_after, rows_inserted))
-    FROM UNNEST(tables) WHERE is_guarding AND is_loaded AND table_name IN UNNEST(['orders']) AND table_name IN UNNEST(to_write)
-      AND rows_after * 2 < row_count AND row_count + rows_inserted - rows_after >= IF(rows_after = 0, 10, 1000);
-
     -- 5. Record the state, commit, and report what was done.
-    IF ARRAY_LENGTH(to_write) > 0 OR was_verified OR EXISTS(
+    IF ARRAY_LENGTH(to_write) > 0 OR ARRAY_LENGTH(verified_tables) > 0 OR EXISTS(
       SELECT 1 FROM UNNEST(tables) WHERE row_count IS NULL OR (view_version IS NULL AND current_view_version IS NOT NULL)
     ) THEN
       CALL `your-project.flat_bolt.bqflat_save_state`(listed,
         ARRAY(SELECT AS STRUCT
-          table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before), table_name IN UNNEST(to_write),
-          table_name IN UNNEST(to_reload) OR ARRAY_LENGTH(redo) > 0, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[]
-        FROM UNNEST(tables)),
+          table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before),
+          table_name IN UNNEST(ARRAY_CONCAT(to_write, verified_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, verified_tables)) OR ARRAY_LENGTH(redo) > 0,
+          is_inspected, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[] FROM UNNEST(tables)),
         ARRAY(SELECT AS STRUCT CAST(NULL AS STRING), field[OFFSET(0)], field[OFFSET(1)], CAST(field[OFFSET(2)] AS NUMERIC)
           FROM (SELECT SPLIT(entry) AS field FROM UNNEST(REGEXP_EXTRACT_ALL(digests, '[^;]+')) AS entry)),
         ('ultracart-dw-bolt.uc_orders', source_stats.watermark, source_stats.view_rows, current_view_version, guard)
@@ -1021,18 +1021,18 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_refresh_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 7f019887858f7f8f. [bqflat worker 12c34ce1c107abce]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 9255d664f56302cb. [bqflat worker ca4bb36d0bc60e04]')
 BEGIN
-  CALL `your-project.flat_bolt.bqflat_load_uc_orders`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_read_state`(table_names)), NULL, FALSE, FALSE);
+  CALL `your-project.flat_bolt.bqflat_load_uc_orders`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_read_state`(table_names)), NULL, FALSE, ARRAY<STRING>[], FALSE);
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version b29c77ccc2d8d0ee. [bqflat worker 923da3f6b826d47a]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 9baa3caadaf150c5. [bqflat worker 1caa332d4aa3053a]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
   DECLARE bqflat_with_null BOOL DEFAULT since_date IS NULL;
-  DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
+  DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
   DECLARE pending ARRAY<STRING>;
   DECLARE digests STRING;
   CREATE OR REPLACE TEMP TABLE bqflat_totals (table_name STRING, in_source BOOL, partition_id STRING, row_count INT64, fingerprint NUMERIC);
@@ -1189,8 +1189,8 @@ END;
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_save_model_state`(listed ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
     inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
     inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
-    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 969d09bd675384ea. [bqflat worker 612ba41af3a8f349]')
+    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>, is_inspected BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 705a3f23864104b9. [bqflat worker 6a2eede56de47ee2]')
 BEGIN
   -- Saves the rows that models have put in state, if there are any. It fails if a listed row has changed.
   DECLARE unsaved DEFAULT ARRAY(SELECT AS STRUCT * FROM UNNEST(state) WHERE updated_at IS NULL);
@@ -1200,7 +1200,7 @@ BEGIN
       ARRAY(
         SELECT AS STRUCT
           table_name, definition, config, row_count - rows_deleted + rows_inserted AS row_count,
-          refreshed AS is_written, reloaded AS is_reloaded, inputs
+          refreshed AS is_written, reloaded AS is_reloaded, is_inspected OR reloaded, inputs
         FROM (SELECT * FROM UNNEST(unsaved))
         JOIN (SELECT * FROM UNNEST(results)) USING (table_name)
       ),
@@ -1251,7 +1251,7 @@ SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_bolt`.ord
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.refresh_totals`(full_reload BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 7de2f04ac965a0c1. [bqflat model 59ea9b496cf06e61]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 405bec5f7227b4f6. [bqflat model 8aa38353e9dc1253]')
 BEGIN
   -- Brings models up to date in one transaction: an error leaves them all as they were.
   DECLARE listed, state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
@@ -1263,7 +1263,7 @@ BEGIN
   CALL `your-project.flat_bolt.bqflat_read_model_state`(ARRAY<STRING>[], listed);
   SET state = listed;
   CALL `your-project.flat_bolt.bqflat_build_totals`(full_reload, state, results);
-  CALL `your-project.flat_bolt.bqflat_save_model_state`(listed, state, results);
+  CALL `your-project.flat_bolt.bqflat_save_model_state`(listed, state, results, FALSE);
   COMMIT TRANSACTION;
 
   SELECT * FROM UNNEST(results);

@@ -24,23 +24,23 @@ CREATE TABLE IF NOT EXISTS `your-project.ultracart_flat.load_state` (
 -- Leaves one row for each name, owed a full load. It keeps the watermark and what the row guard needs.
 MERGE `your-project.ultracart_flat.load_state` AS stored
 USING (
-  SELECT table_name, MIN(watermark) AS oldest, MAX(bqflat_source) AS owner, MAX(bqflat_keys) AS key_count, ANY_VALUE(bqflat_guard) AS guard
+  SELECT table_name, MIN(watermark) AS oldest, MAX(bqflat_definition) AS definition, MAX(bqflat_source) AS owner, MAX(bqflat_keys) AS key_count, ANY_VALUE(bqflat_guard) AS guard
   FROM (SELECT * FROM UNNEST(['(bqflat lock)', 'ad_costs', 'ad_placements']) AS table_name) LEFT JOIN `your-project.ultracart_flat.load_state` USING (table_name)
   GROUP BY table_name
 ) AS voided ON FALSE
 WHEN NOT MATCHED BY SOURCE AND stored.table_name IN UNNEST(['(bqflat lock)', 'ad_costs', 'ad_placements']) THEN DELETE
-WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_source, bqflat_keys, bqflat_guard)
-  VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), owner, key_count, guard);
+WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_definition, bqflat_source, bqflat_keys, bqflat_guard)
+  VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), definition, owner, key_count, guard);
 
-CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_save_state`(listed ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING>>, tables ARRAY<STRUCT<table_name STRING, definition STRING, config STRING, row_count INT64, is_written BOOL, is_reloaded BOOL, inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>>>, digests ARRAY<STRUCT<table_name STRING, side STRING, part STRING, digest NUMERIC>>, source_state STRUCT<owner STRING, watermark DATETIME, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 71b6d38d8d938660. [bqflat worker 28801f5383b7da85]')
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_save_state`(listed ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING>>, tables ARRAY<STRUCT<table_name STRING, definition STRING, config STRING, row_count INT64, is_written BOOL, is_reloaded BOOL, is_inspected BOOL, inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>>>, digests ARRAY<STRUCT<table_name STRING, side STRING, part STRING, digest NUMERIC>>, source_state STRUCT<owner STRING, watermark DATETIME, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version af5b64b7d781252d. [bqflat worker c0c468384c06208b]')
 BEGIN
   -- Records what a transaction wrote, and fails if a state row is no longer as the caller listed it.
   -- The lock row is always updated. BigQuery locks by table, so of two overlapping runs only one commits.
   MERGE `your-project.ultracart_flat.load_state` AS stored
   USING (
     SELECT
-      saved.*, source_state AS origin,
+      saved.*, source_state AS origin, IF(is_inspected, @@script.job_id, '(not inspected)') AS job,
       ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'log' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS log_digests,
       ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'view' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS view_digests
     FROM UNNEST(tables) AS saved
@@ -54,14 +54,14 @@ BEGIN
         FROM (SELECT table_name FROM UNNEST(listed)) LEFT JOIN `your-project.ultracart_flat.load_state` USING (table_name)
       ) THEN ERROR('bqflat[state_changed] load_state is not as it was read, due to concurrent update.')
       ELSE '(bqflat lock)'
-    END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
+    END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
   ) AS fresh
   ON stored.table_name = fresh.table_name
   WHEN MATCHED THEN UPDATE SET
     watermark = IFNULL(origin.watermark, stored.watermark), updated_at = CURRENT_TIMESTAMP(), bqflat_updated_at = CURRENT_TIMESTAMP(),
     bqflat_definition = fresh.definition, bqflat_config = fresh.config, bqflat_rows = fresh.row_count, bqflat_inputs = fresh.inputs,
     bqflat_digests = log_digests, bqflat_view_digests = view_digests, bqflat_source = origin.owner, bqflat_keys = origin.key_count,
-    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version), bqflat_job = @@script.job_id,
+    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version), bqflat_job = job,
     bqflat_written_at = IF(is_written, CURRENT_TIMESTAMP(), bqflat_written_at),
     bqflat_reloaded_at = IF(is_reloaded, CURRENT_TIMESTAMP(), bqflat_reloaded_at)
   WHEN NOT MATCHED THEN INSERT (
@@ -70,17 +70,17 @@ BEGIN
   ) VALUES (
     fresh.table_name, IFNULL(origin.watermark, DATETIME '1970-01-01'), CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP(), fresh.definition, fresh.config,
     fresh.row_count, fresh.inputs, log_digests, view_digests, origin.owner, origin.key_count, origin.guard, origin.view_version,
-    @@script.job_id, CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP()
+    job, CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP()
   );
 END;
 
 CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_read_state`(table_names ARRAY<STRING>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 2c171482fc7e224c. [bqflat worker 65a564b9a56634f9]') AS
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 964d1aa6bc486086. [bqflat worker 5a91f4a9dcafda0f]') AS
 WITH
   -- The state that a refresh starts from. bqflat lists the same for free, and passes it in.
   stored AS (
-    SELECT *, table_name IN UNNEST(table_names) AND bqflat_updated_at = updated_at AS has_digests FROM `your-project.ultracart_flat.load_state`
-    WHERE table_name IN UNNEST(table_names) OR bqflat_guard IS NOT NULL
+    SELECT *, table_name IN UNNEST(table_names) AND (bqflat_updated_at = updated_at OR ARRAY_LENGTH(bqflat_digests) > 0) AS has_digests
+    FROM `your-project.ultracart_flat.load_state` WHERE table_name IN UNNEST(table_names) OR bqflat_guard IS NOT NULL
   ),
   stored_digests AS (
     SELECT 'log' AS side, d.*, (SELECT COUNTIF(has_digests) FROM stored) AS table_count
@@ -92,8 +92,8 @@ WITH
 SELECT
   ARRAY(SELECT AS STRUCT
     table_name, updated_at, bqflat_written_at AS written_at, IF(bqflat_updated_at = updated_at, bqflat_definition, NULL) AS definition,
-    bqflat_source AS owner, watermark, bqflat_rows AS row_count, bqflat_keys AS key_count, bqflat_view_version AS view_version, bqflat_guard AS guard
-  FROM stored) AS tables,
+    bqflat_definition AS last_definition, bqflat_source AS owner, watermark, bqflat_rows AS row_count, bqflat_keys AS key_count,
+    bqflat_view_version AS view_version, bqflat_guard AS guard FROM stored) AS tables,
   -- Digests travel as text, in entries 'side,partition,digest;'. Where the tables disagree, the partition gets none, and counts as changed.
   (SELECT IFNULL(STRING_AGG(entry, ''), '') FROM (
     SELECT side || ',' || part || ',' || IF(COUNT(*) = MAX(table_count) AND MIN(digest) = MAX(digest), CAST(MIN(digest) AS STRING), '') || ';' AS entry
@@ -117,8 +117,8 @@ CREATE TABLE IF NOT EXISTS `your-project.ultracart_flat.ad_placements` (
 CLUSTER BY id
 OPTIONS (description = 'One row for each of ad_costs.placements. Kept up to date by bqflat.');
 
-CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_ad_costs`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, was_verified BOOL, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 38ca49b31b36bbdd. [bqflat worker c14d21727d1e3a16]')
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_ad_costs`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version df752e93f2110a7f. [bqflat worker 7b42ef3019d54ddf]')
 BEGIN
   -- Brings the named tables up to date with ad_costs, all or nothing: an error rolls the transaction back.
   -- The source has no change log, so its recent rows are copied into a batch, and their keys are replaced.
@@ -126,7 +126,7 @@ BEGIN
   DECLARE tables DEFAULT ARRAY(
     SELECT AS STRUCT
       * EXCEPT (guard), IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
-      0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
+      IFNULL(last_definition = current_definition, FALSE) AS has_same_definition, 0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
     FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
       ('ad_costs', '669863d8fe941cff', '09127443348dff2b', TRUE),
       ('ad_placements', '18ff94750d6803a4', 'b01ca65dbec244cb', TRUE)]))
@@ -259,23 +259,23 @@ BEGIN
         SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'ad_placements', (SELECT COUNT(*) FROM `your-project.ultracart_flat.ad_placements`), rows_after) AS rows_after) FROM UNNEST(tables));
       END IF;
     END IF;
-    -- Keys may still exist while their arrays are empty. A repair, or a view's new SQL, may not take most of the rows.
+    -- Keys may still exist while their arrays are empty. Loading a table again may not take most of its rows.
     SELECT ERROR(FORMAT('bqflat[row_guard] %s would lose %d rows and get %d back.', table_name, rows_deleted, rows_inserted))
     FROM (SELECT *, row_count + rows_inserted - rows_after AS rows_deleted FROM UNNEST(tables))
-    WHERE is_guarded AND is_loaded AND full_reload IS NOT TRUE AND (has_new_view OR 'all' IN UNNEST(redo))
+    WHERE is_guarded AND has_same_definition AND full_reload IS NOT TRUE AND table_name IN UNNEST(to_reload)
       AND rows_inserted * 2 < rows_deleted AND (rows_inserted = 0 OR rows_deleted - rows_inserted >= 10);
   END IF;
   DROP TABLE bqflat_batch;
 
   -- 4. Record the state, commit, and report what was done.
-  IF ARRAY_LENGTH(to_write) > 0 OR was_verified OR EXISTS(
+  IF ARRAY_LENGTH(to_write) > 0 OR ARRAY_LENGTH(verified_tables) > 0 OR EXISTS(
     SELECT 1 FROM UNNEST(tables) WHERE row_count IS NULL OR (view_version IS NULL AND current_view_version IS NOT NULL)
   ) THEN
     CALL `your-project.ultracart_flat.bqflat_save_state`(listed,
       ARRAY(SELECT AS STRUCT
-        table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before), table_name IN UNNEST(to_write),
-        table_name IN UNNEST(to_reload) OR ARRAY_LENGTH(redo) > 0, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[]
-      FROM UNNEST(tables)),
+        table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before),
+        table_name IN UNNEST(ARRAY_CONCAT(to_write, verified_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, verified_tables)) OR ARRAY_LENGTH(redo) > 0,
+        is_inspected, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[] FROM UNNEST(tables)),
       [(CAST(NULL AS STRING), 'log', 'recent', source_stats.digest)],
       ('your-ads.raw.costs', source_stats.watermark, NULL, current_view_version, NULL)
     );
@@ -290,18 +290,18 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_refresh_ad_costs`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version a6bdc6348f97ecb6. [bqflat worker b884f6c796f83a93]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 52ca91c0f870ddd8. [bqflat worker 12f8e954b0831f5e]')
 BEGIN
-  CALL `your-project.ultracart_flat.bqflat_load_ad_costs`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_read_state`(table_names)), NULL, FALSE, FALSE);
+  CALL `your-project.ultracart_flat.bqflat_load_ad_costs`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_read_state`(table_names)), NULL, FALSE, ARRAY<STRING>[], FALSE);
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_ad_costs`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version cdd2eaf1e58fa235. [bqflat worker dd201ce6daa9e3ca]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version e2d9c338d1b13a8d. [bqflat worker 8aa8ec3a47021680]')
 BEGIN
   -- Compares each partition of the named tables with ad_costs, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE source_stats STRUCT<is_changed BOOL, digest NUMERIC, watermark DATETIME, key_count INT64>;
   DECLARE bqflat_since, bqflat_read_from DATETIME;
-  DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
+  DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
   DECLARE pending ARRAY<STRING>;
   CREATE OR REPLACE TEMP TABLE bqflat_totals (table_name STRING, in_source BOOL, partition_id STRING, row_count INT64, fingerprint NUMERIC);
 

@@ -24,23 +24,23 @@ CREATE TABLE IF NOT EXISTS `your-project.ultracart_flat.load_state` (
 -- Leaves one row for each name, owed a full load. It keeps the watermark and what the row guard needs.
 MERGE `your-project.ultracart_flat.load_state` AS stored
 USING (
-  SELECT table_name, MIN(watermark) AS oldest, MAX(bqflat_source) AS owner, MAX(bqflat_keys) AS key_count, ANY_VALUE(bqflat_guard) AS guard
+  SELECT table_name, MIN(watermark) AS oldest, MAX(bqflat_definition) AS definition, MAX(bqflat_source) AS owner, MAX(bqflat_keys) AS key_count, ANY_VALUE(bqflat_guard) AS guard
   FROM (SELECT * FROM UNNEST(['(bqflat lock)', 'orders', 'daily_sales', 'big_days', 'sales_between', 'weekly_orders']) AS table_name) LEFT JOIN `your-project.ultracart_flat.load_state` USING (table_name)
   GROUP BY table_name
 ) AS voided ON FALSE
 WHEN NOT MATCHED BY SOURCE AND stored.table_name IN UNNEST(['(bqflat lock)', 'orders', 'daily_sales', 'big_days', 'sales_between', 'weekly_orders']) THEN DELETE
-WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_source, bqflat_keys, bqflat_guard)
-  VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), owner, key_count, guard);
+WHEN NOT MATCHED THEN INSERT (table_name, watermark, updated_at, bqflat_definition, bqflat_source, bqflat_keys, bqflat_guard)
+  VALUES (voided.table_name, LEAST(IFNULL(oldest, DATETIME '1970-01-01'), CURRENT_DATETIME('UTC')), CURRENT_TIMESTAMP(), definition, owner, key_count, guard);
 
-CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_save_state`(listed ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING>>, tables ARRAY<STRUCT<table_name STRING, definition STRING, config STRING, row_count INT64, is_written BOOL, is_reloaded BOOL, inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>>>, digests ARRAY<STRUCT<table_name STRING, side STRING, part STRING, digest NUMERIC>>, source_state STRUCT<owner STRING, watermark DATETIME, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 71b6d38d8d938660. [bqflat worker 28801f5383b7da85]')
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_save_state`(listed ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING>>, tables ARRAY<STRUCT<table_name STRING, definition STRING, config STRING, row_count INT64, is_written BOOL, is_reloaded BOOL, is_inspected BOOL, inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>>>, digests ARRAY<STRUCT<table_name STRING, side STRING, part STRING, digest NUMERIC>>, source_state STRUCT<owner STRING, watermark DATETIME, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version af5b64b7d781252d. [bqflat worker c0c468384c06208b]')
 BEGIN
   -- Records what a transaction wrote, and fails if a state row is no longer as the caller listed it.
   -- The lock row is always updated. BigQuery locks by table, so of two overlapping runs only one commits.
   MERGE `your-project.ultracart_flat.load_state` AS stored
   USING (
     SELECT
-      saved.*, source_state AS origin,
+      saved.*, source_state AS origin, IF(is_inspected, @@script.job_id, '(not inspected)') AS job,
       ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'log' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS log_digests,
       ARRAY(SELECT AS STRUCT part, digest FROM UNNEST(digests) AS d WHERE side = 'view' AND IFNULL(d.table_name = saved.table_name, TRUE)) AS view_digests
     FROM UNNEST(tables) AS saved
@@ -54,14 +54,14 @@ BEGIN
         FROM (SELECT table_name FROM UNNEST(listed)) LEFT JOIN `your-project.ultracart_flat.load_state` USING (table_name)
       ) THEN ERROR('bqflat[state_changed] load_state is not as it was read, due to concurrent update.')
       ELSE '(bqflat lock)'
-    END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
+    END, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
   ) AS fresh
   ON stored.table_name = fresh.table_name
   WHEN MATCHED THEN UPDATE SET
     watermark = IFNULL(origin.watermark, stored.watermark), updated_at = CURRENT_TIMESTAMP(), bqflat_updated_at = CURRENT_TIMESTAMP(),
     bqflat_definition = fresh.definition, bqflat_config = fresh.config, bqflat_rows = fresh.row_count, bqflat_inputs = fresh.inputs,
     bqflat_digests = log_digests, bqflat_view_digests = view_digests, bqflat_source = origin.owner, bqflat_keys = origin.key_count,
-    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version), bqflat_job = @@script.job_id,
+    bqflat_guard = origin.guard, bqflat_view_version = IFNULL(origin.view_version, bqflat_view_version), bqflat_job = job,
     bqflat_written_at = IF(is_written, CURRENT_TIMESTAMP(), bqflat_written_at),
     bqflat_reloaded_at = IF(is_reloaded, CURRENT_TIMESTAMP(), bqflat_reloaded_at)
   WHEN NOT MATCHED THEN INSERT (
@@ -70,17 +70,17 @@ BEGIN
   ) VALUES (
     fresh.table_name, IFNULL(origin.watermark, DATETIME '1970-01-01'), CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP(), fresh.definition, fresh.config,
     fresh.row_count, fresh.inputs, log_digests, view_digests, origin.owner, origin.key_count, origin.guard, origin.view_version,
-    @@script.job_id, CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP()
+    job, CURRENT_TIMESTAMP(), CURRENT_TIMESTAMP()
   );
 END;
 
 CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_read_state`(table_names ARRAY<STRING>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 2c171482fc7e224c. [bqflat worker 65a564b9a56634f9]') AS
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 964d1aa6bc486086. [bqflat worker 5a91f4a9dcafda0f]') AS
 WITH
   -- The state that a refresh starts from. bqflat lists the same for free, and passes it in.
   stored AS (
-    SELECT *, table_name IN UNNEST(table_names) AND bqflat_updated_at = updated_at AS has_digests FROM `your-project.ultracart_flat.load_state`
-    WHERE table_name IN UNNEST(table_names) OR bqflat_guard IS NOT NULL
+    SELECT *, table_name IN UNNEST(table_names) AND (bqflat_updated_at = updated_at OR ARRAY_LENGTH(bqflat_digests) > 0) AS has_digests
+    FROM `your-project.ultracart_flat.load_state` WHERE table_name IN UNNEST(table_names) OR bqflat_guard IS NOT NULL
   ),
   stored_digests AS (
     SELECT 'log' AS side, d.*, (SELECT COUNTIF(has_digests) FROM stored) AS table_count
@@ -92,8 +92,8 @@ WITH
 SELECT
   ARRAY(SELECT AS STRUCT
     table_name, updated_at, bqflat_written_at AS written_at, IF(bqflat_updated_at = updated_at, bqflat_definition, NULL) AS definition,
-    bqflat_source AS owner, watermark, bqflat_rows AS row_count, bqflat_keys AS key_count, bqflat_view_version AS view_version, bqflat_guard AS guard
-  FROM stored) AS tables,
+    bqflat_definition AS last_definition, bqflat_source AS owner, watermark, bqflat_rows AS row_count, bqflat_keys AS key_count,
+    bqflat_view_version AS view_version, bqflat_guard AS guard FROM stored) AS tables,
   -- Digests travel as text, in entries 'side,partition,digest;'. Where the tables disagree, the partition gets none, and counts as changed.
   (SELECT IFNULL(STRING_AGG(entry, ''), '') FROM (
     SELECT side || ',' || part || ',' || IF(COUNT(*) = MAX(table_count) AND MIN(digest) = MAX(digest), CAST(MIN(digest) AS STRING), '') || ';' AS entry
@@ -176,8 +176,8 @@ SELECT
   ) AS source_stats
 FROM partitions;
 
-CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, was_verified BOOL, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 3969a5b1d69d2a48. [bqflat worker f6febc45cd678524]')
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version feb68d37f01c0ad8. [bqflat worker 9ea19810994ef137]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -185,7 +185,7 @@ BEGIN
   DECLARE tables DEFAULT ARRAY(
     SELECT AS STRUCT
       * EXCEPT (guard), IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
-      0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
+      IFNULL(last_definition = current_definition, FALSE) AS has_same_definition, 0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
     FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
       ('orders', 'dcb946f2f95443cc', 'ddb5fc7e86548d60', TRUE)]))
     LEFT JOIN (SELECT * FROM UNNEST(state.tables)) USING (table_name)
@@ -220,7 +220,7 @@ BEGIN
   SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.ultracart_flat.orders`) AS rows_before) FROM UNNEST(tables));
 
   -- 2. The row guard. Where rows may be about to leave for no reason, compare each key's rows with the new ones.
-  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view)
+  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view OR (has_same_definition AND NOT is_loaded))
     OR (accepted.filters IS NOT FALSE AND (source_stats.unedited_left_out_digest IS DISTINCT FROM accepted.left_out_digest OR EXISTS(SELECT 1 FROM UNNEST(state.tables) AS t
       WHERE t.table_name IN UNNEST(table_names) AND t.guard.filters IS NOT FALSE AND t.guard.left_out_digest IS DISTINCT FROM source_stats.unedited_left_out_digest))));
   IF compare_keys THEN
@@ -246,7 +246,7 @@ BEGIN
         ),
         losses AS (
           SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys
-          FROM unedited WHERE is_loaded AND NOT is_left_out GROUP BY table_name
+          FROM unedited WHERE has_same_definition AND NOT is_left_out GROUP BY table_name
           HAVING SUM(IF(may_be_explained, 0, old_rows - new_rows)) > MAX(added_by_hand)
             OR (emptied_keys > 1 AND (emptied_keys >= GREATEST(10, source_stats.view_keys / 100) OR emptied_keys * 2 > source_stats.view_keys))
         )
@@ -324,30 +324,30 @@ BEGIN
 
   IF ARRAY_LENGTH(to_write) > 0 THEN
     SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.ultracart_flat.orders`) AS rows_after) FROM UNNEST(tables));
+    SET problem = (SELECT MIN(FORMAT('%s would lose %d rows and get %d back.', table_name, row_count + rows_inserted - rows_after, rows_inserted))
+      FROM UNNEST(tables) WHERE is_loaded AND table_name IN UNNEST(['orders']) AND table_name IN UNNEST(to_write)
+        AND rows_after * 2 < row_count AND row_count + rows_inserted - rows_after >= IF(rows_after = 0, 10, 1000));
   END IF;
-  -- Orders may still exist while their arrays are empty. If more rows left than the edits explain, start again and compare keys.
+  -- Orders may still exist while their arrays are empty. If a table shrank by more than deletions explain, start again and compare keys.
   IF is_guarding AND NOT compare_keys AND EXISTS(
     SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
-    WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND (
-      IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))
-      OR (rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5)))
+    WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
+      OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))
   ) THEN
     ROLLBACK TRANSACTION;
-    CALL `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, was_verified, TRUE);
+    CALL `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, verified_tables, TRUE);
+  ELSEIF is_guarding AND problem IS NOT NULL THEN
+    RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
   ELSE
-    SELECT ERROR(FORMAT('bqflat[row_guard] %s would lose %d rows and get %d back.', table_name, row_count + rows_inserted - rows_after, rows_inserted))
-    FROM UNNEST(tables) WHERE is_guarding AND is_loaded AND table_name IN UNNEST(['orders']) AND table_name IN UNNEST(to_write)
-      AND rows_after * 2 < row_count AND row_count + rows_inserted - rows_after >= IF(rows_after = 0, 10, 1000);
-
     -- 5. Record the state, commit, and report what was done.
-    IF ARRAY_LENGTH(to_write) > 0 OR was_verified OR EXISTS(
+    IF ARRAY_LENGTH(to_write) > 0 OR ARRAY_LENGTH(verified_tables) > 0 OR EXISTS(
       SELECT 1 FROM UNNEST(tables) WHERE row_count IS NULL OR (view_version IS NULL AND current_view_version IS NOT NULL)
     ) THEN
       CALL `your-project.ultracart_flat.bqflat_save_state`(listed,
         ARRAY(SELECT AS STRUCT
-          table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before), table_name IN UNNEST(to_write),
-          table_name IN UNNEST(to_reload) OR ARRAY_LENGTH(redo) > 0, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[]
-        FROM UNNEST(tables)),
+          table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before),
+          table_name IN UNNEST(ARRAY_CONCAT(to_write, verified_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, verified_tables)) OR ARRAY_LENGTH(redo) > 0,
+          is_inspected, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[] FROM UNNEST(tables)),
         ARRAY(SELECT AS STRUCT CAST(NULL AS STRING), field[OFFSET(0)], field[OFFSET(1)], CAST(field[OFFSET(2)] AS NUMERIC)
           FROM (SELECT SPLIT(entry) AS field FROM UNNEST(REGEXP_EXTRACT_ALL(digests, '[^;]+')) AS entry)),
         ('ultracart-dw-demo.uc_orders', source_stats.watermark, source_stats.view_rows, current_view_version, guard)
@@ -364,18 +364,18 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_refresh_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 60f06f5c846fcbf9. [bqflat worker 6a4e57034463b3e2]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 1fde61ed312253e9. [bqflat worker c076521680cb6f26]')
 BEGIN
-  CALL `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_read_state`(table_names)), NULL, FALSE, FALSE);
+  CALL `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_read_state`(table_names)), NULL, FALSE, ARRAY<STRING>[], FALSE);
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 734c64d99787b1ef. [bqflat worker 4e5775b2858b5cb9]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 75a93d41f3dd7235. [bqflat worker ff0b7aeb79865c4f]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
   DECLARE bqflat_with_null BOOL DEFAULT since_date IS NULL;
-  DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
+  DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
   DECLARE pending ARRAY<STRING>;
   DECLARE digests STRING;
   CREATE OR REPLACE TEMP TABLE bqflat_totals (table_name STRING, in_source BOOL, partition_id STRING, row_count INT64, fingerprint NUMERIC);
@@ -532,8 +532,8 @@ END;
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_save_model_state`(listed ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
     inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
     inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>, digests ARRAY<STRUCT<side STRING, part STRING, digest NUMERIC>>>>, results ARRAY<STRUCT<table_name STRING, refreshed BOOL, rows_deleted INT64, rows_inserted INT64, config STRING,
-    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 36eb931df3176bbd. [bqflat worker ff131d0da64ecd41]')
+    warnings ARRAY<STRUCT<table_name STRING, message STRING>>, reloaded BOOL>>, is_inspected BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 113f8d7a8bbed8b6. [bqflat worker 276d0526dcb31914]')
 BEGIN
   -- Saves the rows that models have put in state, if there are any. It fails if a listed row has changed.
   DECLARE unsaved DEFAULT ARRAY(SELECT AS STRUCT * FROM UNNEST(state) WHERE updated_at IS NULL);
@@ -543,7 +543,7 @@ BEGIN
       ARRAY(
         SELECT AS STRUCT
           table_name, definition, config, row_count - rows_deleted + rows_inserted AS row_count,
-          refreshed AS is_written, reloaded AS is_reloaded, inputs
+          refreshed AS is_written, reloaded AS is_reloaded, is_inspected OR reloaded, inputs
         FROM (SELECT * FROM UNNEST(unsaved))
         JOIN (SELECT * FROM UNNEST(results)) USING (table_name)
       ),
@@ -620,7 +620,7 @@ WINDOW offenders AS (
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.refresh_daily_sales`(full_reload BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 1dcdac970287ef0c. [bqflat model feba39c6e0d3e70e]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 047846ac7ec15260. [bqflat model 89bc07d9cbd762c9]')
 BEGIN
   -- Brings models up to date in one transaction: an error leaves them all as they were.
   DECLARE listed, state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
@@ -632,7 +632,7 @@ BEGIN
   CALL `your-project.ultracart_flat.bqflat_read_model_state`(ARRAY<STRING>[], listed);
   SET state = listed;
   CALL `your-project.ultracart_flat.bqflat_build_daily_sales`(full_reload, state, results);
-  CALL `your-project.ultracart_flat.bqflat_save_model_state`(listed, state, results);
+  CALL `your-project.ultracart_flat.bqflat_save_model_state`(listed, state, results, FALSE);
   COMMIT TRANSACTION;
 
   SELECT * FROM UNNEST(results);
@@ -771,7 +771,7 @@ SELECT partition_date, COUNT(*) AS orders FROM (SELECT * FROM `your-project.ultr
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.refresh_weekly_orders`(full_reload BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version bf01b7674b4ec32a. [bqflat model d37d7089a3bbcda4]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 8337049133b0193c. [bqflat model bf31d1d1b43405b5]')
 BEGIN
   -- Brings models up to date in one transaction: an error leaves them all as they were.
   DECLARE listed, state ARRAY<STRUCT<table_name STRING, definition STRING, row_count INT64, updated_at TIMESTAMP, written_at TIMESTAMP, reloaded_at TIMESTAMP,
@@ -783,7 +783,7 @@ BEGIN
   CALL `your-project.ultracart_flat.bqflat_read_model_state`(['weekly_orders', 'orders'], listed);
   SET state = listed;
   CALL `your-project.ultracart_flat.bqflat_build_weekly_orders`(full_reload, state, results);
-  CALL `your-project.ultracart_flat.bqflat_save_model_state`(listed, state, results);
+  CALL `your-project.ultracart_flat.bqflat_save_model_state`(listed, state, results, FALSE);
   COMMIT TRANSACTION;
 
   SELECT * FROM UNNEST(results);

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
@@ -66,7 +65,7 @@ func ModelRoutines(target config.Target) []schema.Object {
 			schema.Argument{Name: "changes", Type: modelChangesType, IsOutput: true}),
 		shared(d.Routines().Save,
 			schema.Argument{Name: "listed", Type: modelStateType}, schema.Argument{Name: "state", Type: modelStateType},
-			schema.Argument{Name: "results", Type: modelResultsType}),
+			schema.Argument{Name: "results", Type: modelResultsType}, isInspected),
 	}
 }
 
@@ -78,6 +77,8 @@ type modelUpdate struct {
 	WithDigests []string
 	// Listed is the state as a literal, or "" for the script to read it.
 	Listed string
+	// IsInspected is true for a run, which has looked for edits by hand.
+	IsInspected bool
 }
 
 type modelBuild struct {
@@ -91,7 +92,7 @@ const MaxModels = 99
 // UpdateModels is a script that brings models up to date in one transaction, and rewrites those in rebuild whole.
 // It takes the state as listed, and fails if that has changed. With none, or too much to pass, it reads load_state.
 func UpdateModels(target config.Target, models manifest.Nodes, rebuild []string, listed manifest.State) string {
-	update := modelUpdate{modelDataset: modelDataset{datasetOf(target.Ref(""))}}
+	update := modelUpdate{modelDataset: modelDataset{datasetOf(target.Ref(""))}, IsInspected: true}
 	for _, n := range models {
 		update.Builds = append(update.Builds,
 			modelBuild{target.Ref(manifest.BuildPrefix + n.Name), bqsql.Value(slices.Contains(rebuild, n.Name))})
@@ -119,33 +120,16 @@ func modelState(state manifest.State, withDigests []string) string {
 		}
 		addDigests := func(side string, stored []manifest.Digest) {
 			for _, d := range stored {
-				digests = append(digests,
-					fmt.Sprintf("('%s', %s, NUMERIC '%s')", side, bqsql.Value(d.Part), d.Digest.FloatString(0)))
+				digests = append(digests, fmt.Sprintf("(%s, %s, %s)", bqsql.Value(side), bqsql.Value(d.Part), numeric(d.Digest)))
 			}
 		}
 		if slices.Contains(withDigests, row.Table) {
 			addDigests("log", row.Digests)
 			addDigests("view", row.ViewDigests)
 		}
-		definition := "NULL"
-		if row.Ours && row.Definition != "" {
-			definition = bqsql.Value(row.Definition)
-		}
-		rows = append(rows, fmt.Sprintf("\n    (%s, %s, %d, %s, %s, %s, %s[%s], %s[%s])", bqsql.Value(row.Table), definition,
-			row.Rows, instant(row.UpdatedAt), instant(row.WrittenAt), instant(row.ReloadedAt),
+		rows = append(rows, fmt.Sprintf("\n    (%s, %s, %d, %s, %s, %s, %s[%s], %s[%s])", bqsql.Value(row.Table),
+			validDefinition(row), row.Rows, instant(row.UpdatedAt), instant(row.WrittenAt), instant(row.ReloadedAt),
 			modelInputsType, strings.Join(inputs, ", "), modelDigestsType, strings.Join(digests, ", ")))
 	}
 	return modelStateType + "[" + strings.Join(rows, ",") + "\n  ]"
-}
-
-func instant(t time.Time) string {
-	if t.IsZero() {
-		return "NULL"
-	}
-	return "TIMESTAMP '" + t.UTC().Format("2006-01-02 15:04:05.999999") + "+00'"
-}
-
-// NoteEdits records that someone else has written some tables.
-func NoteEdits(target config.Target, names []string) string {
-	return render("note_edits", withNames{target.Ref(manifest.StateTable), names})
 }

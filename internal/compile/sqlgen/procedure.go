@@ -19,8 +19,9 @@ const MaxSQLBytes = 950_000
 const stringArray schema.Type = "ARRAY<STRING>"
 
 var (
-	tableNames = schema.Argument{Name: "table_names", Type: stringArray}
-	fullReload = schema.Argument{Name: "full_reload", Type: schema.Bool}
+	tableNames  = schema.Argument{Name: "table_names", Type: stringArray}
+	fullReload  = schema.Argument{Name: "full_reload", Type: schema.Bool}
+	isInspected = schema.Argument{Name: "is_inspected", Type: schema.Bool}
 
 	refreshArguments = []schema.Argument{fullReload}
 	sourceArguments  = []schema.Argument{tableNames, fullReload, {Name: "redo", Type: stringArray}}

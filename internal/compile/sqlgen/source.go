@@ -90,6 +90,11 @@ func (s source) Unfiltered() []string {
 	return namesOf(s.tablesWhere(func(t table) bool { return !t.Unguarded && t.Where == "" }))
 }
 
+// Filtered names the tables with a `where`, from which an edit may take a key's rows.
+func (s source) Filtered() []string {
+	return namesOf(s.tablesWhere(func(t table) bool { return t.Where != "" }))
+}
+
 func (s source) tablesWhere(keep func(table) bool) (tables []table) {
 	for _, t := range s.Tables {
 		if view := (table{Table: t, Source: s}); keep(view) {

@@ -40,7 +40,7 @@ func LoadStaging(s compile.Source, staging Staging) string {
 	}
 	view := sourceOf(s)
 	view.IsStaged, view.Staging = true, staging
-	load := Load{Tables: names, Full: staging.AllowLoss, Redo: []string{All}}
+	load := Load{Tables: names, Full: staging.AllowLoss, Redo: []string{All}, IsInspected: true}
 	sql, _ := load.call(view.Load(), view.ReadState(bqsql.Value(names))).Inline(view.loadProcedure()) // they match
 	return sql
 }

@@ -18,8 +18,8 @@ import (
 // The types of the state that a source's refresh starts from.
 const (
 	stateRowsType = "ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, " +
-		"owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard " +
-		manifest.GuardType + ">>"
+		"last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, " +
+		"view_version STRING, guard " + manifest.GuardType + ">>"
 	stateType = "STRUCT<tables " + stateRowsType + ", digests STRING, has_view_digests BOOL>"
 )
 
@@ -29,8 +29,7 @@ var saveStateArguments = []schema.Argument{
 	{Name: "listed", Type: "ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, " +
 		"definition STRING>>"},
 	{Name: "tables", Type: "ARRAY<STRUCT<table_name STRING, definition STRING, config STRING, row_count INT64, " +
-		"is_written BOOL, is_reloaded BOOL, " +
-		"inputs ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>>>"},
+		"is_written BOOL, is_reloaded BOOL, is_inspected BOOL, inputs " + modelInputsType + ">>"},
 	{Name: "digests", Type: "ARRAY<STRUCT<table_name STRING, side STRING, part STRING, digest NUMERIC>>"},
 	{Name: "source_state", Type: "STRUCT<owner STRING, watermark DATETIME, key_count INT64, view_version STRING, " +
 		"guard " + manifest.GuardType + ">"},
@@ -41,8 +40,9 @@ type dataset struct{ State schema.Ref }
 
 func datasetOf(ref schema.Ref) dataset { return dataset{ref.Sibling(manifest.StateTable)} }
 
-func (d dataset) LockRow() string       { return manifest.LockRow }
-func (d dataset) SaveState() schema.Ref { return d.State.Sibling(manifest.SaveState) }
+func (d dataset) LockRow() string        { return manifest.LockRow }
+func (d dataset) UninspectedJob() string { return manifest.UninspectedJob }
+func (d dataset) SaveState() schema.Ref  { return d.State.Sibling(manifest.SaveState) }
 
 func (d dataset) StateType() schema.Type { return stateType }
 func (d dataset) GuardType() schema.Type { return manifest.GuardType }
@@ -61,7 +61,7 @@ func listState(state manifest.State, tableNames []string) string {
 		if isNamed || row.Guard != nil {
 			rows = append(rows, stateRowLiteral(row))
 		}
-		if isNamed && row.Ours {
+		if isNamed && (row.Ours || len(row.Digests) > 0) {
 			log = append(log, row.Digests)
 			if row.Keys != nil {
 				view = append(view, row.ViewDigests)
@@ -99,8 +99,8 @@ func stateRowLiteral(row manifest.StateRow) string {
 			numeric(g.LeftOutDigest), strings.ReplaceAll(fmt.Sprint(g.LostKeys), " ", ", "))
 	}
 	return "(" + strings.Join([]string{
-		bqsql.Value(row.Table), timestamp(row.UpdatedAt), nullUnless(!row.WrittenAt.IsZero(), timestamp(row.WrittenAt)),
-		nullUnless(row.Ours, textOrNull(row.Definition)), textOrNull(row.Owner),
+		bqsql.Value(row.Table), instant(row.UpdatedAt), instant(row.WrittenAt),
+		validDefinition(row), textOrNull(row.Definition), textOrNull(row.Owner),
 		"DATETIME " + bqsql.Value(row.Watermark.In(time.UTC).Format("2006-01-02 15:04:05.999999")),
 		nullUnless(row.HasRows, fmt.Sprint(row.Rows)), keys, textOrNull(row.ViewVersion), guard,
 	}, ", ") + ")"
@@ -114,6 +114,13 @@ func nullUnless(isKnown bool, literal string) string {
 }
 
 func textOrNull(text string) string { return nullUnless(text != "", bqsql.Value(text)) }
+
+func instant(t time.Time) string { return nullUnless(!t.IsZero(), timestamp(t)) }
+
+// validDefinition is NULL unless bqflat wrote the row last.
+func validDefinition(row manifest.StateRow) string {
+	return nullUnless(row.Ours, textOrNull(row.Definition))
+}
 
 // numeric writes a digest, which is a whole number.
 func numeric(digest *big.Rat) string {

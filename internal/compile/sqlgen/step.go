@@ -3,9 +3,11 @@ package sqlgen
 import (
 	"strings"
 
+	"cloud.google.com/go/civil"
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 )
 
@@ -38,6 +40,14 @@ func StepProcedures(s compile.Step) (worker, refresh schema.Object) {
 	body = render("refresh step", worker.Ref)
 	refresh = procedure(s.Ref.Sibling(manifest.RefreshPrefix+s.Ref.Name), manifest.StepRole, refreshArguments, body)
 	return worker, refresh
+}
+
+// RecordWindow stores, in a row of the state table, the last day that a step has covered.
+func RecordWindow(target config.Target, row string, day civil.Date) string {
+	return render("record_window", struct {
+		State    schema.Ref
+		Row, Day string
+	}{target.Ref(manifest.StateTable), row, bqsql.Value(day)})
 }
 
 // StepLineOffset is how many lines of a step's procedure come before the user's first.

@@ -221,6 +221,6 @@ func equal[T any](t testing.TB, what string, want, got T) {
 	}
 }
 
-// unseenEdit changes a row so that only a verify finds it: a refresh cannot tell the edit from the table's last load.
+// unseenEdit changes a row so that only a verify finds it: an earlier release's state row names no job to date it by.
 const unseenEdit = `UPDATE ultracart_flat.items SET merchant_item_id = 'edited' WHERE order_id = 'B';
-UPDATE ultracart_flat.load_state SET bqflat_job = 'unseen' WHERE table_name = 'items'`
+UPDATE ultracart_flat.load_state SET bqflat_job = NULL WHERE table_name = 'items'`

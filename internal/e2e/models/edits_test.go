@@ -26,12 +26,12 @@ func TestAModelAgreesWithAnEditedInputWhicheverRunsFirst(t *testing.T) {
 	w.WantRows(weeklyOrders, "2024-03-03|1", "2024-03-10|1", "2024-03-24|3")
 	w.Run()
 
-	// Another account's job cannot be seen, so the table keeps the edit, and the model has to follow it.
+	// Another account's job cannot be seen, so it vouches for nothing.
 	w.SQL(move + "; UPDATE ultracart_flat.load_state SET bqflat_job = 'unseen' WHERE table_name = 'orders'")
 	w.order("F", 26, 300)
 	w.Run("orders")
 	w.Run()
-	w.WantRows(weeklyOrders, "2024-03-03|1", "2024-03-10|1", "2024-03-24|4")
+	w.WantRows(weeklyOrders, "2024-03-03|2", "2024-03-24|4")
 	w.wantExample(w.Run(), "unchanged", "unchanged", "unchanged")
 }
 

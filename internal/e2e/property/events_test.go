@@ -68,6 +68,7 @@ func editByHand(p *player) error {
 	if name != "heads" && name != "lines" {
 		condition, isDeleted = "MOD(amount, 2) = 0", func(r row) bool { return r.amount%2 == 0 }
 	}
+	p.wasEdited = true
 	p.exec(fmt.Sprintf("DELETE FROM ultracart_flat.%s WHERE %s", name, condition))
 	if slices.ContainsFunc(p.held[name], isDeleted) {
 		p.held[name] = slices.DeleteFunc(slices.Clone(p.held[name]), isDeleted)
@@ -76,14 +77,22 @@ func editByHand(p *player) error {
 	return pick(p, []event{runAll, runAll, runOne})(p)
 }
 
-// updateByHand changes values in a table or a model, and leaves its row count. Only the runner can see that.
+// updateByHand changes values in a table or a model, and leaves its row count. Only the runner can see that,
+// and it must, even after CALLs have written the table or if it cannot see the table's last job.
 func updateByHand(p *player) error {
 	p.heal()
 	name, column := pick(p, p.stored()), "amount"
 	if slices.Contains(bothTables, name) {
 		column = "seq"
 	}
+	p.wasEdited = true
 	p.exec(fmt.Sprintf("UPDATE ultracart_flat.%s SET %s = %[2]s + 1000 WHERE MOD(%[2]s, 2) = 0", name, column))
+	switch p.random.IntN(3) {
+	case 0:
+		p.console(p.rig.T.Context(), p.stored())
+	case 1:
+		p.exec("UPDATE ultracart_flat.load_state SET bqflat_job = 'unseen' WHERE TRUE")
+	}
 	return p.run(p.runner, p.stored())
 }
 

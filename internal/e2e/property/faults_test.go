@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/sandbox"
 	"github.com/bqflat/bqflat/internal/sandbox/faults"
@@ -35,7 +36,7 @@ func (p *player) killedRunner(model string) way {
 		ctx, kill := context.WithCancel(ctx)
 		defer kill()
 		defer p.rig.Proxy.On(faults.Match{}, func(e *faults.Exchange) faults.Reply {
-			if strings.Contains(e.Body, "CALL") && strings.Contains(e.Body, "refresh_"+model) {
+			if strings.Contains(e.Body, "CALL") && strings.Contains(e.Body, manifest.BuildPrefix+model) {
 				kill()
 			}
 			if ctx.Err() != nil {

@@ -54,7 +54,9 @@ type player struct {
 	held contents
 	// edited are the tables that someone has written since their last refresh. A procedure cannot see that in an input.
 	edited map[string]bool
-	backup *backup
+	// wasEdited is true from an edit by hand until the next whole run, which alone may warn of it.
+	wasEdited bool
+	backup    *backup
 }
 
 // newPlayer applies the objects' config to an empty source.

@@ -113,9 +113,14 @@ func (p *player) command(ctx context.Context, names []string, args ...string) re
 			delete(r, t.Table)
 		case slices.ContainsFunc(t.Warnings, func(w outcome.Problem) bool { return w.Kind == outcome.RowGuard }):
 			r[t.Table] = errDrift
+		case !p.wasEdited && slices.ContainsFunc(t.Warnings, func(w outcome.Problem) bool { return w.Kind != outcome.EmptySource }):
+			r[t.Table] = fmt.Errorf("a false alarm: %+v", t.Warnings)
 		case t.Status != outcome.Skipped && slices.Contains(names, t.Table):
 			r[t.Table] = nil
 		}
+	}
+	if len(args) == 0 && o.Status == outcome.OK {
+		p.wasEdited = false
 	}
 	return r
 }

@@ -74,6 +74,27 @@ func withSteps(t *testing.T, steps string, files ...string) *rig.Rig {
 
 const notes = "SELECT note FROM ultracart_flat.log ORDER BY note"
 
+func TestAWindowReachesBackToTheStepsLastSuccess(t *testing.T) {
+	r := withSteps(t, "  s: {file: s.sql, window: 3d}\n", "s.sql",
+		"DELETE FROM {{dataset}}.log WHERE TRUE;\nINSERT INTO {{dataset}}.log VALUES (CAST(start_date AS STRING))")
+	r.Apply()
+	wantStart := func(daysAgo int, args ...string) {
+		t.Helper()
+		r.WantStatuses(r.Run(args...), "s refreshed")
+		r.WantRows(notes, day(daysAgo))
+	}
+	lastRan := func(daysAgo int) {
+		r.SQL("UPDATE ultracart_flat.load_state SET watermark = '" + day(daysAgo) + "' WHERE table_name = '(window of s)'")
+	}
+	wantStart(3)
+	lastRan(2)
+	wantStart(3)
+	lastRan(10)
+	wantStart(1, "--from", day(1)) // a backfill closes no gap
+	wantStart(10)
+	wantStart(3)
+}
+
 func TestAWindowRepeatsSafelyAndBackfillsAnyRange(t *testing.T) {
 	r := windowed(t, order("A", 1, 1000), order("B", 1, 250), order("C", 30, 700), order("D", 60, 900))
 	r.Apply()

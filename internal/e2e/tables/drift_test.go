@@ -157,6 +157,48 @@ func TestRowsUnderUnchangedKeysDoNotVanish(t *testing.T) {
 	}
 }
 
+func TestOneEmptiedKeyIsNoticedBesideEditedOnes(t *testing.T) {
+	c := newCarts(t, 100, "TRUE", weekly, "")
+	c.fault("empties", 1)
+	c.save(2, 30, "ab")
+	c.wantRefusal("lines would lose 2 rows under keys that have not changed", "100|200")
+}
+
+func TestATableThatIsOwedAFullLoadKeepsItsRowsWhileArraysAreEmpty(t *testing.T) {
+	c := newCarts(t, 30, "TRUE", weekly, ", where: carts.total > 0")
+	c.Run("--mode", "backup")
+	c.save(5, 5, "abc")
+	c.wantQuietAndExact()
+	c.WantExit(0, "restore", "lines", "--backup", "latest", "--in-place")
+	c.fault("empties", 2)
+	c.wantRefusal("lines would lose 4 rows under keys that have not changed", "30|60")
+	c.fault("empties", 0)
+	c.wantQuietAndExact()
+}
+
+func TestAnEditByHandIsPutRightWhoeverWroteTheTableNext(t *testing.T) {
+	for name, next := range map[string]string{
+		"a CALL":          "CALL ultracart_flat.refresh_carts(FALSE)",
+		"another account": "UPDATE ultracart_flat.load_state SET bqflat_job = 'unseen' WHERE table_name = 'carts'",
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCarts(t, 10, "TRUE", weekly, "")
+			c.save(1, 1, "a")
+			c.SQL(next)
+			c.wantQuietAndExact()
+
+			c.SQL("UPDATE ultracart_flat.carts SET total = 1 WHERE id = 2")
+			c.save(1, 1, "ab")
+			c.SQL(next)
+			c.WantText(fmt.Sprint(c.Run().Tables[0].Warnings), string(outcome.RowsChanged))
+			c.wantSame("id, total", "ultracart_flat.carts", "raw.carts")
+			if billed := c.Run().BytesBilled; billed != 20<<20 {
+				t.Errorf("the next run billed %d bytes: it should only read the keys of the log and of raw.faults", billed)
+			}
+		})
+	}
+}
+
 func TestRowsDoNotVanishWhereOnlyTheViewsKeysHaveChanged(t *testing.T) {
 	c := newCarts(t, 6, "TRUE", weekly, ", where: carts.total > 0")
 	c.fault("lacks", 1)

@@ -32,6 +32,7 @@ func (e Executor) models(ctx context.Context, batch manifest.Nodes) []outcome.Ta
 	tables := batch.Of(config.TableModel)
 	if e.traits().Refreshes {
 		r.checkViews(ctx)
+		r.checkSeeds(ctx)
 		r.checkColumns(ctx)
 		r.refresh(ctx, tables)
 	}
@@ -98,11 +99,8 @@ func (r *modelRun) refresh(ctx context.Context, models manifest.Nodes) {
 		if at < 0 {
 			continue
 		}
-		wasRefreshed := t.Status == outcome.Refreshed
-		if rows[at].Refreshed || !wasRefreshed {
-			r.record(t, rows[at])
-			t.Reloaded = rows[at].Reloaded || (rows[at].Refreshed && slices.Contains(rebuild, n.Name))
-		}
+		r.record(t, rows[at])
+		t.Reloaded = t.Reloaded || (rows[at].Refreshed && slices.Contains(rebuild, n.Name))
 		if warning, exists := warnings[n.Name]; exists {
 			warn(t, warning)
 		}

@@ -18,12 +18,8 @@ import (
 // checkViews looks at the views and functions that the batch has or reads. One is up to date if it is as
 // apply left it. A table is not built from one that someone has edited.
 func (r *modelRun) checkViews(ctx context.Context) {
-	graph := r.Nodes.Graph()
 	for _, view := range r.Nodes.Where(func(n manifest.Node) bool { return n.Kind.IsVirtual() }) {
-		downstream := graph.Downstream(view.Name)
-		readers := r.batch.Of(config.TableModel).Where(func(n manifest.Node) bool {
-			return slices.Contains(downstream, n.Name) && r.isLive(n)
-		})
+		readers := r.readersOf(view)
 		isAsked := r.batch.Has(view.Name) && r.isLive(view)
 		if !isAsked && len(readers) == 0 {
 			continue
@@ -53,6 +49,29 @@ func (r *modelRun) checkViews(ctx context.Context) {
 			}
 		}
 	}
+}
+
+// checkSeeds fails the models that read a seed which someone has edited, even if the run leaves the seed out.
+func (r *modelRun) checkSeeds(ctx context.Context) {
+	for _, seed := range r.Nodes.Of(config.SeedKind) {
+		if readers := r.readersOf(seed); len(readers) > 0 {
+			checked := r.seed(ctx, seed)[0]
+			r.resultOf(readers[0])[0].BytesBilled += checked.BytesBilled
+			if checked.Error != nil {
+				for _, n := range readers {
+					r.fail(r.resultOf(n), checked.Error, generatedSQL)
+				}
+			}
+		}
+	}
+}
+
+// readersOf lists the batch's tables that are still to be built from a node, directly or not.
+func (r *modelRun) readersOf(input manifest.Node) manifest.Nodes {
+	downstream := r.Nodes.Graph().Downstream(input.Name)
+	return r.batch.Of(config.TableModel).Where(func(n manifest.Node) bool {
+		return slices.Contains(downstream, n.Name) && r.isLive(n)
+	})
 }
 
 // storedSQL is the query of a model's view or function, as BigQuery has it.

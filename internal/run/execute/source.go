@@ -6,12 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"cloud.google.com/go/civil"
-
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 	"github.com/bqflat/bqflat/internal/manifest"
-	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/manifest/master"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
@@ -63,12 +60,11 @@ func (e Executor) together(ctx context.Context, nodes manifest.Nodes) []outcome.
 	if traits.Refreshes && !e.refreshEdited(ctx, nodes, tables) {
 		return tables
 	}
-	if traits.Verifies {
-		call := sqlgen.CallVerify(e.Target, nodes[0].Source.Name, names, e.Options.Since, e.Options.CountsOnly)
-		redo := e.verify(ctx, call, tables, nodes)
-		if traits.Repairs {
-			e.repair(ctx, nodes, tables, redo)
-		}
+	call := sqlgen.CallVerify(e.Target, nodes[0].Source.Name, names, e.Options.Since, e.Options.CountsOnly)
+	if traits.Repairs {
+		e.repair(ctx, call, nodes, tables)
+	} else if traits.Verifies {
+		e.verify(ctx, call, tables, nodes)
 	}
 	return tables
 }
@@ -93,60 +89,12 @@ func (e Executor) checkMasters(ctx context.Context, names []string) error {
 	return nil
 }
 
-// refreshEdited is refresh for a run. It first verifies the tables that someone else may have written, and so
-// rewrites what they changed. A new description looks the same as a write, and then nothing is rewritten.
-func (e Executor) refreshEdited(ctx context.Context, nodes manifest.Nodes, tables []outcome.Table) (ok bool) {
-	m := e.readMetadata(ctx)
-	var edited []string
-	if e.traits().Routine && nodes[0].Source.Routines != nil {
-		edited = nodes.Where(func(n manifest.Node) bool { return m.isEditedInPlace(ctx, n) }).Names()
-	}
-	if len(edited) == 0 {
-		return e.refresh(ctx, nodes, tables, sqlgen.Load{State: m.state})
-	}
-	result, err := e.call(ctx, tables,
-		sqlgen.CallVerify(e.Target, nodes[0].Source.Name, edited, civil.Date{}, false), mayRetry)
-	rows, err := summary[sqlgen.VerifyRow](ctx, result, err)
-	if err != nil {
-		e.fail(tables, err, generatedSQL)
-		return false
-	}
-	load := sqlgen.Load{State: m.state, WasVerified: true}
-	differences := map[string]*outcome.Comparison{}
-	for _, row := range rows {
-		if c, redo := comparison(row); redo != nil {
-			differences[row.Table] = c
-			load.Redo = append(load.Redo, redo...)
-		}
-	}
-	ok = e.refresh(ctx, nodes, tables, load)
-	for i, t := range tables {
-		if c := differences[t.Table]; ok && c != nil {
-			warning := repaired(c)
-			warning.Kind = outcome.RowsChanged
-			warn(&tables[i], warning)
-		}
-	}
-	return ok
-}
-
-// isEditedInPlace reports whether a flat table has been modified since its job ended, and has kept its row count.
-// Its procedure notices another count by itself. A job that cannot be seen, such as another account's, tells nothing.
-func (m *metadata) isEditedInPlace(ctx context.Context, n manifest.Node) bool {
-	rows := m.state.Rows(n.Name)
-	if len(rows) != 1 || !rows[0].IsValid(n.Definition) || rows[0].Job == "" {
-		return false
-	}
-	table, err := m.table(ctx, n.Name)
-	return err == nil && table.Rows == rows[0].Rows &&
-		!m.isOwnWrite(ctx, table, rows[0]) && !m.jobEnds[rows[0].Job].IsZero()
-}
-
-// refresh loads some tables of one source. The caller need not name those, or the mode, in load.
-func (e Executor) refresh(ctx context.Context, nodes manifest.Nodes, tables []outcome.Table, load sqlgen.Load) bool {
+// refresh loads some tables of one source, and rewrites the partitions in redo whether or not they have changed.
+func (e Executor) refresh(
+	ctx context.Context, nodes manifest.Nodes, tables []outcome.Table, found inspection, redo []string,
+) (ok bool) {
 	source := nodes[0].Source
-	load.Target, load.Source, load.Tables, load.Full = e.Target, source.Name, namesOf(tables), e.traits().Reloads
-	result, err := e.load(ctx, source, tables, load)
+	result, err := e.load(ctx, source, tables, found, redo)
 	rows, err := summary[sqlgen.RefreshRow](ctx, result, err)
 	if err != nil {
 		e.fail(tables, err, generatedSQL)
@@ -165,7 +113,6 @@ func (e Executor) refresh(ctx context.Context, nodes manifest.Nodes, tables []ou
 		}
 		row := rows[at]
 		e.record(t, row)
-		t.Reloaded = t.Reloaded || row.Reloaded
 		if source.KeepsDeleted && row.Missing > 0 {
 			t.Warnings[0].Fix += " The rows that only this master table had are still missing: " +
 				"`bqflat restore` can bring them back from a backup."
@@ -186,17 +133,21 @@ func (e Executor) refresh(ctx context.Context, nodes manifest.Nodes, tables []ou
 	return true
 }
 
-// load runs a source's procedure, and gives it what is free to read from here: the state, and the view's SQL.
+// load runs a source's procedure, and gives it what the inspection has read for free.
 func (e Executor) load(
-	ctx context.Context, source manifest.Source, tables []outcome.Table, load sqlgen.Load,
-) (result warehouse.Result, err error) {
-	if source.Routines == nil { // an earlier release installed it
+	ctx context.Context, source manifest.Source, tables []outcome.Table, found inspection, redo []string,
+) (warehouse.Result, error) {
+	load := sqlgen.Load{
+		Target: e.Target, Source: source.Name, Tables: namesOf(tables), Full: e.traits().Reloads, Redo: redo,
+		State: found.state, ViewVersion: found.viewVersion, Verified: found.verified,
+		IsInspected: found.state != nil && len(found.edited) == 0,
+	}
+	switch {
+	case found.err != nil:
+		return warehouse.Result{}, found.err
+	case source.Routines == nil: // an earlier release installed it
 		return e.call(ctx, tables, load.Documented(), mayRetry)
-	}
-	if load.ViewVersion, err = discover.ViewVersion(ctx, e.BQ, source); err != nil {
-		return result, err
-	}
-	if load.State == nil || e.Options.Inline {
+	case load.State == nil || e.Options.Inline:
 		return e.call(ctx, tables, load.Reading(), mayRetry)
 	}
 	return e.jobWithState(ctx, tables, load.Listing().SQL(), load.Reading().SQL())

@@ -3,11 +3,9 @@ package execute
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
-	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
@@ -47,7 +45,7 @@ func (m *metadata) table(ctx context.Context, name string) (schema.Object, error
 // start of that job's transaction, so the job's end bounds the commit. A job that cannot be seen proves nothing.
 func (m *metadata) isOwnWrite(ctx context.Context, table schema.Object, row manifest.StateRow) bool {
 	end, isKnown := m.jobEnds[row.Job]
-	if !isKnown && row.Job != "" {
+	if !isKnown && row.Job != "" && row.Job != manifest.UninspectedJob {
 		var err error
 		if end, err = m.bq.JobEnd(ctx, row.Job); err == nil && end.IsZero() {
 			return true // it has committed, and is about to end
@@ -85,13 +83,11 @@ func (m *metadata) examine(ctx context.Context, n manifest.Node) findings {
 	if err != nil {
 		return findings{isStale: true, isEdited: true}
 	}
-	// A CALL from the console cannot see an edit, and hides it by writing only some other partitions.
-	mayHideEdit := n.Model.Incremental != "" && !strings.HasPrefix(built.Job, warehouse.JobPrefix)
 	changed := m.state.ChangedInputs(built)
 	f := findings{
 		isStale:     changed != nil,
 		missingRows: built.Rows - table.Rows,
-		isEdited:    built.Job != "" && (mayHideEdit || !m.isOwnWrite(ctx, table, built)), // old releases named no job
+		isEdited:    built.Job != "" && !m.isOwnWrite(ctx, table, built), // old releases named no job
 	}
 	for _, input := range built.Inputs {
 		table, err := m.table(ctx, input.Table)
@@ -107,34 +103,4 @@ func (m *metadata) examine(ctx context.Context, n manifest.Node) findings {
 	}
 	f.isUntouched = built.Job != "" && !f.isStale && !f.mustRebuild()
 	return f
-}
-
-// NoteEdits records in the state which of the flat tables that are about to be refreshed someone else has written.
-// A refresh would hide that write, and the models that read the table may not run until later.
-func (e Executor) NoteEdits(ctx context.Context, flatTables manifest.Nodes) (billed int64) {
-	models := e.Nodes.Of(config.TableModel)
-	if len(models) == 0 || len(flatTables) == 0 || !e.traits().Refreshes || e.traits().Reloads {
-		return 0
-	}
-	m := e.readMetadata(ctx)
-	var edited []string
-	for _, n := range models {
-		for _, name := range m.examine(ctx, n).editedInputs {
-			table, isKnown := m.tables[name]
-			isNoted := slices.ContainsFunc(m.state.Rows(name), func(row manifest.StateRow) bool {
-				return row.ReloadedAt.After(table.Modified)
-			})
-			if flatTables.Has(name) && isKnown && !isNoted && !slices.Contains(edited, name) {
-				edited = append(edited, name)
-			}
-		}
-	}
-	if edited == nil {
-		return 0
-	}
-	result, err := e.job(ctx, e.entries(edited...), sqlgen.NoteEdits(e.Target, edited), mayRetry)
-	if err != nil {
-		e.Log.WarnContext(ctx, "could not record that someone else has written a table", "error", err.Error())
-	}
-	return result.BytesBilled
 }

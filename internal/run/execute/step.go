@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"cloud.google.com/go/civil"
-
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -45,18 +43,6 @@ func (e Executor) whyNotApplied(ctx context.Context, n manifest.Node) error {
 	return cmp.Or(discover.CheckSyntax(ctx, e.BQ, e.declared(n), step), notApplied(n.Name))
 }
 
-func (e Executor) checkWindow(n manifest.Node) error {
-	today := civil.DateOf(e.Caller.Started.UTC())
-	if n.Step.WindowDays == 0 || !e.Options.To.IsZero() || !e.Options.From.After(today) {
-		return nil
-	}
-	return &outcome.Problem{
-		Kind:    outcome.BadRequest,
-		Message: fmt.Sprintf("from (%s) is after today (%s), where the window ends", e.Options.From, today),
-		Fix:     "Correct from, or pass to as well.",
-	}
-}
-
 // runStep runs one step, whose entry is the only one in tables. A company has its own SQL, which is not installed.
 func (e Executor) runStep(
 	ctx context.Context, tables []outcome.Table, n manifest.Node, company *compile.Step, err error,
@@ -70,6 +56,11 @@ func (e Executor) runStep(
 		skip(t, n.Step.Skip)
 		return
 	}
+	window, err := e.window(ctx, n, *t)
+	if err != nil {
+		e.fail(tables, err, generatedSQL)
+		return
+	}
 	if n.Step.Timeout > 0 {
 		var cancel context.CancelFunc
 		cause := Deadline{Of: "step " + t.Table, Limit: n.Step.Timeout}
@@ -79,7 +70,7 @@ func (e Executor) runStep(
 
 	// Outside a transaction, a second try could repeat what the first had done.
 	tries := retry(n.Step.Transactional)
-	call := sqlgen.CallStep(e.Target, t.Table, e.traits().Reloads, e.Options.From, e.Options.To)
+	call := sqlgen.CallStep(e.Target, t.Table, e.traits().Reloads, window.from, e.Options.To)
 	var result warehouse.Result
 	if company == nil {
 		result, err = e.call(ctx, tables, call, tries)
@@ -102,6 +93,7 @@ func (e Executor) runStep(
 	e.record(t, rows[0])
 	warnIfAhead(t, n, rows[0].Config)
 	countRows(t, statements)
+	e.recordWindow(ctx, t, window)
 }
 
 var position = regexp.MustCompile(`\[(?:([^\[\]]+):)?(\d+):(\d+)\]`)

@@ -12,10 +12,12 @@ import (
 
 // record adds a row of a summary to what is known of a table.
 func (e Executor) record(t *outcome.Table, row sqlgen.RefreshRow) {
-	t.Status = outcome.Unchanged
 	if row.Refreshed {
 		t.Status = outcome.Refreshed
+	} else if t.Status != outcome.Refreshed { // by an earlier job of this run
+		t.Status = outcome.Unchanged
 	}
+	t.Reloaded = t.Reloaded || row.Reloaded
 	if row.Watermark.IsValid() {
 		t.Watermark = row.Watermark.String()
 	}

@@ -124,20 +124,6 @@ func describe(c *outcome.Comparison) string {
 	return fmt.Sprintf("%d of %d partitions (%s)", c.Differing, c.Partitions, strings.Join(partitions, ", "))
 }
 
-// repair rewrites, table by table, the partitions that differ in it.
-func (e Executor) repair(ctx context.Context, nodes manifest.Nodes, tables []outcome.Table, redo [][]string) {
-	for i := range tables {
-		t := &tables[i]
-		if redo[i] == nil {
-			continue
-		}
-		e.refresh(ctx, nodes[i:i+1], tables[i:i+1], sqlgen.Load{Redo: redo[i]})
-		if t.Error == nil {
-			warn(t, repaired(t.Comparison))
-		}
-	}
-}
-
 func repaired(c *outcome.Comparison) outcome.Problem {
 	return outcome.Problem{
 		Kind:    outcome.Repaired,

@@ -1,0 +1,107 @@
+package execute
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"cloud.google.com/go/civil"
+
+	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
+	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/warehouse"
+)
+
+// inspection is what free reads show of a source's tables, which their procedure cannot see.
+type inspection struct {
+	state       manifest.State
+	viewVersion string
+	// edited has the last modification of each table that someone else may have written.
+	edited map[string]time.Time
+	// verified names the tables that were edited, and have been compared with the source since.
+	verified []string
+	err      error
+}
+
+// inspect looks for edits by hand. It passes over a table that its procedure will load in full anyway.
+// An edit that an earlier inspection found counts as verified, so pass one only if a full comparison followed it.
+func (e Executor) inspect(ctx context.Context, nodes manifest.Nodes, compared inspection) inspection {
+	if nodes[0].Source.Routines == nil { // an earlier release's procedure takes none of this
+		return inspection{}
+	}
+	m := e.readMetadata(ctx)
+	found := inspection{state: m.state, edited: map[string]time.Time{}}
+	found.viewVersion, found.err = discover.ViewVersion(ctx, e.BQ, nodes[0].Source)
+	for _, n := range nodes {
+		row, isBuilt := m.state.Built(n)
+		hasNewView := row.ViewVersion != "" && found.viewVersion != "" && row.ViewVersion != found.viewVersion
+		if !isBuilt || hasNewView || e.traits().Reloads || row.Job == "" { // earlier releases named no job
+			continue
+		}
+		switch table, err := m.table(ctx, n.Name); {
+		case warehouse.IsNotFound(err):
+		case err != nil:
+			found.err = err
+		case table.Rows != row.Rows || m.isOwnWrite(ctx, table, row):
+		case table.Modified.Equal(compared.edited[n.Name]):
+			found.verified = append(found.verified, n.Name)
+		default:
+			found.edited[n.Name] = table.Modified
+		}
+	}
+	return found
+}
+
+// refreshEdited is refresh for a run. It first verifies the tables that someone else may have written, and so
+// rewrites what they changed. A new description looks the same as a write, and then nothing is rewritten.
+func (e Executor) refreshEdited(ctx context.Context, nodes manifest.Nodes, tables []outcome.Table) (ok bool) {
+	found := e.inspect(ctx, nodes, inspection{})
+	if len(found.edited) == 0 || e.traits().Verifies {
+		return e.refresh(ctx, nodes, tables, found, nil)
+	}
+	edited := slices.Sorted(maps.Keys(found.edited))
+	result, err := e.call(ctx, tables,
+		sqlgen.CallVerify(e.Target, nodes[0].Source.Name, edited, civil.Date{}, false), mayRetry)
+	rows, err := summary[sqlgen.VerifyRow](ctx, result, err)
+	if err != nil {
+		e.fail(tables, err, generatedSQL)
+		return false
+	}
+	var redo []string
+	differences := map[string]*outcome.Comparison{}
+	for _, row := range rows {
+		if c, partitions := comparison(row); partitions != nil {
+			differences[row.Table] = c
+			redo = append(redo, partitions...)
+		}
+	}
+	ok = e.refresh(ctx, nodes, tables, e.inspect(ctx, nodes, found), redo)
+	for i, t := range tables {
+		if c := differences[t.Table]; ok && c != nil {
+			warning := repaired(c)
+			warning.Kind = outcome.RowsChanged
+			warn(&tables[i], warning)
+		}
+	}
+	return ok
+}
+
+// repair verifies tables of one source, and rewrites, table by table, the partitions that differ.
+func (e Executor) repair(ctx context.Context, call sqlgen.Call, nodes manifest.Nodes, tables []outcome.Table) {
+	var compared inspection
+	if e.Options.Since.IsZero() && !e.Options.CountsOnly {
+		compared = e.inspect(ctx, nodes, inspection{})
+	}
+	for i, redo := range e.verify(ctx, call, tables, nodes) {
+		t, node := &tables[i], nodes[i:i+1]
+		if _, isEdited := compared.edited[t.Table]; t.Error != nil || (redo == nil && !isEdited) {
+			continue
+		}
+		if e.refresh(ctx, node, tables[i:i+1], e.inspect(ctx, node, compared), redo) && redo != nil {
+			warn(t, repaired(t.Comparison))
+		}
+	}
+}
