@@ -58,15 +58,28 @@ func (s source) loadProcedure() schema.Object {
 }
 
 func (s source) keys() schema.Object {
-	return function(s.State.Sibling(manifest.KeysPrefix+s.Name), nil, render("log_keys", s))
+	asOf := schema.Argument{Name: "as_of", Type: schema.Datetime}
+	return function(s.State.Sibling(manifest.KeysPrefix+s.Name), []schema.Argument{asOf}, s.keysAsOf(asOf.Name))
+}
+
+func (s source) keysAsOf(moment string) string {
+	return render("log_keys", struct {
+		source
+		AsOf string
+	}{s, moment})
 }
 
 func (s source) digests() schema.Object {
 	return function(s.State.Sibling(manifest.DigestsPrefix+s.Name), digestsArguments, render("log_digests", s))
 }
 
-// Keys is the keys of the log and the view, for a FROM clause.
-func (s source) Keys(indentBy int) string { return s.read(s.keys(), "", indentBy) }
+// Keys is the keys of the view, and of the log up to a moment that may be NULL, for a FROM clause.
+func (s source) Keys(asOf string, indentBy int) string {
+	if s.IsStaged {
+		return subquery(s.keysAsOf(asOf), indentBy)
+	}
+	return s.read(s.keys(), asOf, indentBy)
+}
 
 // Digests is the one row of the source's digests and counts, for a FROM clause.
 func (s source) Digests(arguments string, indentBy int) string {

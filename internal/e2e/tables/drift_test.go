@@ -162,6 +162,14 @@ func TestOneEmptiedKeyIsNoticedBesideEditedOnes(t *testing.T) {
 	c.fault("empties", 1)
 	c.save(2, 30, "ab")
 	c.wantRefusal("lines would lose 2 rows under keys that have not changed", "100|200")
+
+	// An edit that arrives late may rightly empty a key whose stamp is old.
+	c.fault("empties", 0)
+	c.wantQuietAndExact()
+	c.SQL("INSERT INTO raw.carts_log SELECT * REPLACE (ARRAY<STRUCT<sku STRING>>[] AS items, " +
+		"RecordTime + INTERVAL 1 SECOND AS RecordTime) FROM raw.carts_log WHERE id = 51")
+	c.save(56, 56, "ab")
+	c.wantQuietAndExact()
 }
 
 func TestATableThatIsOwedAFullLoadKeepsItsRowsWhileArraysAreEmpty(t *testing.T) {
