@@ -118,10 +118,10 @@ SELECT
   uc_orders.summary.total.value AS total
 FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders;
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_keys_uc_orders_231b93ca`()
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 231b93ca36f777ca. [bqflat worker 0f46a8890197ddbf]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(as_of DATETIME)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 23036b1b4a64a143. [bqflat worker 93e281038800f324]') AS
 WITH
-  -- Each key of uc_orders in each partition: what the change log says of it, and how often the view shows it.
+  -- Each key of uc_orders in each partition: what the change log says of it (up to as_of, if that is given), and how often the view shows it.
   log_keys AS (
     SELECT
       *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
@@ -131,7 +131,7 @@ WITH
       SELECT IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id, TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key, RecordTime AS record_time, IsDelete IS TRUE AS is_marker
       FROM `ultracart-dw-demo.ultracart_dw_streaming.uc_order_streaming` AS bqflat_log
     )
-    WHERE TRUE
+    WHERE as_of IS NULL OR record_time <= as_of
     QUALIFY ROW_NUMBER() OVER (PARTITION BY row_key, partition_id ORDER BY record_time DESC, is_marker) = 1
   ),
   view_keys AS (
@@ -148,8 +148,8 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_digests_uc_orders_04336345`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 043363455d0b93d9. [bqflat worker 952224bd3097921e]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_digests_uc_orders_465577db`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 465577db762ee131. [bqflat worker 2f45d4727cb65caf]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
@@ -161,7 +161,7 @@ WITH
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.flat_demo.bqflat_keys_uc_orders_231b93ca`()
+    FROM `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME))
     GROUP BY partition_id
   )
 SELECT
@@ -175,7 +175,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 3c1b15edc409f69f. [bqflat worker f70579f544266287]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 19fdbbc0804da7ef. [bqflat worker f40aa73b2fb22709]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -196,11 +196,9 @@ BEGIN
   DECLARE since DEFAULT (SELECT MIN(NULLIF(watermark, DATETIME '1970-01-01')) FROM UNNEST(tables));
   -- The row guard goes by what the last accepted load found. A full reload accepts the view as it is.
   DECLARE is_guarding DEFAULT full_reload IS NOT TRUE AND EXISTS(SELECT 1 FROM UNNEST(tables) WHERE is_guarded);
-  DECLARE accepted DEFAULT (
-    SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
+  DECLARE accepted DEFAULT (SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
     WHERE is_guarding AND table_name IN UNNEST(['orders']) AND owner = 'ultracart-dw-demo.uc_orders' AND key_count IS NOT NULL
-    ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1
-  );
+    ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1);
   DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
     unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
   DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
@@ -211,7 +209,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_digests_uc_orders_04336345`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_digests_uc_orders_465577db`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -234,12 +232,16 @@ BEGIN
     END IF;
     SET (lost_keys, problem) = (
       WITH
-        edited AS (SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1),
+        -- A late edit has an old stamp. It changes a partition's digest, even over the log's rows up to the watermark.
+        edited_late AS (
+          SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1
+          EXCEPT DISTINCT SELECT partition_id FROM `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(since) GROUP BY partition_id
+          HAVING STRPOS(state.digests, 'log,' || partition_id || ',' || CAST(SUM(CAST(log_hash AS NUMERIC)) AS STRING) || ';') > 0
+        ),
         unedited AS (
-          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand,
-            -- A late edit has an old stamp, but changes the log's digest. A view that stops repeating a key leaves it some rows.
-            partition_id IN (SELECT part FROM edited) OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)) AS may_be_explained
-          FROM bqflat_differences JOIN `your-project.flat_demo.bqflat_keys_uc_orders_231b93ca`() USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, -- a view that stops repeating a key leaves it some rows
+            partition_id IN (SELECT part FROM edited_late) OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)) AS may_be_explained
+          FROM bqflat_differences JOIN `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME)) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND record_time <= since AND tied_rows = 1
         ),
         losses AS (
@@ -285,10 +287,8 @@ BEGIN
   END IF;
 
   -- 3. Choose what to write. A table is reloaded if its definition or the view's SQL is new, or someone else has written it.
-  SET to_reload = ARRAY(
-    SELECT table_name FROM UNNEST(tables)
-    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count
-  );
+  SET to_reload = ARRAY(SELECT table_name FROM UNNEST(tables)
+    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
   SET (to_write, bqflat_changed, bqflat_null_changed, changed_dates_sql) = (
     SELECT AS STRUCT IF(COUNT(*) > 0, table_names, to_reload), ARRAY_AGG(DISTINCT value IGNORE NULLS), COUNTIF(part = 'NULL') > 0,
       '(' || STRING_AGG(DISTINCT "'" || CAST(value AS STRING) || "'", ', ') || ')'
@@ -368,7 +368,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 33a003072282e1d9. [bqflat worker 5dc4ff1991bb1326]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 7faf2bfb7e1ed8de. [bqflat worker 9df35ac4374f0efa]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
@@ -399,7 +399,7 @@ BEGIN
     GROUP BY 2, 3;
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
-  SET digests = (SELECT digests FROM `your-project.flat_demo.bqflat_digests_uc_orders_04336345`(NULL, []));
+  SET digests = (SELECT digests FROM `your-project.flat_demo.bqflat_digests_uc_orders_465577db`(NULL, []));
   SET pending = ARRAY(SELECT part FROM (SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1
@@ -656,7 +656,7 @@ END;
 CREATE OR REPLACE TABLE `your-project.flat_demo.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
 AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"dab499907b687adb","definition":"984f6abe3a008622","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_4ec9cfdc","bqflat_keys_uc_orders_231b93ca","bqflat_digests_uc_orders_04336345"]}},{"name":"totals","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"flat_demo","name":"orders"}],"columns":[{"name":"orders","type":"INT64"},{"name":"total","type":"NUMERIC"}],"config":"ef2d6dd7fc4d5587","definition":"c1365098d8de2087","sql":"SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_demo`.orders"}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"dab499907b687adb","definition":"984f6abe3a008622","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_4ec9cfdc","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_465577db"]}},{"name":"totals","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"flat_demo","name":"orders"}],"columns":[{"name":"orders","type":"INT64"},{"name":"total","type":"NUMERIC"}],"config":"ef2d6dd7fc4d5587","definition":"c1365098d8de2087","sql":"SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_demo`.orders"}]}' AS json;
 CREATE SCHEMA IF NOT EXISTS `your-project.flat_bolt`
 OPTIONS (location = 'US');
 
@@ -777,10 +777,10 @@ SELECT
   uc_orders.summary.total.value AS total
 FROM `ultracart-dw-bolt.ultracart_dw.uc_orders` AS uc_orders;
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_keys_uc_orders_b531d807`()
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version b531d8071f278a42. [bqflat worker e4bb74fbedb55b70]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_keys_uc_orders_250d861e`(as_of DATETIME)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 250d861e287914cd. [bqflat worker 3f9f89c3a7d6ae30]') AS
 WITH
-  -- Each key of uc_orders in each partition: what the change log says of it, and how often the view shows it.
+  -- Each key of uc_orders in each partition: what the change log says of it (up to as_of, if that is given), and how often the view shows it.
   log_keys AS (
     SELECT
       *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
@@ -790,7 +790,7 @@ WITH
       SELECT IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id, TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key, RecordTime AS record_time, IsDelete IS TRUE AS is_marker
       FROM `ultracart-dw-bolt.ultracart_dw_streaming.uc_order_streaming` AS bqflat_log
     )
-    WHERE TRUE
+    WHERE as_of IS NULL OR record_time <= as_of
     QUALIFY ROW_NUMBER() OVER (PARTITION BY row_key, partition_id ORDER BY record_time DESC, is_marker) = 1
   ),
   view_keys AS (
@@ -807,8 +807,8 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_digests_uc_orders_9a87178f`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 9a87178fc57d4559. [bqflat worker e1c0f3dd7505a0dc]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_digests_uc_orders_9479a713`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 9479a7139ce7e1e5. [bqflat worker 3a601580d2547acb]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
@@ -820,7 +820,7 @@ WITH
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.flat_bolt.bqflat_keys_uc_orders_b531d807`()
+    FROM `your-project.flat_bolt.bqflat_keys_uc_orders_250d861e`(CAST(NULL AS DATETIME))
     GROUP BY partition_id
   )
 SELECT
@@ -834,7 +834,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version e13836e51edb32d3. [bqflat worker 5016856e12f5d25b]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version cfd50bd072f07c5f. [bqflat worker 377be12322c9677a]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -855,11 +855,9 @@ BEGIN
   DECLARE since DEFAULT (SELECT MIN(NULLIF(watermark, DATETIME '1970-01-01')) FROM UNNEST(tables));
   -- The row guard goes by what the last accepted load found. A full reload accepts the view as it is.
   DECLARE is_guarding DEFAULT full_reload IS NOT TRUE AND EXISTS(SELECT 1 FROM UNNEST(tables) WHERE is_guarded);
-  DECLARE accepted DEFAULT (
-    SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
+  DECLARE accepted DEFAULT (SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
     WHERE is_guarding AND table_name IN UNNEST(['orders']) AND owner = 'ultracart-dw-bolt.uc_orders' AND key_count IS NOT NULL
-    ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1
-  );
+    ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1);
   DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
     unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
   DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
@@ -870,7 +868,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_digests_uc_orders_9a87178f`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_digests_uc_orders_9479a713`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -893,12 +891,16 @@ BEGIN
     END IF;
     SET (lost_keys, problem) = (
       WITH
-        edited AS (SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1),
+        -- A late edit has an old stamp. It changes a partition's digest, even over the log's rows up to the watermark.
+        edited_late AS (
+          SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1
+          EXCEPT DISTINCT SELECT partition_id FROM `your-project.flat_bolt.bqflat_keys_uc_orders_250d861e`(since) GROUP BY partition_id
+          HAVING STRPOS(state.digests, 'log,' || partition_id || ',' || CAST(SUM(CAST(log_hash AS NUMERIC)) AS STRING) || ';') > 0
+        ),
         unedited AS (
-          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand,
-            -- A late edit has an old stamp, but changes the log's digest. A view that stops repeating a key leaves it some rows.
-            partition_id IN (SELECT part FROM edited) OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)) AS may_be_explained
-          FROM bqflat_differences JOIN `your-project.flat_bolt.bqflat_keys_uc_orders_b531d807`() USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, -- a view that stops repeating a key leaves it some rows
+            partition_id IN (SELECT part FROM edited_late) OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)) AS may_be_explained
+          FROM bqflat_differences JOIN `your-project.flat_bolt.bqflat_keys_uc_orders_250d861e`(CAST(NULL AS DATETIME)) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND record_time <= since AND tied_rows = 1
         ),
         losses AS (
@@ -944,10 +946,8 @@ BEGIN
   END IF;
 
   -- 3. Choose what to write. A table is reloaded if its definition or the view's SQL is new, or someone else has written it.
-  SET to_reload = ARRAY(
-    SELECT table_name FROM UNNEST(tables)
-    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count
-  );
+  SET to_reload = ARRAY(SELECT table_name FROM UNNEST(tables)
+    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
   SET (to_write, bqflat_changed, bqflat_null_changed, changed_dates_sql) = (
     SELECT AS STRUCT IF(COUNT(*) > 0, table_names, to_reload), ARRAY_AGG(DISTINCT value IGNORE NULLS), COUNTIF(part = 'NULL') > 0,
       '(' || STRING_AGG(DISTINCT "'" || CAST(value AS STRING) || "'", ', ') || ')'
@@ -1027,7 +1027,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 9baa3caadaf150c5. [bqflat worker 1caa332d4aa3053a]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 053768ec937ed76a. [bqflat worker 80317d80ff203ae7]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
@@ -1058,7 +1058,7 @@ BEGIN
     GROUP BY 2, 3;
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
-  SET digests = (SELECT digests FROM `your-project.flat_bolt.bqflat_digests_uc_orders_9a87178f`(NULL, []));
+  SET digests = (SELECT digests FROM `your-project.flat_bolt.bqflat_digests_uc_orders_9479a713`(NULL, []));
   SET pending = ARRAY(SELECT part FROM (SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1
@@ -1315,7 +1315,7 @@ END;
 CREATE OR REPLACE TABLE `your-project.flat_bolt.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
 AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-bolt.uc_orders","reads":[{"project":"ultracart-dw-bolt","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"558919ec4ee9c183","definition":"5cb780f79c898fe4","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-bolt.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_831fd788","bqflat_keys_uc_orders_b531d807","bqflat_digests_uc_orders_9a87178f"]}},{"name":"totals","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"flat_bolt","name":"orders"}],"columns":[{"name":"orders","type":"INT64"},{"name":"total","type":"NUMERIC"}],"config":"81295f2234b4c10e","definition":"a43561f664d08ae8","sql":"SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_bolt`.orders"}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-bolt.uc_orders","reads":[{"project":"ultracart-dw-bolt","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"558919ec4ee9c183","definition":"5cb780f79c898fe4","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-bolt.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_831fd788","bqflat_keys_uc_orders_250d861e","bqflat_digests_uc_orders_9479a713"]}},{"name":"totals","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"flat_bolt","name":"orders"}],"columns":[{"name":"orders","type":"INT64"},{"name":"total","type":"NUMERIC"}],"config":"81295f2234b4c10e","definition":"a43561f664d08ae8","sql":"SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_bolt`.orders"}]}' AS json;
 CREATE SCHEMA IF NOT EXISTS `your-project.flat_all`
 OPTIONS (location = 'US');
 

@@ -190,10 +190,10 @@ SELECT
 FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders
 CROSS JOIN UNNEST(uc_orders.coupons) AS coupon WITH OFFSET AS coupon_position;
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_keys_uc_orders_231b93ca`()
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 231b93ca36f777ca. [bqflat worker 0f46a8890197ddbf]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(as_of DATETIME)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 23036b1b4a64a143. [bqflat worker 93e281038800f324]') AS
 WITH
-  -- Each key of uc_orders in each partition: what the change log says of it, and how often the view shows it.
+  -- Each key of uc_orders in each partition: what the change log says of it (up to as_of, if that is given), and how often the view shows it.
   log_keys AS (
     SELECT
       *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
@@ -203,7 +203,7 @@ WITH
       SELECT IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id, TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key, RecordTime AS record_time, IsDelete IS TRUE AS is_marker
       FROM `ultracart-dw-demo.ultracart_dw_streaming.uc_order_streaming` AS bqflat_log
     )
-    WHERE TRUE
+    WHERE as_of IS NULL OR record_time <= as_of
     QUALIFY ROW_NUMBER() OVER (PARTITION BY row_key, partition_id ORDER BY record_time DESC, is_marker) = 1
   ),
   view_keys AS (
@@ -220,8 +220,8 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_orders_ef7ed29c`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version ef7ed29cf553571b. [bqflat worker 2208415742107175]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_orders_75eb0c7c`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 75eb0c7c95067e5d. [bqflat worker 5ddd1ac5632e9f30]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
@@ -233,7 +233,7 @@ WITH
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_231b93ca`()
+    FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME))
     GROUP BY partition_id
   )
 SELECT
@@ -247,7 +247,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 15432de5a8946d1a. [bqflat worker 93149a12de381feb]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 2ef45bf460e35dc0. [bqflat worker d8a31568020848ae]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -270,11 +270,9 @@ BEGIN
   DECLARE since DEFAULT (SELECT MIN(NULLIF(watermark, DATETIME '1970-01-01')) FROM UNNEST(tables));
   -- The row guard goes by what the last accepted load found. A full reload accepts the view as it is.
   DECLARE is_guarding DEFAULT full_reload IS NOT TRUE AND EXISTS(SELECT 1 FROM UNNEST(tables) WHERE is_guarded);
-  DECLARE accepted DEFAULT (
-    SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
+  DECLARE accepted DEFAULT (SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
     WHERE is_guarding AND table_name IN UNNEST(['orders', 'item_options', 'coupons']) AND owner = 'ultracart-dw-demo.uc_orders' AND key_count IS NOT NULL
-    ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1
-  );
+    ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1);
   DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
     unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
   DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
@@ -285,7 +283,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_ef7ed29c`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_75eb0c7c`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -342,12 +340,16 @@ BEGIN
     END IF;
     SET (lost_keys, problem) = (
       WITH
-        edited AS (SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1),
+        -- A late edit has an old stamp. It changes a partition's digest, even over the log's rows up to the watermark.
+        edited_late AS (
+          SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1
+          EXCEPT DISTINCT SELECT partition_id FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(since) GROUP BY partition_id
+          HAVING STRPOS(state.digests, 'log,' || partition_id || ',' || CAST(SUM(CAST(log_hash AS NUMERIC)) AS STRING) || ';') > 0
+        ),
         unedited AS (
-          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand,
-            -- A late edit has an old stamp, but changes the log's digest. A view that stops repeating a key leaves it some rows.
-            partition_id IN (SELECT part FROM edited) OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)) AS may_be_explained
-          FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_orders_231b93ca`() USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, -- a view that stops repeating a key leaves it some rows
+            partition_id IN (SELECT part FROM edited_late) OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)) AS may_be_explained
+          FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME)) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND record_time <= since AND tied_rows = 1
         ),
         losses AS (
@@ -393,10 +395,8 @@ BEGIN
   END IF;
 
   -- 3. Choose what to write. A table is reloaded if its definition or the view's SQL is new, or someone else has written it.
-  SET to_reload = ARRAY(
-    SELECT table_name FROM UNNEST(tables)
-    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count
-  );
+  SET to_reload = ARRAY(SELECT table_name FROM UNNEST(tables)
+    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
   SET (to_write, bqflat_changed, bqflat_null_changed, changed_dates_sql) = (
     SELECT AS STRUCT IF(COUNT(*) > 0, table_names, to_reload), ARRAY_AGG(DISTINCT value IGNORE NULLS), COUNTIF(part = 'NULL') > 0,
       '(' || STRING_AGG(DISTINCT "'" || CAST(value AS STRING) || "'", ', ') || ')'
@@ -538,7 +538,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 4e0a92cbf5457c98. [bqflat worker 83e2f52abfb86ebb]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 7a4bc9782b9bb529. [bqflat worker 70110adc7f072e48]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
@@ -610,7 +610,7 @@ BEGIN
     GROUP BY 2, 3;
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
-  SET digests = (SELECT digests FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_ef7ed29c`(NULL, []));
+  SET digests = (SELECT digests FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_75eb0c7c`(NULL, []));
   SET pending = ARRAY(SELECT part FROM (SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1
@@ -678,10 +678,10 @@ SELECT
   uc_customers.email_hash
 FROM `ultracart-dw-demo.ultracart_dw.uc_customers` AS uc_customers;
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_keys_uc_customers_b3e4ed84`()
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version b3e4ed847aeb872c. [bqflat worker 66b1086e0c8d2525]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_keys_uc_customers_28e81bac`(as_of DATETIME)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 28e81bac1eda9bc8. [bqflat worker d8a8e05960622981]') AS
 WITH
-  -- Each key of uc_customers in each partition: what the change log says of it, and how often the view shows it.
+  -- Each key of uc_customers in each partition: what the change log says of it (up to as_of, if that is given), and how often the view shows it.
   log_keys AS (
     SELECT
       *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
@@ -691,7 +691,7 @@ WITH
       SELECT IFNULL(CAST(partition_oid AS STRING), 'NULL') AS partition_id, TO_JSON_STRING(STRUCT(merchant_id, customer_profile_oid)) AS row_key, RecordTime AS record_time, IsDelete IS TRUE AS is_marker
       FROM `ultracart-dw-demo.ultracart_dw_streaming.uc_customer_streaming` AS bqflat_log
     )
-    WHERE TRUE
+    WHERE as_of IS NULL OR record_time <= as_of
     QUALIFY ROW_NUMBER() OVER (PARTITION BY row_key, partition_id ORDER BY record_time DESC, is_marker) = 1
   ),
   view_keys AS (
@@ -708,8 +708,8 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_customers_fab40608`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version fab40608af7bf70f. [bqflat worker 184d884e5fd6f979]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_customers_6086191d`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 6086191db1efa06e. [bqflat worker 7f8760cf627ef516]') AS
 WITH
   -- The digests of each partition of uc_customers, and the counts of keys that the row guard needs.
   partitions AS (
@@ -721,7 +721,7 @@ WITH
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.ultracart_flat.bqflat_keys_uc_customers_b3e4ed84`()
+    FROM `your-project.ultracart_flat.bqflat_keys_uc_customers_28e81bac`(CAST(NULL AS DATETIME))
     GROUP BY partition_id
   ),
   -- A variable holds 1 MB, so past 5000 values the digests are summed into buckets.
@@ -743,7 +743,7 @@ SELECT
 FROM folded;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_customers`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version c23d24bc1814bb16. [bqflat worker 950153d85e20c140]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version bee9c10e38da74a0. [bqflat worker 5ea2a11afa02093a]')
 BEGIN
   -- Brings the named tables up to date with uc_customers, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -764,11 +764,9 @@ BEGIN
   DECLARE since DEFAULT (SELECT MIN(NULLIF(watermark, DATETIME '1970-01-01')) FROM UNNEST(tables));
   -- The row guard goes by what the last accepted load found. A full reload accepts the view as it is.
   DECLARE is_guarding DEFAULT full_reload IS NOT TRUE AND EXISTS(SELECT 1 FROM UNNEST(tables) WHERE is_guarded);
-  DECLARE accepted DEFAULT (
-    SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
+  DECLARE accepted DEFAULT (SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
     WHERE is_guarding AND table_name IN UNNEST(['customers']) AND owner = 'ultracart-dw-demo.uc_customers' AND key_count IS NOT NULL
-    ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1
-  );
+    ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1);
   DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
     unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
   DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
@@ -779,7 +777,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_customers_fab40608`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_customers_6086191d`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -802,12 +800,16 @@ BEGIN
     END IF;
     SET (lost_keys, problem) = (
       WITH
-        edited AS (SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1),
+        -- A late edit has an old stamp. It changes a partition's digest, even over the log's rows up to the watermark.
+        edited_late AS (
+          SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1
+          EXCEPT DISTINCT SELECT partition_id FROM `your-project.ultracart_flat.bqflat_keys_uc_customers_28e81bac`(since) GROUP BY partition_id
+          HAVING STRPOS(state.digests, 'log,' || partition_id || ',' || CAST(SUM(CAST(log_hash AS NUMERIC)) AS STRING) || ';') > 0
+        ),
         unedited AS (
-          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand,
-            -- A late edit has an old stamp, but changes the log's digest. A view that stops repeating a key leaves it some rows.
-            (partition_id IN (SELECT part FROM edited) OR IFNULL(FORMAT('bucket %d', MOD(SAFE_CAST(partition_id AS INT64), 1024)), '') IN (SELECT part FROM edited)) OR (new_rows > 0 AND (partition_id IN UNNEST(changed_partitions) OR IFNULL(FORMAT('bucket %d', MOD(SAFE_CAST(partition_id AS INT64), 1024)), '') IN UNNEST(changed_partitions))) AS may_be_explained
-          FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_customers_b3e4ed84`() USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, -- a view that stops repeating a key leaves it some rows
+            (partition_id IN (SELECT part FROM edited_late) OR IFNULL(FORMAT('bucket %d', MOD(SAFE_CAST(partition_id AS INT64), 1024)), '') IN (SELECT part FROM edited_late)) OR (new_rows > 0 AND (partition_id IN UNNEST(changed_partitions) OR IFNULL(FORMAT('bucket %d', MOD(SAFE_CAST(partition_id AS INT64), 1024)), '') IN UNNEST(changed_partitions))) AS may_be_explained
+          FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_customers_28e81bac`(CAST(NULL AS DATETIME)) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND record_time <= since AND tied_rows = 1
         ),
         losses AS (
@@ -853,10 +855,8 @@ BEGIN
   END IF;
 
   -- 3. Choose what to write. A table is reloaded if its definition or the view's SQL is new, or someone else has written it.
-  SET to_reload = ARRAY(
-    SELECT table_name FROM UNNEST(tables)
-    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count
-  );
+  SET to_reload = ARRAY(SELECT table_name FROM UNNEST(tables)
+    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
   SET (to_write, bqflat_changed, bqflat_null_changed, by_bucket) = (
     SELECT AS STRUCT IF(COUNT(*) > 0, table_names, to_reload), ARRAY_AGG(DISTINCT value IGNORE NULLS), COUNTIF(part = 'NULL') > 0, COUNTIF(is_folded) > 0
     FROM (
@@ -943,7 +943,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_customers`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version dfa66439810bf847. [bqflat worker 4e616fb569080eac]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 334f6582d9091feb. [bqflat worker b6c6478e9d60af2b]')
 BEGIN
   -- Compares each partition of the named tables with uc_customers, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
@@ -972,7 +972,7 @@ BEGIN
     GROUP BY 2, 3;
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
-  SET digests = (SELECT digests FROM `your-project.ultracart_flat.bqflat_digests_uc_customers_fab40608`(NULL, []));
+  SET digests = (SELECT digests FROM `your-project.ultracart_flat.bqflat_digests_uc_customers_6086191d`(NULL, []));
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -1007,4 +1007,4 @@ END;
 CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
 AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"current_stage","type":"STRING","description":"Where the order stands now","sql":"uc_orders.current_stage"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"},{"name":"order_day","type":"DATE","sql":"DATE(TIMESTAMP(uc_orders.creation_dts), \'America/New_York\')","formula":"DATE(TIMESTAMP(creation_dts), \'America/New_York\')"},{"name":"units","type":"NUMERIC","sql":"(SELECT SUM(quantity) FROM UNNEST(uc_orders.items))","formula":"(SELECT SUM(quantity) FROM UNNEST(items))"}],"config":"c806d7a5f2185e32","definition":"9f3dd5ab1161ec66","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.current_stage,\\n  uc_orders.summary.total.value AS total,\\n  DATE(TIMESTAMP(uc_orders.creation_dts), \'America/New_York\') AS order_day,\\n  (SELECT SUM(quantity) FROM UNNEST(uc_orders.items)) AS units\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nWHERE (uc_orders.payment.test_order IS NOT TRUE)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"payment.test_order IS NOT TRUE","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_401905c5","bqflat_keys_uc_orders_231b93ca","bqflat_digests_uc_orders_ef7ed29c"]}},{"name":"item_options","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","item_position","option_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"item_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items","sql":"item_position"},{"name":"option_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items.options","sql":"option_position"},{"name":"merchant_item_id","type":"STRING","description":"The store\'s code for the product","sql":"item.merchant_item_id"},{"name":"label","type":"STRING","description":"What the buyer was asked","sql":"option.label"},{"name":"value","type":"STRING","description":"What the buyer chose","sql":"option.value","personal":true},{"name":"cost_change_value","type":"NUMERIC","description":"The surcharge in the store\'s currency","sql":"option.cost_change.value"},{"name":"cost_change_localized","type":"NUMERIC","description":"The surcharge in the buyer\'s currency","sql":"option.cost_change.localized"},{"name":"cost_change_localized_formatted","type":"STRING","description":"The surcharge as the buyer saw it","sql":"option.cost_change.localized_formatted"},{"name":"cost_change_exchange_rate","type":"NUMERIC","description":"Units of the buyer\'s currency to one of the store\'s","sql":"option.cost_change.exchange_rate"},{"name":"cost_change_currency_code","type":"STRING","description":"The buyer\'s currency","sql":"option.cost_change.currency_code"}],"config":"28a942f029d3c594","definition":"70570dc3cdc30a9e","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  item_position,\\n  option_position,\\n  item.merchant_item_id,\\n  option.label,\\n  option.value,\\n  option.cost_change.value AS cost_change_value,\\n  option.cost_change.localized AS cost_change_localized,\\n  option.cost_change.localized_formatted AS cost_change_localized_formatted,\\n  option.cost_change.exchange_rate AS cost_change_exchange_rate,\\n  option.cost_change.currency_code AS cost_change_currency_code\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.items) AS item WITH OFFSET AS item_position\\nCROSS JOIN UNNEST(item.options) AS option WITH OFFSET AS option_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.items.options","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_item_options_6835f352","bqflat_keys_uc_orders_231b93ca","bqflat_digests_uc_orders_ef7ed29c"]}},{"name":"coupons","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","coupon_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"coupon_position","type":"INT64","required":true,"description":"0-based position in uc_orders.coupons","sql":"coupon_position"},{"name":"coupon_code","type":"STRING","description":"The code that the buyer entered","sql":"coupon.coupon_code"},{"name":"base_coupon_code","type":"STRING","description":"The coupon from which that code was issued","sql":"coupon.base_coupon_code"},{"name":"accounting_code","type":"STRING","description":"The account to which the discount is booked","sql":"coupon.accounting_code"},{"name":"automatically_applied","type":"BOOL","description":"True if the buyer did not have to enter it","sql":"coupon.automatically_applied"}],"config":"93c769f941053081","definition":"76cd83a7782140bb","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  coupon_position,\\n  coupon.coupon_code,\\n  coupon.base_coupon_code,\\n  coupon.accounting_code,\\n  coupon.automatically_applied\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.coupons) AS coupon WITH OFFSET AS coupon_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.coupons","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_coupons_8c1c44aa","bqflat_keys_uc_orders_231b93ca","bqflat_digests_uc_orders_ef7ed29c"]}},{"name":"customers","kind":"source","owner":"ultracart-dw-demo.uc_customers","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_customers"}],"key":["merchant_id","customer_profile_oid"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that holds the profile","sql":"uc_customers.merchant_id"},{"name":"customer_profile_oid","type":"INT64","required":true,"description":"The profile\'s number","sql":"uc_customers.customer_profile_oid"},{"name":"partition_oid","type":"INT64","description":"The group of profiles in which this one is stored","sql":"uc_customers.partition_oid"},{"name":"tax_exempt","type":"BOOL","description":"True if the customer pays no sales tax","sql":"uc_customers.tax_exempt"},{"name":"last_modified_dts","type":"DATETIME","description":"When the profile last changed, in UTC","sql":"uc_customers.last_modified_dts"},{"name":"email_hash","type":"STRING","description":"A one-way hash of the customer\'s email address","sql":"uc_customers.email_hash"}],"config":"80a9457a4c0b2364","definition":"921ceb7fafb1dffb","sql":"SELECT\\n  uc_customers.merchant_id,\\n  uc_customers.customer_profile_oid,\\n  uc_customers.partition_oid,\\n  uc_customers.tax_exempt,\\n  uc_customers.last_modified_dts,\\n  uc_customers.email_hash\\nFROM `ultracart-dw-demo.ultracart_dw.uc_customers` AS uc_customers","source":{"name":"uc_customers","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_customers"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_customer_streaming"},"from":"uc_customers","routines":["bqflat_load_uc_customers","bqflat_save_state","bqflat_read_state","bqflat_rows_customers_ecdf7eb5","bqflat_keys_uc_customers_b3e4ed84","bqflat_digests_uc_customers_fab40608"]}}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"current_stage","type":"STRING","description":"Where the order stands now","sql":"uc_orders.current_stage"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"},{"name":"order_day","type":"DATE","sql":"DATE(TIMESTAMP(uc_orders.creation_dts), \'America/New_York\')","formula":"DATE(TIMESTAMP(creation_dts), \'America/New_York\')"},{"name":"units","type":"NUMERIC","sql":"(SELECT SUM(quantity) FROM UNNEST(uc_orders.items))","formula":"(SELECT SUM(quantity) FROM UNNEST(items))"}],"config":"c806d7a5f2185e32","definition":"9f3dd5ab1161ec66","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.current_stage,\\n  uc_orders.summary.total.value AS total,\\n  DATE(TIMESTAMP(uc_orders.creation_dts), \'America/New_York\') AS order_day,\\n  (SELECT SUM(quantity) FROM UNNEST(uc_orders.items)) AS units\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nWHERE (uc_orders.payment.test_order IS NOT TRUE)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"payment.test_order IS NOT TRUE","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_401905c5","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_75eb0c7c"]}},{"name":"item_options","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","item_position","option_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"item_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items","sql":"item_position"},{"name":"option_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items.options","sql":"option_position"},{"name":"merchant_item_id","type":"STRING","description":"The store\'s code for the product","sql":"item.merchant_item_id"},{"name":"label","type":"STRING","description":"What the buyer was asked","sql":"option.label"},{"name":"value","type":"STRING","description":"What the buyer chose","sql":"option.value","personal":true},{"name":"cost_change_value","type":"NUMERIC","description":"The surcharge in the store\'s currency","sql":"option.cost_change.value"},{"name":"cost_change_localized","type":"NUMERIC","description":"The surcharge in the buyer\'s currency","sql":"option.cost_change.localized"},{"name":"cost_change_localized_formatted","type":"STRING","description":"The surcharge as the buyer saw it","sql":"option.cost_change.localized_formatted"},{"name":"cost_change_exchange_rate","type":"NUMERIC","description":"Units of the buyer\'s currency to one of the store\'s","sql":"option.cost_change.exchange_rate"},{"name":"cost_change_currency_code","type":"STRING","description":"The buyer\'s currency","sql":"option.cost_change.currency_code"}],"config":"28a942f029d3c594","definition":"70570dc3cdc30a9e","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  item_position,\\n  option_position,\\n  item.merchant_item_id,\\n  option.label,\\n  option.value,\\n  option.cost_change.value AS cost_change_value,\\n  option.cost_change.localized AS cost_change_localized,\\n  option.cost_change.localized_formatted AS cost_change_localized_formatted,\\n  option.cost_change.exchange_rate AS cost_change_exchange_rate,\\n  option.cost_change.currency_code AS cost_change_currency_code\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.items) AS item WITH OFFSET AS item_position\\nCROSS JOIN UNNEST(item.options) AS option WITH OFFSET AS option_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.items.options","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_item_options_6835f352","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_75eb0c7c"]}},{"name":"coupons","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","coupon_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"coupon_position","type":"INT64","required":true,"description":"0-based position in uc_orders.coupons","sql":"coupon_position"},{"name":"coupon_code","type":"STRING","description":"The code that the buyer entered","sql":"coupon.coupon_code"},{"name":"base_coupon_code","type":"STRING","description":"The coupon from which that code was issued","sql":"coupon.base_coupon_code"},{"name":"accounting_code","type":"STRING","description":"The account to which the discount is booked","sql":"coupon.accounting_code"},{"name":"automatically_applied","type":"BOOL","description":"True if the buyer did not have to enter it","sql":"coupon.automatically_applied"}],"config":"93c769f941053081","definition":"76cd83a7782140bb","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  coupon_position,\\n  coupon.coupon_code,\\n  coupon.base_coupon_code,\\n  coupon.accounting_code,\\n  coupon.automatically_applied\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.coupons) AS coupon WITH OFFSET AS coupon_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.coupons","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_coupons_8c1c44aa","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_75eb0c7c"]}},{"name":"customers","kind":"source","owner":"ultracart-dw-demo.uc_customers","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_customers"}],"key":["merchant_id","customer_profile_oid"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that holds the profile","sql":"uc_customers.merchant_id"},{"name":"customer_profile_oid","type":"INT64","required":true,"description":"The profile\'s number","sql":"uc_customers.customer_profile_oid"},{"name":"partition_oid","type":"INT64","description":"The group of profiles in which this one is stored","sql":"uc_customers.partition_oid"},{"name":"tax_exempt","type":"BOOL","description":"True if the customer pays no sales tax","sql":"uc_customers.tax_exempt"},{"name":"last_modified_dts","type":"DATETIME","description":"When the profile last changed, in UTC","sql":"uc_customers.last_modified_dts"},{"name":"email_hash","type":"STRING","description":"A one-way hash of the customer\'s email address","sql":"uc_customers.email_hash"}],"config":"80a9457a4c0b2364","definition":"921ceb7fafb1dffb","sql":"SELECT\\n  uc_customers.merchant_id,\\n  uc_customers.customer_profile_oid,\\n  uc_customers.partition_oid,\\n  uc_customers.tax_exempt,\\n  uc_customers.last_modified_dts,\\n  uc_customers.email_hash\\nFROM `ultracart-dw-demo.ultracart_dw.uc_customers` AS uc_customers","source":{"name":"uc_customers","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_customers"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_customer_streaming"},"from":"uc_customers","routines":["bqflat_load_uc_customers","bqflat_save_state","bqflat_read_state","bqflat_rows_customers_ecdf7eb5","bqflat_keys_uc_customers_28e81bac","bqflat_digests_uc_customers_6086191d"]}}]}' AS json;

@@ -151,10 +151,10 @@ SELECT
 FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders
 CROSS JOIN UNNEST(uc_orders.items) AS item WITH OFFSET AS item_position;
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_keys_uc_orders_231b93ca`()
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 231b93ca36f777ca. [bqflat worker 0f46a8890197ddbf]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(as_of DATETIME)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 23036b1b4a64a143. [bqflat worker 93e281038800f324]') AS
 WITH
-  -- Each key of uc_orders in each partition: what the change log says of it, and how often the view shows it.
+  -- Each key of uc_orders in each partition: what the change log says of it (up to as_of, if that is given), and how often the view shows it.
   log_keys AS (
     SELECT
       *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
@@ -164,7 +164,7 @@ WITH
       SELECT IFNULL(CAST(partition_date AS STRING), 'NULL') AS partition_id, TO_JSON_STRING(STRUCT(merchant_id, order_id)) AS row_key, RecordTime AS record_time, IsDelete IS TRUE AS is_marker
       FROM `ultracart-dw-demo.ultracart_dw_streaming.uc_order_streaming` AS bqflat_log
     )
-    WHERE TRUE
+    WHERE as_of IS NULL OR record_time <= as_of
     QUALIFY ROW_NUMBER() OVER (PARTITION BY row_key, partition_id ORDER BY record_time DESC, is_marker) = 1
   ),
   view_keys AS (
@@ -181,8 +181,8 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_orders_ef7ed29c`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version ef7ed29cf553571b. [bqflat worker 2208415742107175]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_orders_75eb0c7c`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 75eb0c7c95067e5d. [bqflat worker 5ddd1ac5632e9f30]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
@@ -194,7 +194,7 @@ WITH
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_231b93ca`()
+    FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME))
     GROUP BY partition_id
   )
 SELECT
@@ -208,7 +208,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 5bc7d5b7bdebb955. [bqflat worker f51971b702f8c0c8]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 3e07a51aaf015185. [bqflat worker a5dc5fcc6e5425e6]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -229,11 +229,9 @@ BEGIN
   DECLARE since DEFAULT (SELECT MIN(NULLIF(watermark, DATETIME '1970-01-01')) FROM UNNEST(tables));
   -- The row guard goes by what the last accepted load found. A full reload accepts the view as it is.
   DECLARE is_guarding DEFAULT full_reload IS NOT TRUE AND EXISTS(SELECT 1 FROM UNNEST(tables) WHERE is_guarded);
-  DECLARE accepted DEFAULT (
-    SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
+  DECLARE accepted DEFAULT (SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
     WHERE is_guarding AND table_name IN UNNEST(['uc_order_items']) AND owner = 'ultracart-dw-demo.uc_orders' AND key_count IS NOT NULL
-    ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1
-  );
+    ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1);
   DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
     unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
   DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
@@ -244,7 +242,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_ef7ed29c`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_75eb0c7c`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -267,12 +265,16 @@ BEGIN
     END IF;
     SET (lost_keys, problem) = (
       WITH
-        edited AS (SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1),
+        -- A late edit has an old stamp. It changes a partition's digest, even over the log's rows up to the watermark.
+        edited_late AS (
+          SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1
+          EXCEPT DISTINCT SELECT partition_id FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(since) GROUP BY partition_id
+          HAVING STRPOS(state.digests, 'log,' || partition_id || ',' || CAST(SUM(CAST(log_hash AS NUMERIC)) AS STRING) || ';') > 0
+        ),
         unedited AS (
-          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand,
-            -- A late edit has an old stamp, but changes the log's digest. A view that stops repeating a key leaves it some rows.
-            partition_id IN (SELECT part FROM edited) OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)) AS may_be_explained
-          FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_orders_231b93ca`() USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, -- a view that stops repeating a key leaves it some rows
+            partition_id IN (SELECT part FROM edited_late) OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)) AS may_be_explained
+          FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME)) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND record_time <= since AND tied_rows = 1
         ),
         losses AS (
@@ -318,10 +320,8 @@ BEGIN
   END IF;
 
   -- 3. Choose what to write. A table is reloaded if its definition or the view's SQL is new, or someone else has written it.
-  SET to_reload = ARRAY(
-    SELECT table_name FROM UNNEST(tables)
-    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count
-  );
+  SET to_reload = ARRAY(SELECT table_name FROM UNNEST(tables)
+    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
   SET (to_write, bqflat_changed, bqflat_null_changed, changed_dates_sql) = (
     SELECT AS STRUCT IF(COUNT(*) > 0, table_names, to_reload), ARRAY_AGG(DISTINCT value IGNORE NULLS), COUNTIF(part = 'NULL') > 0,
       '(' || STRING_AGG(DISTINCT "'" || CAST(value AS STRING) || "'", ', ') || ')'
@@ -405,7 +405,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version a449c5984c71a152. [bqflat worker 3ce5593115964f75]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 33ccf1c77a529fb4. [bqflat worker 33a27964d50d1276]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
@@ -440,7 +440,7 @@ BEGIN
     GROUP BY 2, 3;
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
-  SET digests = (SELECT digests FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_ef7ed29c`(NULL, []));
+  SET digests = (SELECT digests FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_75eb0c7c`(NULL, []));
   SET pending = ARRAY(SELECT part FROM (SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1
@@ -476,4 +476,4 @@ END;
 CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
 AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"uc_order_items","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","item_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"item_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items","sql":"item_position"},{"name":"item_index","type":"INT64","description":"The line\'s number; NULL on older orders","sql":"item.item_index"},{"name":"merchant_item_id","type":"STRING","description":"The store\'s code for the product","sql":"item.merchant_item_id"},{"name":"description","type":"STRING","description":"The product\'s name","sql":"item.description"},{"name":"quantity","type":"NUMERIC","description":"Units bought","sql":"item.quantity"},{"name":"kit","type":"BOOL","description":"True for a bundle of other products","sql":"item.kit"},{"name":"kit_component","type":"BOOL","description":"True for a part of a bundle","sql":"item.kit_component"},{"name":"currency_code","type":"STRING","description":"The currency in which the buyer paid","sql":"uc_orders.currency_code"},{"name":"cost_value","type":"NUMERIC","description":"The price of one unit in the store\'s currency","sql":"item.cost.value"},{"name":"cost_localized","type":"NUMERIC","description":"The price of one unit in the buyer\'s currency","sql":"item.cost.localized"},{"name":"cost_localized_formatted","type":"STRING","description":"The price of one unit as the buyer saw it","sql":"item.cost.localized_formatted"},{"name":"cost_exchange_rate","type":"NUMERIC","description":"Units of the buyer\'s currency to one of the store\'s","sql":"item.cost.exchange_rate"},{"name":"discount_value","type":"NUMERIC","description":"The discount on the line, in the store\'s currency","sql":"item.discount.value"},{"name":"total_cost_with_discount_value","type":"NUMERIC","description":"The price of the line after its discount, in the store\'s currency","sql":"item.total_cost_with_discount.value"},{"name":"cogs","type":"NUMERIC","description":"What one unit cost the store","sql":"item.cogs"},{"name":"quantity_refunded","type":"NUMERIC","description":"Units refunded","sql":"item.quantity_refunded"},{"name":"total_refunded_value","type":"NUMERIC","description":"The amount refunded on the line, in the store\'s currency","sql":"item.total_refunded.value"}],"config":"b196b80ab9032a37","definition":"40cb93a61d8018cc","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  item_position,\\n  item.item_index,\\n  item.merchant_item_id,\\n  item.description,\\n  item.quantity,\\n  item.kit,\\n  item.kit_component,\\n  uc_orders.currency_code,\\n  item.cost.value AS cost_value,\\n  item.cost.localized AS cost_localized,\\n  item.cost.localized_formatted AS cost_localized_formatted,\\n  item.cost.exchange_rate AS cost_exchange_rate,\\n  item.discount.value AS discount_value,\\n  item.total_cost_with_discount.value AS total_cost_with_discount_value,\\n  item.cogs,\\n  item.quantity_refunded,\\n  item.total_refunded.value AS total_refunded_value\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.items) AS item WITH OFFSET AS item_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.items","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_uc_order_items_894f4b21","bqflat_keys_uc_orders_231b93ca","bqflat_digests_uc_orders_ef7ed29c"]}}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"uc_order_items","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","item_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"item_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items","sql":"item_position"},{"name":"item_index","type":"INT64","description":"The line\'s number; NULL on older orders","sql":"item.item_index"},{"name":"merchant_item_id","type":"STRING","description":"The store\'s code for the product","sql":"item.merchant_item_id"},{"name":"description","type":"STRING","description":"The product\'s name","sql":"item.description"},{"name":"quantity","type":"NUMERIC","description":"Units bought","sql":"item.quantity"},{"name":"kit","type":"BOOL","description":"True for a bundle of other products","sql":"item.kit"},{"name":"kit_component","type":"BOOL","description":"True for a part of a bundle","sql":"item.kit_component"},{"name":"currency_code","type":"STRING","description":"The currency in which the buyer paid","sql":"uc_orders.currency_code"},{"name":"cost_value","type":"NUMERIC","description":"The price of one unit in the store\'s currency","sql":"item.cost.value"},{"name":"cost_localized","type":"NUMERIC","description":"The price of one unit in the buyer\'s currency","sql":"item.cost.localized"},{"name":"cost_localized_formatted","type":"STRING","description":"The price of one unit as the buyer saw it","sql":"item.cost.localized_formatted"},{"name":"cost_exchange_rate","type":"NUMERIC","description":"Units of the buyer\'s currency to one of the store\'s","sql":"item.cost.exchange_rate"},{"name":"discount_value","type":"NUMERIC","description":"The discount on the line, in the store\'s currency","sql":"item.discount.value"},{"name":"total_cost_with_discount_value","type":"NUMERIC","description":"The price of the line after its discount, in the store\'s currency","sql":"item.total_cost_with_discount.value"},{"name":"cogs","type":"NUMERIC","description":"What one unit cost the store","sql":"item.cogs"},{"name":"quantity_refunded","type":"NUMERIC","description":"Units refunded","sql":"item.quantity_refunded"},{"name":"total_refunded_value","type":"NUMERIC","description":"The amount refunded on the line, in the store\'s currency","sql":"item.total_refunded.value"}],"config":"b196b80ab9032a37","definition":"40cb93a61d8018cc","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  item_position,\\n  item.item_index,\\n  item.merchant_item_id,\\n  item.description,\\n  item.quantity,\\n  item.kit,\\n  item.kit_component,\\n  uc_orders.currency_code,\\n  item.cost.value AS cost_value,\\n  item.cost.localized AS cost_localized,\\n  item.cost.localized_formatted AS cost_localized_formatted,\\n  item.cost.exchange_rate AS cost_exchange_rate,\\n  item.discount.value AS discount_value,\\n  item.total_cost_with_discount.value AS total_cost_with_discount_value,\\n  item.cogs,\\n  item.quantity_refunded,\\n  item.total_refunded.value AS total_refunded_value\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.items) AS item WITH OFFSET AS item_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.items","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_uc_order_items_894f4b21","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_75eb0c7c"]}}]}' AS json;
