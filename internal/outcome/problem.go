@@ -41,6 +41,7 @@ const (
 // Kinds of warning. CheckFailed is also one, for a check of severity warn.
 const (
 	ConfigAhead       Kind = "config_ahead"
+	DuplicateKey      Kind = "duplicate_key"
 	EmptySource       Kind = "empty_source"
 	FiguresFailed     Kind = "figures_failed"
 	HighCost          Kind = "high_cost"

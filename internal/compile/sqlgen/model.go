@@ -80,8 +80,8 @@ func (m model) insert(sql string, checks checkPlan) string {
 // RowText spells a row of the model for a comparison.
 func (m model) RowText() string { return rowText(m.Table.Fields()) }
 
-// rowText spells the values of some columns, the same whether they are stored or computed. A table stores no NULL
-// array. A sum of floats varies in its last digits, and one that cancels out varies around zero.
+// rowText spells the values of some columns, the same whether they are stored or computed.
+// A table stores no NULL array.
 func rowText(columns schema.Fields) string {
 	values := make([]string, len(columns))
 	for i, f := range columns {
@@ -90,10 +90,15 @@ func rowText(columns schema.Fields) string {
 		case f.Repeated:
 			values[i] = "IFNULL(" + values[i] + ", [])"
 		case f.Type == schema.Float64:
-			values[i] = fmt.Sprintf("FORMAT('%%.9e', IF(ABS(%s) < 1e-9, 0, %[1]s))", values[i])
+			values[i] = roundedFloat(values[i])
 		}
 	}
 	return "TO_JSON_STRING(STRUCT(" + cmp.Or(strings.Join(values, ", "), "0") + "))"
+}
+
+// roundedFloat spells a float for a comparison. A sum varies in its last digits, or around zero if it cancels out.
+func roundedFloat(column string) string {
+	return fmt.Sprintf("FORMAT('%%.9e', IF(ABS(%s) < 1e-9, 0, %[1]s))", column)
 }
 
 // ModelDefinition identifies what a model holds. When it changes, the model's state row is no longer valid.

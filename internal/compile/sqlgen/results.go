@@ -16,6 +16,8 @@ type RefreshRow struct {
 	Config    string         `bigquery:"config"`
 	// Drift says how the source's view disagrees with its change log, or is "".
 	Drift string `bigquery:"drift"`
+	// TiedKeys is how many keys of a cursor source have several newest rows that differ. Only a full load counts them.
+	TiedKeys int64 `bigquery:"tied_keys"`
 	// Warnings are those of every table in the run.
 	Warnings []struct {
 		Table   string `bigquery:"table_name"`

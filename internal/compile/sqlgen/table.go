@@ -175,11 +175,14 @@ func (t table) FlatFilter() string {
 	return t.RowsFilter()
 }
 
-// StoredValues spells each column as a table stores it, which is 0 for -0.
+// StoredValues spells each column as a table stores it, which is 0 for -0. A computed float may be a sum.
 func (t table) StoredValues() []string {
 	values := quoteAll(t.Fields().Names())
 	for i, c := range t.Columns {
-		if c.Type == schema.Float64 && !c.Repeated {
+		switch isFloat := c.Type == schema.Float64 && !c.Repeated; {
+		case isFloat && c.Computed:
+			values[i] = roundedFloat(values[i]) + " AS " + values[i]
+		case isFloat:
 			values[i] = fmt.Sprintf("IF(%s = 0, 0, %[1]s) AS %[1]s", values[i])
 		}
 	}

@@ -62,6 +62,7 @@ func TestASeedIsLoadedAndItsModelsFollowIt(t *testing.T) {
 
 	r.SQL("INSERT ultracart_flat.spend (cost) VALUES (1)")
 	r.WantText(r.CLI("run").Stdout, "bqflat apply")
+	r.WantStatuses(r.Run("total"), "total failed:not_applied")
 	r.Apply()
 	r.WantRows(allSpend, "2026-04-01 b")
 	r.WantRows(total, "7")

@@ -81,6 +81,9 @@ func TestAChangeToTheColumnsOfAnOutsideTableFailsTheModel(t *testing.T) {
 	w.Apply()
 	w.WantStatuses(w.Run("copied", "one"), "copied refreshed", "one refreshed")
 	w.WantRows("SELECT * FROM ultracart_flat.one", "9007199254740993")
+
+	w.SQL("DROP TABLE fx.rates")
+	w.WantStatuses(w.Run("seen"), "seen failed:not_found")
 }
 
 func TestVerifyKeepsADifferenceThatItDidNotCompare(t *testing.T) {

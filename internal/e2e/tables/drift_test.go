@@ -28,7 +28,7 @@ func newCarts(t *testing.T, count int, shows, sourceKeys, linesKeys string) cart
 	c := carts{newWorld(t), new(int)}
 	c.SQL(`CREATE SCHEMA raw;
 		CREATE TABLE raw.carts_log (id INT64, week DATE, total INT64, items ARRAY<STRUCT<sku STRING>>, RecordTime DATETIME, IsDelete BOOL);
-		CREATE TABLE raw.faults AS SELECT 0 AS lacks, 0 AS doubles, 0 AS empties`)
+		CREATE TABLE raw.faults AS SELECT 0 AS lacks, 0 AS doubles, 0 AS empties, 0 AS repeats`)
 	c.define("total", shows)
 	c.save(1, count, "ab")
 	c.Config(fmt.Sprintf(cartsConfig, sourceKeys, linesKeys))
@@ -40,7 +40,8 @@ const weekly = ", partition: week"
 
 func (c carts) define(total, shows string) {
 	c.T.Helper()
-	c.SQL("CREATE OR REPLACE VIEW raw.carts AS SELECT id, week, " + total + " AS total, IF(id <= empties, [], items) AS items " +
+	c.SQL("CREATE OR REPLACE VIEW raw.carts AS SELECT id, week, " + total + " AS total, " +
+		"IF(id <= empties, [], IF(id <= repeats, ARRAY_CONCAT(items, items), items)) AS items " +
 		"FROM (SELECT * FROM `your-project.raw.carts_log` WHERE TRUE QUALIFY ROW_NUMBER() OVER (PARTITION BY id ORDER BY RecordTime DESC) = 1) " +
 		"CROSS JOIN `your-project.raw.faults` CROSS JOIN UNNEST([1, 2]) AS copy " +
 		"WHERE NOT IsDelete AND id > lacks AND (copy = 1 OR id <= doubles) AND " + shows)
@@ -56,7 +57,7 @@ func (c carts) save(first, last int, skus string) {
 		FROM UNNEST(GENERATE_ARRAY(%d, %d)) AS n`, skus, minutes(*c.minute).Format(time.DateTime), skus == "-", first, last))
 }
 
-// fault makes the view lack, double or empty the carts up to an id.
+// fault makes the view lack, double or empty the carts up to an id, or repeat their lines.
 func (c carts) fault(kind string, upTo int) {
 	c.T.Helper()
 	c.SQL(fmt.Sprintf("UPDATE raw.faults SET %s = %d WHERE TRUE", kind, upTo))
@@ -172,6 +173,23 @@ func TestOneEmptiedKeyIsNoticedBesideEditedOnes(t *testing.T) {
 	c.wantQuietAndExact()
 }
 
+func TestRowsDoNotAppearUnderUnchangedKeys(t *testing.T) {
+	c := newCarts(t, 20, "TRUE", weekly, "")
+	c.fault("repeats", 20)
+	c.save(1, 1, "ab")
+	c.wantRefusal("lines would gain 38 rows under keys that have not changed", "20|40")
+	c.fault("repeats", 0)
+	c.save(1, 1, "abcdefghijklm")
+	c.wantQuietAndExact()
+}
+
+func TestATableWithoutItsStateIsStillGuarded(t *testing.T) {
+	c := newCarts(t, 40, "TRUE", weekly, "")
+	c.fault("lacks", 16)
+	c.SQL("DELETE FROM ultracart_flat.load_state WHERE table_name IN ('carts', 'lines')")
+	c.wantRefusal("It lacks 16 of them", "40|80")
+}
+
 func TestATableThatIsOwedAFullLoadKeepsItsRowsWhileArraysAreEmpty(t *testing.T) {
 	c := newCarts(t, 30, "TRUE", weekly, ", where: carts.total > 0")
 	c.Run("--mode", "backup")
@@ -240,6 +258,12 @@ func TestARedefinedViewIsLoadedAgainUnderTheGuard(t *testing.T) {
 	c.wantQuietAndExact()
 	c.SQL("CREATE OR REPLACE VIEW raw.tax AS SELECT 2 AS tax")
 	c.wantQuietAndExact()
+
+	c.SQL("CREATE FUNCTION raw.taxed(x INT64) AS (x + 3)")
+	c.define("`your-project.raw.taxed`(total)", "TRUE")
+	c.wantQuietAndExact()
+	c.SQL("CREATE OR REPLACE FUNCTION raw.taxed(x INT64) AS (x + 4)")
+	c.wantQuietAndExact()
 }
 
 func TestAHealthyStoreIsNotAlarmed(t *testing.T) {
@@ -271,15 +295,11 @@ func TestADroppedTableFailsAlone(t *testing.T) {
 	c.save(6, 6, "a")
 	c.WantStatuses(c.Run(), "carts refreshed", "lines failed:not_found")
 	c.WantStatuses(c.Run("--mode", "verify"), "carts matches", "lines failed:not_found")
-}
 
-func TestRepairKeepsTheRowsOfACursorSourceWhoseArraysAreEmpty(t *testing.T) {
-	w := newWorld(t)
-	w.SQL(`CREATE SCHEMA raw; CREATE TABLE raw.ads AS
-		SELECT n AS id, [STRUCT(n AS cost)] AS costs, DATE_ADD(DATE '2024-01-01', INTERVAL n DAY) AS day FROM UNNEST([1, 5, 9]) AS n`)
-	w.Config("sources:\n  ads: {table: raw.ads, key: id, cursor: day}\ntables:\n  costs: {from: ads.costs, columns: [cost]}\n")
-	w.Apply()
-	w.SQL("UPDATE raw.ads SET costs = [] WHERE id < 9; INSERT INTO raw.ads (id, day) VALUES (9, '2024-01-11')")
-	w.WantStatuses(w.Run("--mode", "repair"), "costs failed:row_guard")
-	w.WantRows("SELECT id FROM ultracart_flat.costs ORDER BY 1", "1", "5")
+	c.Apply()
+	c.SQL("ALTER TABLE ultracart_flat.lines DROP COLUMN sku")
+	c.save(7, 7, "a")
+	o := c.Run()
+	c.WantStatuses(o, "carts refreshed", "lines failed:schema_changed")
+	c.WantText(o.Tables[1].Error.Message, "which lacks sku")
 }

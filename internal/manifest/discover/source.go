@@ -29,16 +29,19 @@ func Source(ctx context.Context, bq *warehouse.Client, ref schema.Ref) (schema.O
 	return table, ctx.Err()
 }
 
-// maxViewParts is how many of the tables and views under a source's view ViewVersion looks at.
+// maxViewParts is how many of the objects under a source's view ViewVersion looks at.
 const maxViewParts = 20
 
-// ViewVersion is a hash of the SQL of a source's view, and of the views under it that this account can see.
-// It is "" for a table, and runs no job.
+// ViewVersion is a hash of the SQL of a source's view, and of the views and functions under it that this account can
+// see. It is "" for a table, and runs no job.
 func ViewVersion(ctx context.Context, bq *warehouse.Client, source manifest.Source) (string, error) {
 	var texts []string
 	refs := []schema.Ref{source.View}
 	for i := 0; i < min(len(refs), maxViewParts); i++ {
 		view, err := bq.Table(ctx, refs[i])
+		if i > 0 && warehouse.IsNotFound(err) {
+			view, err = bq.Procedure(ctx, refs[i])
+		}
 		if failure, _ := errors.AsType[*warehouse.Error](err); err != nil && (failure == nil || failure.IsTransient()) {
 			return "", err
 		}

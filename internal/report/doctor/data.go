@@ -85,7 +85,7 @@ func (e *exam) key(s compile.Source, profile sqlgen.ProfileRow) {
 	if !s.Detect.ReadsLog {
 		effect = "Only one row of each is copied."
 	}
-	e.find(DuplicateKey, fmt.Sprintf("Set `key` under sources.%s to the columns that tell its rows apart. "+
+	e.find(outcome.DuplicateKey, fmt.Sprintf("Set `key` under sources.%s to the columns that tell its rows apart. "+
 		"If the key is right, the source repeats rows: tell its owner.", s.Name),
 		"In %s, %d of %d rows share their (%s) with another. %s", s.View, profile.Repeated, profile.Rows,
 		strings.Join(sqlgen.Unique(s), ", "), effect)

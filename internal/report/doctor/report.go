@@ -14,7 +14,6 @@ import (
 const (
 	WrongLocation     outcome.Kind = "wrong_location"
 	MissingTopic      outcome.Kind = "missing_topic"
-	DuplicateKey      outcome.Kind = "duplicate_key"
 	ProcedureDiffers  outcome.Kind = "procedure_differs"
 	BrokenProcedure   outcome.Kind = "broken_procedure"
 	MissingPartitions outcome.Kind = "missing_partitions"

@@ -66,7 +66,11 @@ func (e Executor) executeRunnable(ctx context.Context, batch manifest.Nodes) []o
 	var results []outcome.Table
 	var runnable manifest.Nodes
 	for _, n := range batch {
-		if err := e.refusal(n); err != nil {
+		err := e.refusal(n)
+		if err == nil {
+			err = e.checkColumns(ctx, n)
+		}
+		if err != nil {
 			results = append(results, e.Failed([]string{n.Name}, err)...)
 		} else {
 			runnable = append(runnable, n)
@@ -103,13 +107,14 @@ func (e Executor) refusal(n manifest.Node) error {
 
 func (e Executor) execute(ctx context.Context, batch manifest.Nodes) []outcome.Table {
 	n := batch[0]
+	if n.Kind.Traits().LoadedByApply {
+		return e.loadedByApply(ctx, n)
+	}
 	switch n.Kind {
 	case config.FlatTable:
 		return e.source(ctx, batch)
 	case config.ProcedureKind:
 		return e.procedure(ctx, n)
-	case config.SeedKind:
-		return e.seed(ctx, n)
 	case config.StepKind:
 		return e.step(ctx, n)
 	}

@@ -33,7 +33,11 @@ func (e Executor) models(ctx context.Context, batch manifest.Nodes) []outcome.Ta
 	if e.traits().Refreshes {
 		r.checkViews(ctx)
 		r.checkSeeds(ctx)
-		r.checkColumns(ctx)
+		for _, n := range batch.Where(r.isLive) {
+			if err := e.checkColumns(ctx, n); err != nil {
+				r.fail(r.resultOf(n), err, generatedSQL)
+			}
+		}
 		r.refresh(ctx, tables)
 	}
 	if e.traits().Verifies {

@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
@@ -25,6 +23,9 @@ func (r *modelRun) checkViews(ctx context.Context) {
 			continue
 		}
 		stored, err := r.storedSQL(ctx, view)
+		if err == nil && isAsked && view.Kind == config.ViewModel && view.Model.Volatile != "" {
+			_, err = r.BQ.DryRun(ctx, stored) // what it reads outside the config may have gone
+		}
 		edit := outcome.Problem{
 			Kind:    outcome.NotApplied,
 			Message: fmt.Sprintf("Someone has changed the %s %s, which is no longer the config's.", view.Kind, view.Name),
@@ -53,9 +54,9 @@ func (r *modelRun) checkViews(ctx context.Context) {
 
 // checkSeeds fails the models that read a seed which someone has edited, even if the run leaves the seed out.
 func (r *modelRun) checkSeeds(ctx context.Context) {
-	for _, seed := range r.Nodes.Of(config.SeedKind) {
+	for _, seed := range r.Nodes.Where(func(n manifest.Node) bool { return n.Kind.Traits().LoadedByApply }) {
 		if readers := r.readersOf(seed); len(readers) > 0 {
-			checked := r.seed(ctx, seed)[0]
+			checked := r.loadedByApply(ctx, seed)[0]
 			r.resultOf(readers[0])[0].BytesBilled += checked.BytesBilled
 			if checked.Error != nil {
 				for _, n := range readers {
@@ -89,44 +90,6 @@ func (e Executor) storedSQL(ctx context.Context, n manifest.Node) (string, error
 		}
 	}
 	return object.SQL, err
-}
-
-// checkColumns fails the models whose SELECT now gives other columns, because a table outside the config has changed.
-// An INSERT would convert their values, or leave them out, in silence. A dry run is free.
-func (r *modelRun) checkColumns(ctx context.Context) {
-	for _, n := range r.batch.Where(r.isLive) {
-		if n.Model.Probe == "" {
-			continue
-		}
-		estimate, err := r.BQ.DryRun(ctx, n.Model.Probe)
-		if changes := columnChanges(n.Fields(), estimate.Fields); err == nil && changes != nil {
-			err = &outcome.Problem{
-				Kind: outcome.SchemaChanged,
-				Message: fmt.Sprintf("A table that %s reads has changed, and its SELECT now gives other columns: %s.",
-					n.Name, strings.Join(changes, "; ")),
-				Fix: "`bqflat plan` shows the change to the model. Run `bqflat apply` to make it, or correct the SELECT.",
-			}
-		}
-		if err != nil {
-			r.fail(r.resultOf(n), err, generatedSQL)
-		}
-	}
-}
-
-func columnChanges(applied, now schema.Fields) []string {
-	var changes []string
-	for _, f := range now {
-		switch was, existed := applied.Find(f.Name); {
-		case !existed:
-			changes = append(changes, f.Name+" is new")
-		case sqlgen.TypeOf(was) != sqlgen.TypeOf(f):
-			changes = append(changes, fmt.Sprintf("%s was %s and is %s", f.Name, sqlgen.TypeOf(was), sqlgen.TypeOf(f)))
-		}
-	}
-	for _, f := range applied.Without(now) {
-		changes = append(changes, f.Name+" has gone")
-	}
-	return changes
 }
 
 // compare verifies each model. A repair then rewrites those that differ, and their readers, in one transaction.
@@ -170,7 +133,6 @@ func (r *modelRun) compare(ctx context.Context, models manifest.Nodes) {
 func (e Executor) hasOtherAnswers(n manifest.Node) bool {
 	names := append(e.Nodes.Graph().Upstream(n.Name), n.Name)
 	return n.Model.Varies || slices.ContainsFunc(e.Nodes, func(other manifest.Node) bool {
-		hasFloat := func(f schema.Field) bool { return strings.Contains(sqlgen.TypeOf(f), string(schema.Float64)) }
 		return slices.Contains(names, other.Name) && slices.ContainsFunc(other.Fields(), hasFloat)
 	})
 }

@@ -18,30 +18,28 @@ import (
 // lookLimit is the time for a free look that only adds to what a job has told.
 const lookLimit = 5 * time.Second
 
-// source serves some tables of one source. A table that has been dropped fails alone.
+// source serves some tables of one source. A table that has been dropped, or has lost a column, fails alone.
 func (e Executor) source(ctx context.Context, nodes manifest.Nodes) []outcome.Table {
 	tables := e.together(ctx, nodes)
-	if problem := tables[0].Error; len(nodes) == 1 || problem == nil || problem.Kind != outcome.NotFound {
+	mayBeDamage := []outcome.Kind{outcome.NotFound, outcome.SchemaChanged, outcome.QueryFailed}
+	if problem := tables[0].Error; problem == nil || !slices.Contains(mayBeDamage, problem.Kind) {
 		return tables
 	}
-	existing, err := e.BQ.Tables(ctx, e.Target.Ref(""))
-	present := nodes.Where(func(n manifest.Node) bool { return slices.Contains(existing, n.Name) })
-	if err != nil || len(present) == 0 || len(present) == len(nodes) {
+	var sound manifest.Nodes
+	for i, n := range nodes {
+		if problem := e.damage(ctx, n); problem != nil {
+			tables[i].Error = problem
+		} else {
+			sound = append(sound, n)
+		}
+	}
+	if len(sound) == 0 || len(sound) == len(nodes) {
 		return tables
 	}
-	for _, t := range e.together(ctx, present) {
+	for _, t := range e.together(ctx, sound) {
 		i := slices.Index(nodes.Names(), t.Table)
 		t.BytesBilled += tables[i].BytesBilled
 		tables[i] = t
-	}
-	for i, t := range tables {
-		if !present.Has(t.Table) {
-			tables[i].Error = &outcome.Problem{
-				Kind:    outcome.NotFound,
-				Message: "The table " + e.Target.Ref(t.Table).String() + " does not exist.",
-				Fix:     "Run `bqflat apply` to make it again.",
-			}
-		}
 	}
 	return tables
 }

@@ -28,6 +28,14 @@ func (e Executor) record(t *outcome.Table, row sqlgen.RefreshRow) {
 	if row.Missing != 0 {
 		warn(t, e.rowsChanged(row.Missing))
 	}
+	if row.TiedKeys > 0 {
+		warn(t, outcome.Problem{
+			Kind: outcome.DuplicateKey,
+			Message: fmt.Sprintf("%d keys of its source have rows that differ under the same cursor, "+
+				"and only one row of each was loaded.", row.TiedKeys),
+			Fix: "Set the source's `key` to the columns that tell its rows apart, and run `bqflat apply`.",
+		})
+	}
 	for _, w := range row.Warnings {
 		if w.Table == t.Table {
 			warn(t, outcome.Problem{
