@@ -118,7 +118,7 @@ CLUSTER BY id
 OPTIONS (description = 'One row for each of ad_costs.placements. Kept up to date by bqflat.');
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_ad_costs`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version df752e93f2110a7f. [bqflat worker 7b42ef3019d54ddf]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version dbf872089240716c. [bqflat worker 570218dbbfab4bda]')
 BEGIN
   -- Brings the named tables up to date with ad_costs, all or nothing: an error rolls the transaction back.
   -- The source has no change log, so its recent rows are copied into a batch, and their keys are replaced.
@@ -139,9 +139,11 @@ BEGIN
   DECLARE bqflat_warnings ARRAY<STRUCT<table_name STRING, message STRING>> DEFAULT [];
   DECLARE source_stats STRUCT<is_changed BOOL, digest NUMERIC, watermark DATETIME, key_count INT64>;
   DECLARE bqflat_since, bqflat_read_from DATETIME;
-  DECLARE held_keys INT64;
+  DECLARE cursors STRUCT<has_null BOOL, old_rows INT64, next_old_rows INT64>;
+  DECLARE held_keys, tied_keys INT64 DEFAULT 0;
 
-  -- 1. A table is reloaded if its definition or the view's SQL is new, or someone else has written it. Counting is free.
+  -- 1. A table is reloaded if its definition or the view's SQL is new, if someone else has written it,
+  -- or if the source has gained rows from before the look-back, which came late or are back after an outage.
   BEGIN TRANSACTION;
   IF ARRAY_LENGTH(tables) = 2 THEN
     SET tables = ARRAY(SELECT AS STRUCT * REPLACE (CASE table_name
@@ -156,9 +158,23 @@ BEGIN
       SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'ad_placements', (SELECT COUNT(*) FROM `your-project.ultracart_flat.ad_placements`), rows_before) AS rows_before) FROM UNNEST(tables));
     END IF;
   END IF;
+  SET bqflat_since = (SELECT DATETIME_SUB(GREATEST(MIN(watermark), DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE) FROM UNNEST(tables));
+  -- Count the rows from before the look-back: before this run's, and before the next run's. This reads only the cursor.
+  SET cursors = (
+    WITH stamps AS (
+      SELECT updated_at AS cursor_value, DATETIME(updated_at, 'UTC') AS stamp FROM `your-ads.raw.costs` AS bqflat_view
+      WHERE updated_at >= TIMESTAMP(DATETIME '0001-01-01', 'UTC') OR updated_at IS NULL
+    )
+    SELECT AS STRUCT
+      COUNTIF(cursor_value IS NULL) > 0,
+      COUNTIF(cursor_value < TIMESTAMP(bqflat_since, 'UTC')),
+      COUNTIF(cursor_value < TIMESTAMP(DATETIME_SUB(GREATEST(newest, DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE), 'UTC'))
+    FROM stamps CROSS JOIN (SELECT MAX(stamp) AS newest FROM stamps WHERE stamp <= CURRENT_DATETIME('UTC'))
+  );
   SET to_reload = ARRAY(
     SELECT table_name FROM UNNEST(tables)
     WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count
+      OR (cursors.old_rows > key_count AND DATETIME_SUB(GREATEST(watermark, DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE) = bqflat_since)
   );
   IF ARRAY_LENGTH(to_reload) > 0 THEN
     -- Lock before a full load, so that BigQuery aborts a concurrent run and not this expensive one.
@@ -166,9 +182,18 @@ BEGIN
   END IF;
 
   -- 2. Copy the newest row of each key that changed since the watermark, less the look-back.
-  SET bqflat_since = IF(ARRAY_LENGTH(to_reload) > 0, DATETIME '0001-01-01', (SELECT DATETIME_SUB(GREATEST(MIN(watermark), DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE) FROM UNNEST(tables)));
+  IF ARRAY_LENGTH(to_reload) > 0 THEN
+    SET bqflat_since = DATETIME '0001-01-01';
+    -- Of a key's newest rows only one is kept. If they differ, the key does not tell the rows apart.
+    SET tied_keys = (SELECT COUNT(*) FROM (
+      SELECT 1 FROM (
+        SELECT TO_JSON_STRING(STRUCT(id)) AS bqflat_key, TO_JSON_STRING(STRUCT(id, updated_at, cost, placements)) AS bqflat_text FROM `your-ads.raw.costs` AS bqflat_view
+        WHERE TRUE QUALIFY RANK() OVER (PARTITION BY TO_JSON_STRING(STRUCT(id)) ORDER BY updated_at DESC) = 1
+      ) GROUP BY bqflat_key HAVING MIN(bqflat_text) != MAX(bqflat_text)
+    ));
+  END IF;
   -- A row without a cursor is always in the batch, unless its key has a row with one, of any age.
-  SET bqflat_read_from = IF(EXISTS(SELECT 1 FROM `your-ads.raw.costs` AS bqflat_view WHERE updated_at IS NULL), DATETIME '0001-01-01', bqflat_since);
+  SET bqflat_read_from = IF(cursors.has_null, DATETIME '0001-01-01', bqflat_since);
   CREATE TEMP TABLE bqflat_batch AS
   SELECT id, updated_at, cost, placements
   FROM `your-ads.raw.costs` AS bqflat_view
@@ -259,11 +284,14 @@ BEGIN
         SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'ad_placements', (SELECT COUNT(*) FROM `your-project.ultracart_flat.ad_placements`), rows_after) AS rows_after) FROM UNNEST(tables));
       END IF;
     END IF;
-    -- Keys may still exist while their arrays are empty. Loading a table again may not take most of its rows.
+    -- Keys may still exist while their arrays are empty. A full load may not take most of a table's rows,
+    -- and an ordinary one may not take all the rows of its batch, unless a `where` or one or two edits explain that.
     SELECT ERROR(FORMAT('bqflat[row_guard] %s would lose %d rows and get %d back.', table_name, rows_deleted, rows_inserted))
     FROM (SELECT *, row_count + rows_inserted - rows_after AS rows_deleted FROM UNNEST(tables))
-    WHERE is_guarded AND has_same_definition AND full_reload IS NOT TRUE AND table_name IN UNNEST(to_reload)
-      AND rows_inserted * 2 < rows_deleted AND (rows_inserted = 0 OR rows_deleted - rows_inserted >= 10);
+    WHERE is_guarded AND has_same_definition AND full_reload IS NOT TRUE AND rows_inserted * 2 < rows_deleted AND IF(
+      table_name IN UNNEST(to_reload), rows_inserted = 0 OR rows_deleted - rows_inserted >= 10,
+      table_name IN UNNEST(['ad_costs', 'ad_placements']) AND rows_inserted = 0 AND source_stats.key_count > 2 AND rows_deleted >= source_stats.key_count
+    );
   END IF;
   DROP TABLE bqflat_batch;
 
@@ -277,7 +305,7 @@ BEGIN
         table_name IN UNNEST(ARRAY_CONCAT(to_write, verified_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, verified_tables)) OR ARRAY_LENGTH(redo) > 0,
         is_inspected, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[] FROM UNNEST(tables)),
       [(CAST(NULL AS STRING), 'log', 'recent', source_stats.digest)],
-      ('your-ads.raw.costs', source_stats.watermark, NULL, current_view_version, NULL)
+      ('your-ads.raw.costs', source_stats.watermark, cursors.next_old_rows, current_view_version, NULL)
     );
   END IF;
   COMMIT TRANSACTION;
@@ -285,7 +313,7 @@ BEGIN
     table_name, table_name IN UNNEST(to_write) AS refreshed, table_name IN UNNEST(to_reload) AS reloaded,
     IF(table_name IN UNNEST(to_write), rows_before + rows_inserted - rows_after, 0) AS rows_deleted, rows_inserted,
     IF(is_loaded, IFNULL(row_count - rows_before, 0), 0) AS rows_missing,
-    source_stats.watermark AS watermark, config, bqflat_warnings AS warnings
+    source_stats.watermark AS watermark, config, tied_keys, bqflat_warnings AS warnings
   FROM UNNEST(tables);
 END;
 
@@ -296,11 +324,12 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_ad_costs`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version e2d9c338d1b13a8d. [bqflat worker 8aa8ec3a47021680]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 39c3baa7b58c0013. [bqflat worker 6f54f7867c70004b]')
 BEGIN
   -- Compares each partition of the named tables with ad_costs, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE source_stats STRUCT<is_changed BOOL, digest NUMERIC, watermark DATETIME, key_count INT64>;
   DECLARE bqflat_since, bqflat_read_from DATETIME;
+  DECLARE cursors STRUCT<has_null BOOL, old_rows INT64, next_old_rows INT64>;
   DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
   DECLARE pending ARRAY<STRING>;
   CREATE OR REPLACE TEMP TABLE bqflat_totals (table_name STRING, in_source BOOL, partition_id STRING, row_count INT64, fingerprint NUMERIC);
@@ -312,8 +341,20 @@ BEGIN
     SELECT IFNULL(DATETIME_SUB(GREATEST(MIN(watermark), DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE), DATETIME '0001-01-01') FROM UNNEST(state.tables)
     WHERE table_name IN UNNEST(table_names) AND definition IS NOT NULL
   );
+  -- Count the rows from before the look-back: before this run's, and before the next run's. This reads only the cursor.
+  SET cursors = (
+    WITH stamps AS (
+      SELECT updated_at AS cursor_value, DATETIME(updated_at, 'UTC') AS stamp FROM `your-ads.raw.costs` AS bqflat_view
+      WHERE updated_at >= TIMESTAMP(DATETIME '0001-01-01', 'UTC') OR updated_at IS NULL
+    )
+    SELECT AS STRUCT
+      COUNTIF(cursor_value IS NULL) > 0,
+      COUNTIF(cursor_value < TIMESTAMP(bqflat_since, 'UTC')),
+      COUNTIF(cursor_value < TIMESTAMP(DATETIME_SUB(GREATEST(newest, DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE), 'UTC'))
+    FROM stamps CROSS JOIN (SELECT MAX(stamp) AS newest FROM stamps WHERE stamp <= CURRENT_DATETIME('UTC'))
+  );
   -- A row without a cursor is always in the batch, unless its key has a row with one, of any age.
-  SET bqflat_read_from = IF(EXISTS(SELECT 1 FROM `your-ads.raw.costs` AS bqflat_view WHERE updated_at IS NULL), DATETIME '0001-01-01', bqflat_since);
+  SET bqflat_read_from = IF(cursors.has_null, DATETIME '0001-01-01', bqflat_since);
   CREATE TEMP TABLE bqflat_batch AS
   SELECT id, updated_at, cost, placements
   FROM `your-ads.raw.costs` AS bqflat_view

@@ -208,7 +208,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 3e07a51aaf015185. [bqflat worker a5dc5fcc6e5425e6]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 7f2c00858991c51f. [bqflat worker 0c45ea777788a9d3]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -249,7 +249,7 @@ BEGIN
   SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.ultracart_flat.uc_order_items`) AS rows_before) FROM UNNEST(tables));
 
   -- 2. The row guard. Where rows may be about to leave for no reason, compare each key's rows with the new ones.
-  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view OR (has_same_definition AND NOT is_loaded))
+  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view OR (NOT is_loaded AND rows_before > 0))
     OR (accepted.filters IS NOT FALSE AND (source_stats.unedited_left_out_digest IS DISTINCT FROM accepted.left_out_digest OR EXISTS(SELECT 1 FROM UNNEST(state.tables) AS t
       WHERE t.table_name IN UNNEST(table_names) AND t.guard.filters IS NOT FALSE AND t.guard.left_out_digest IS DISTINCT FROM source_stats.unedited_left_out_digest))));
   IF compare_keys THEN
@@ -275,17 +275,24 @@ BEGIN
           SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, -- a view that stops repeating a key leaves it some rows
             partition_id IN (SELECT part FROM edited_late) OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)) AS may_be_explained
           FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME)) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
-          WHERE is_live AND record_time <= since AND tied_rows = 1
+          WHERE is_live AND (record_time <= since) IS NOT FALSE AND tied_rows = 1
         ),
         losses AS (
           SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys
           FROM unedited WHERE has_same_definition AND NOT is_left_out GROUP BY table_name
           HAVING SUM(IF(may_be_explained, 0, old_rows - new_rows)) > MAX(added_by_hand)
             OR (emptied_keys > 1 AND (emptied_keys >= GREATEST(10, source_stats.view_keys / 100) OR emptied_keys * 2 > source_stats.view_keys))
+        ),
+        -- Nor may an ordinary refresh add rows under a key. Rows that were missing may come back, and a repair follows the view.
+        gains AS (
+          SELECT table_name, SUM(new_rows - old_rows) AS gained_rows FROM unedited
+          WHERE new_rows > old_rows AND old_rows > 0 AND view_rows = 1 AND NOT partition_id IN (SELECT part FROM edited_late)
+            AND is_loaded AND rows_before = row_count AND NOT has_new_view AND IFNULL(ARRAY_LENGTH(redo), 0) = 0 GROUP BY table_name
         )
       SELECT AS STRUCT
         ARRAY(SELECT key_hash FROM unedited WHERE is_left_out UNION DISTINCT SELECT * FROM UNNEST(lost_keys) LIMIT 100000),
-        (SELECT MIN(FORMAT('%s would lose %d rows under keys that have not changed.', table_name, lost_rows)) FROM losses)
+        IFNULL((SELECT MIN(FORMAT('%s would lose %d rows under keys that have not changed.', table_name, lost_rows)) FROM losses),
+          (SELECT MIN(FORMAT('%s would gain %d rows under keys that have not changed.', table_name, gained_rows)) FROM gains))
     );
     DROP TABLE bqflat_differences;
   END IF;
@@ -363,10 +370,11 @@ BEGIN
       FROM UNNEST(tables) WHERE is_loaded AND table_name IN UNNEST(['uc_order_items']) AND table_name IN UNNEST(to_write)
         AND rows_after * 2 < row_count AND row_count + rows_inserted - rows_after >= IF(rows_after = 0, 10, 1000));
   END IF;
-  -- Orders may still exist while their arrays are empty. If a table shrank by more than deletions explain, start again and compare keys.
+  -- An order's arrays may be empty or doubled while its key is there. If a table's size is hard to explain, start again and compare keys.
   IF is_guarding AND NOT compare_keys AND EXISTS(
     SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
     WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
+      OR (rows_per_key > 0 AND rows_after - row_count > 2 * CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(source_stats.view_rows - key_count, 0)))
       OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))
   ) THEN
     ROLLBACK TRANSACTION;

@@ -42,7 +42,7 @@ func (e Executor) isIntact(ctx context.Context, tables []outcome.Table, n manife
 	if isConfirmed := state.IsConfirmed(n, table); isConfirmed || !isLoaded || row.Rows != table.Rows {
 		return isConfirmed, err
 	}
-	if _, err := e.job(ctx, tables, sqlgen.ConfirmSeed(ref, n), mayRetry); err != nil {
+	if _, err := e.job(ctx, tables, sqlgen.ConfirmLoaded(ref, n), mayRetry); err != nil {
 		return false, err
 	}
 	state, err = discover.State(ctx, e.BQ, e.Target)
