@@ -102,6 +102,5 @@ SELECT
 
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
-OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
-AS
+OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
 SELECT 1 AS part, '{"version":1,"nodes":[{"name":"customer_scores","kind":"step","defined_in":"sql/scores.sql","reads":[{"project":"your-project","dataset":"config","name":"processes"}],"step":{"for_each":true}}]}' AS json;

@@ -177,7 +177,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version b14e7e42c27d95fd. [bqflat worker 75abe2f3e2a9c2b7]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version e793b33994a6e9f5. [bqflat worker 3edb338c1c014085]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -216,6 +216,9 @@ BEGIN
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
   SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.ultracart_flat.orders`) AS rows_before) FROM UNNEST(tables));
+  -- A table is reloaded if its definition or the view's SQL is new, or someone else has written it.
+  SET to_reload = ARRAY(SELECT table_name FROM UNNEST(tables)
+    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
 
   -- 2. The row guard. Where rows may be about to leave for no reason, compare each key's rows with the new ones.
   SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view OR (NOT is_loaded AND rows_before > 0))
@@ -241,27 +244,21 @@ BEGIN
           HAVING STRPOS(state.digests, 'log,' || partition_id || ',' || CAST(SUM(CAST(log_hash AS NUMERIC)) AS STRING) || ';') > 0
         ),
         unedited AS (
-          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, -- a view that stops repeating a key leaves it some rows
-            partition_id IN (SELECT part FROM edited_late) OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)) AS may_be_explained
+          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, partition_id IN (SELECT part FROM edited_late) AS may_be_edited
           FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME)) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND (record_time <= since) IS NOT FALSE AND tied_rows = 1
         ),
-        losses AS (
-          SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys
+        -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
+        unexplained AS (
+          SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys,
+            SUM(IF(table_name IN UNNEST(to_reload) OR ARRAY_LENGTH(redo) > 0 OR may_be_edited OR view_rows > 1 OR old_rows = 0, 0, GREATEST(new_rows - old_rows, 0))) AS gained_rows
           FROM unedited WHERE has_same_definition AND NOT is_left_out GROUP BY table_name
-          HAVING SUM(IF(may_be_explained, 0, old_rows - new_rows)) > MAX(added_by_hand)
+          HAVING gained_rows > 0 OR SUM(IF(may_be_edited OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)), 0, old_rows - new_rows)) > MAX(added_by_hand)
             OR (emptied_keys > 1 AND (emptied_keys >= GREATEST(10, source_stats.view_keys / 100) OR emptied_keys * 2 > source_stats.view_keys))
-        ),
-        -- Nor may an ordinary refresh add rows under a key. Rows that were missing may come back, and a repair follows the view.
-        gains AS (
-          SELECT table_name, SUM(new_rows - old_rows) AS gained_rows FROM unedited
-          WHERE new_rows > old_rows AND old_rows > 0 AND view_rows = 1 AND NOT partition_id IN (SELECT part FROM edited_late)
-            AND is_loaded AND rows_before = row_count AND NOT has_new_view AND IFNULL(ARRAY_LENGTH(redo), 0) = 0 GROUP BY table_name
         )
       SELECT AS STRUCT
         ARRAY(SELECT key_hash FROM unedited WHERE is_left_out UNION DISTINCT SELECT * FROM UNNEST(lost_keys) LIMIT 100000),
-        IFNULL((SELECT MIN(FORMAT('%s would lose %d rows under keys that have not changed.', table_name, lost_rows)) FROM losses),
-          (SELECT MIN(FORMAT('%s would gain %d rows under keys that have not changed.', table_name, gained_rows)) FROM gains))
+        (SELECT MIN(FORMAT('%s would %s rows under keys that have not changed.', table_name, IF(gained_rows > 0, FORMAT('gain %d', gained_rows), FORMAT('lose %d', lost_rows)))) FROM unexplained)
     );
     DROP TABLE bqflat_differences;
   END IF;
@@ -295,16 +292,13 @@ BEGIN
     RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
   END IF;
 
-  -- 3. Choose what to write. A table is reloaded if its definition or the view's SQL is new, or someone else has written it.
-  SET to_reload = ARRAY(SELECT table_name FROM UNNEST(tables)
-    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
+  -- 3. Choose the partitions to write, and lock before a full load, so that BigQuery aborts a concurrent run and not this expensive one.
   SET (to_write, bqflat_changed, bqflat_null_changed, changed_dates_sql) = (
     SELECT AS STRUCT IF(COUNT(*) > 0, table_names, to_reload), ARRAY_AGG(DISTINCT value IGNORE NULLS), COUNTIF(part = 'NULL') > 0,
       '(' || STRING_AGG(DISTINCT "'" || CAST(value AS STRING) || "'", ', ') || ')'
     FROM (SELECT part, CAST(NULLIF(NULLIF(part, 'NULL'), 'all') AS DATE) AS value FROM UNNEST(ARRAY_CONCAT(changed_partitions, IFNULL(redo, []))) AS part)
   );
   IF ARRAY_LENGTH(to_reload) > 0 THEN
-    -- Lock before a full load, so that BigQuery aborts a concurrent run and not this expensive one.
     CALL `your-project.ultracart_flat.bqflat_save_state`(listed, [], [], NULL);
   END IF;
 
@@ -378,14 +372,13 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version ea44b88b1d598ce5. [bqflat worker 8b116eae6eba1bc4]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 3abe524afb5ab14c. [bqflat worker 3ed76840dfb53caa]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
   DECLARE bqflat_with_null BOOL DEFAULT since_date IS NULL;
   DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
   DECLARE pending ARRAY<STRING>;
-  DECLARE digests STRING;
   CREATE OR REPLACE TEMP TABLE bqflat_totals (table_name STRING, in_source BOOL, partition_id STRING, row_count INT64, fingerprint NUMERIC);
 
   BEGIN TRANSACTION; -- for one snapshot
@@ -409,11 +402,10 @@ BEGIN
     GROUP BY 2, 3;
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
-  SET digests = (SELECT digests FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_75eb0c7c`(NULL, []));
-  SET pending = ARRAY(SELECT part FROM (SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
-    WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1
-  ) WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
+  SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
+    FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_75eb0c7c`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
+  SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
   COMMIT TRANSACTION;
 
   WITH compared AS (
@@ -841,6 +833,5 @@ END;
 
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
-OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
-AS
+OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
 SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"creation_dts","type":"DATETIME","description":"When the order was placed, in UTC","sql":"uc_orders.creation_dts"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"ddb5fc7e86548d60","definition":"dcb946f2f95443cc","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.creation_dts,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_ae61e9e0","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_75eb0c7c"]}},{"name":"daily_sales","kind":"model","description":"One row for each day with an order","defined_in":"sql/daily_sales.sql","inputs":["orders"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"orders"}],"key":["merchant_id","day"],"columns":[{"name":"merchant_id","type":"STRING"},{"name":"day","type":"DATE"},{"name":"orders","type":"INT64"},{"name":"sales","type":"NUMERIC","description":"The total of the day\'s orders"}],"checks":[{"name":"unique: merchant_id, day","unique":["merchant_id","day"],"warns":false,"find":"SELECT * FROM (SELECT merchant_id, DATE(TIMESTAMP(creation_dts), \'America/New_York\') AS day, COUNT(*) AS orders, SUM(total) AS sales FROM `your-project.ultracart_flat`.orders GROUP BY merchant_id, day ) AS bqflat_row WHERE TRUE QUALIFY COUNT(*) OVER (PARTITION BY TO_JSON_STRING(STRUCT(merchant_id, day))) \\u003e 1"},{"name":"not_null: day","not_null":["day"],"warns":false,"find":"SELECT * FROM (SELECT merchant_id, DATE(TIMESTAMP(creation_dts), \'America/New_York\') AS day, COUNT(*) AS orders, SUM(total) AS sales FROM `your-project.ultracart_flat`.orders GROUP BY merchant_id, day ) AS bqflat_row WHERE (day IS NULL)"}],"config":"dc10d450dbfcc837","definition":"718a10f84e92505d","sql":"SELECT\\n  merchant_id,\\n  DATE(TIMESTAMP(creation_dts), \'America/New_York\') AS day,\\n  COUNT(*) AS orders,\\n  SUM(total) AS sales\\nFROM `your-project.ultracart_flat`.orders\\nGROUP BY merchant_id, day"},{"name":"big_days","kind":"view","inputs":["daily_sales"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"daily_sales"}],"columns":[{"name":"day","type":"DATE"},{"name":"sales","type":"NUMERIC"}],"config":"6456916c09b755bc","definition":"1cb40ab590d40aa9","sql":"SELECT day, sales FROM `your-project.ultracart_flat`.daily_sales WHERE sales \\u003e= 100"},{"name":"sales_between","kind":"function","inputs":["daily_sales"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"daily_sales"}],"columns":[{"name":"sales","type":"NUMERIC"}],"config":"8efed435ac269aa1","definition":"f8cc70890cc75450","sql":"SELECT SUM(sales) AS sales\\nFROM `your-project.ultracart_flat`.daily_sales\\nWHERE day BETWEEN start_date AND end_date"},{"name":"weekly_orders","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"orders"}],"columns":[{"name":"partition_date","type":"DATE"},{"name":"orders","type":"INT64"}],"config":"98e56cf17c74d034","definition":"17d5cd67cdf93495","sql":"SELECT partition_date, COUNT(*) AS orders FROM `your-project.ultracart_flat`.orders GROUP BY partition_date","model":{"incremental":"partition_date"}}]}' AS json;

@@ -247,7 +247,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 9bac4a4deb3ddfb1. [bqflat worker d28a62e5a0345679]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 277fa9ca7cae13e8. [bqflat worker b39c78e5d9982fd8]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -304,6 +304,9 @@ BEGIN
       SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'coupons', (SELECT COUNT(*) FROM `your-project.ultracart_flat.coupons`), rows_before) AS rows_before) FROM UNNEST(tables));
     END IF;
   END IF;
+  -- A table is reloaded if its definition or the view's SQL is new, or someone else has written it.
+  SET to_reload = ARRAY(SELECT table_name FROM UNNEST(tables)
+    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
 
   -- 2. The row guard. Where rows may be about to leave for no reason, compare each key's rows with the new ones.
   SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view OR (NOT is_loaded AND rows_before > 0))
@@ -347,27 +350,21 @@ BEGIN
           HAVING STRPOS(state.digests, 'log,' || partition_id || ',' || CAST(SUM(CAST(log_hash AS NUMERIC)) AS STRING) || ';') > 0
         ),
         unedited AS (
-          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, -- a view that stops repeating a key leaves it some rows
-            partition_id IN (SELECT part FROM edited_late) OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)) AS may_be_explained
+          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, partition_id IN (SELECT part FROM edited_late) AS may_be_edited
           FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME)) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND (record_time <= since) IS NOT FALSE AND tied_rows = 1
         ),
-        losses AS (
-          SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys
+        -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
+        unexplained AS (
+          SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys,
+            SUM(IF(table_name IN UNNEST(to_reload) OR ARRAY_LENGTH(redo) > 0 OR may_be_edited OR view_rows > 1 OR old_rows = 0, 0, GREATEST(new_rows - old_rows, 0))) AS gained_rows
           FROM unedited WHERE has_same_definition AND NOT is_left_out GROUP BY table_name
-          HAVING SUM(IF(may_be_explained, 0, old_rows - new_rows)) > MAX(added_by_hand)
+          HAVING gained_rows > 0 OR SUM(IF(may_be_edited OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)), 0, old_rows - new_rows)) > MAX(added_by_hand)
             OR (emptied_keys > 1 AND (emptied_keys >= GREATEST(10, source_stats.view_keys / 100) OR emptied_keys * 2 > source_stats.view_keys))
-        ),
-        -- Nor may an ordinary refresh add rows under a key. Rows that were missing may come back, and a repair follows the view.
-        gains AS (
-          SELECT table_name, SUM(new_rows - old_rows) AS gained_rows FROM unedited
-          WHERE new_rows > old_rows AND old_rows > 0 AND view_rows = 1 AND NOT partition_id IN (SELECT part FROM edited_late)
-            AND is_loaded AND rows_before = row_count AND NOT has_new_view AND IFNULL(ARRAY_LENGTH(redo), 0) = 0 GROUP BY table_name
         )
       SELECT AS STRUCT
         ARRAY(SELECT key_hash FROM unedited WHERE is_left_out UNION DISTINCT SELECT * FROM UNNEST(lost_keys) LIMIT 100000),
-        IFNULL((SELECT MIN(FORMAT('%s would lose %d rows under keys that have not changed.', table_name, lost_rows)) FROM losses),
-          (SELECT MIN(FORMAT('%s would gain %d rows under keys that have not changed.', table_name, gained_rows)) FROM gains))
+        (SELECT MIN(FORMAT('%s would %s rows under keys that have not changed.', table_name, IF(gained_rows > 0, FORMAT('gain %d', gained_rows), FORMAT('lose %d', lost_rows)))) FROM unexplained)
     );
     DROP TABLE bqflat_differences;
   END IF;
@@ -401,16 +398,13 @@ BEGIN
     RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
   END IF;
 
-  -- 3. Choose what to write. A table is reloaded if its definition or the view's SQL is new, or someone else has written it.
-  SET to_reload = ARRAY(SELECT table_name FROM UNNEST(tables)
-    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
+  -- 3. Choose the partitions to write, and lock before a full load, so that BigQuery aborts a concurrent run and not this expensive one.
   SET (to_write, bqflat_changed, bqflat_null_changed, changed_dates_sql) = (
     SELECT AS STRUCT IF(COUNT(*) > 0, table_names, to_reload), ARRAY_AGG(DISTINCT value IGNORE NULLS), COUNTIF(part = 'NULL') > 0,
       '(' || STRING_AGG(DISTINCT "'" || CAST(value AS STRING) || "'", ', ') || ')'
     FROM (SELECT part, CAST(NULLIF(NULLIF(part, 'NULL'), 'all') AS DATE) AS value FROM UNNEST(ARRAY_CONCAT(changed_partitions, IFNULL(redo, []))) AS part)
   );
   IF ARRAY_LENGTH(to_reload) > 0 THEN
-    -- Lock before a full load, so that BigQuery aborts a concurrent run and not this expensive one.
     CALL `your-project.ultracart_flat.bqflat_save_state`(listed, [], [], NULL);
   END IF;
 
@@ -546,14 +540,13 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 7a4bc9782b9bb529. [bqflat worker 70110adc7f072e48]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 615456976eee993f. [bqflat worker d8c5a220f919e477]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
   DECLARE bqflat_with_null BOOL DEFAULT since_date IS NULL;
   DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
   DECLARE pending ARRAY<STRING>;
-  DECLARE digests STRING;
   CREATE OR REPLACE TEMP TABLE bqflat_totals (table_name STRING, in_source BOOL, partition_id STRING, row_count INT64, fingerprint NUMERIC);
 
   BEGIN TRANSACTION; -- for one snapshot
@@ -618,11 +611,10 @@ BEGIN
     GROUP BY 2, 3;
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
-  SET digests = (SELECT digests FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_75eb0c7c`(NULL, []));
-  SET pending = ARRAY(SELECT part FROM (SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
-    WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1
-  ) WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
+  SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
+    FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_75eb0c7c`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
+  SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
   COMMIT TRANSACTION;
 
   WITH compared AS (
@@ -751,7 +743,7 @@ SELECT
 FROM folded;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_customers`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version f9d8ee8d329181db. [bqflat worker f06e8503b98aa35e]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version b41dd3bd0ac8cad7. [bqflat worker 12d5558333b7e094]')
 BEGIN
   -- Brings the named tables up to date with uc_customers, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -790,6 +782,9 @@ BEGIN
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
   SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.ultracart_flat.customers`) AS rows_before) FROM UNNEST(tables));
+  -- A table is reloaded if its definition or the view's SQL is new, or someone else has written it.
+  SET to_reload = ARRAY(SELECT table_name FROM UNNEST(tables)
+    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
 
   -- 2. The row guard. Where rows may be about to leave for no reason, compare each key's rows with the new ones.
   SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view OR (NOT is_loaded AND rows_before > 0))
@@ -815,27 +810,21 @@ BEGIN
           HAVING STRPOS(state.digests, 'log,' || partition_id || ',' || CAST(SUM(CAST(log_hash AS NUMERIC)) AS STRING) || ';') > 0
         ),
         unedited AS (
-          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, -- a view that stops repeating a key leaves it some rows
-            (partition_id IN (SELECT part FROM edited_late) OR IFNULL(FORMAT('bucket %d', MOD(SAFE_CAST(partition_id AS INT64), 1024)), '') IN (SELECT part FROM edited_late)) OR (new_rows > 0 AND (partition_id IN UNNEST(changed_partitions) OR IFNULL(FORMAT('bucket %d', MOD(SAFE_CAST(partition_id AS INT64), 1024)), '') IN UNNEST(changed_partitions))) AS may_be_explained
+          SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, (partition_id IN (SELECT part FROM edited_late) OR IFNULL(FORMAT('bucket %d', MOD(SAFE_CAST(partition_id AS INT64), 1024)), '') IN (SELECT part FROM edited_late)) AS may_be_edited
           FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_customers_28e81bac`(CAST(NULL AS DATETIME)) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND (record_time <= since) IS NOT FALSE AND tied_rows = 1
         ),
-        losses AS (
-          SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys
+        -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
+        unexplained AS (
+          SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys,
+            SUM(IF(table_name IN UNNEST(to_reload) OR ARRAY_LENGTH(redo) > 0 OR may_be_edited OR view_rows > 1 OR old_rows = 0, 0, GREATEST(new_rows - old_rows, 0))) AS gained_rows
           FROM unedited WHERE has_same_definition AND NOT is_left_out GROUP BY table_name
-          HAVING SUM(IF(may_be_explained, 0, old_rows - new_rows)) > MAX(added_by_hand)
+          HAVING gained_rows > 0 OR SUM(IF(may_be_edited OR (new_rows > 0 AND (partition_id IN UNNEST(changed_partitions) OR IFNULL(FORMAT('bucket %d', MOD(SAFE_CAST(partition_id AS INT64), 1024)), '') IN UNNEST(changed_partitions))), 0, old_rows - new_rows)) > MAX(added_by_hand)
             OR (emptied_keys > 1 AND (emptied_keys >= GREATEST(10, source_stats.view_keys / 100) OR emptied_keys * 2 > source_stats.view_keys))
-        ),
-        -- Nor may an ordinary refresh add rows under a key. Rows that were missing may come back, and a repair follows the view.
-        gains AS (
-          SELECT table_name, SUM(new_rows - old_rows) AS gained_rows FROM unedited
-          WHERE new_rows > old_rows AND old_rows > 0 AND view_rows = 1 AND NOT (partition_id IN (SELECT part FROM edited_late) OR IFNULL(FORMAT('bucket %d', MOD(SAFE_CAST(partition_id AS INT64), 1024)), '') IN (SELECT part FROM edited_late))
-            AND is_loaded AND rows_before = row_count AND NOT has_new_view AND IFNULL(ARRAY_LENGTH(redo), 0) = 0 GROUP BY table_name
         )
       SELECT AS STRUCT
         ARRAY(SELECT key_hash FROM unedited WHERE is_left_out UNION DISTINCT SELECT * FROM UNNEST(lost_keys) LIMIT 100000),
-        IFNULL((SELECT MIN(FORMAT('%s would lose %d rows under keys that have not changed.', table_name, lost_rows)) FROM losses),
-          (SELECT MIN(FORMAT('%s would gain %d rows under keys that have not changed.', table_name, gained_rows)) FROM gains))
+        (SELECT MIN(FORMAT('%s would %s rows under keys that have not changed.', table_name, IF(gained_rows > 0, FORMAT('gain %d', gained_rows), FORMAT('lose %d', lost_rows)))) FROM unexplained)
     );
     DROP TABLE bqflat_differences;
   END IF;
@@ -869,9 +858,7 @@ BEGIN
     RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
   END IF;
 
-  -- 3. Choose what to write. A table is reloaded if its definition or the view's SQL is new, or someone else has written it.
-  SET to_reload = ARRAY(SELECT table_name FROM UNNEST(tables)
-    WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
+  -- 3. Choose the partitions to write, and lock before a full load, so that BigQuery aborts a concurrent run and not this expensive one.
   SET (to_write, bqflat_changed, bqflat_null_changed, by_bucket) = (
     SELECT AS STRUCT IF(COUNT(*) > 0, table_names, to_reload), ARRAY_AGG(DISTINCT value IGNORE NULLS), COUNTIF(part = 'NULL') > 0, COUNTIF(is_folded) > 0
     FROM (
@@ -883,7 +870,6 @@ BEGIN
     )
   );
   IF ARRAY_LENGTH(to_reload) > 0 THEN
-    -- Lock before a full load, so that BigQuery aborts a concurrent run and not this expensive one.
     CALL `your-project.ultracart_flat.bqflat_save_state`(listed, [], [], NULL);
   END IF;
 
@@ -959,12 +945,11 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_customers`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 334f6582d9091feb. [bqflat worker b6c6478e9d60af2b]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version f34a21dec5733484. [bqflat worker 31c6d89936264c50]')
 BEGIN
   -- Compares each partition of the named tables with uc_customers, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
   DECLARE pending ARRAY<STRING>;
-  DECLARE digests STRING;
   CREATE OR REPLACE TEMP TABLE bqflat_totals (table_name STRING, in_source BOOL, partition_id STRING, row_count INT64, fingerprint NUMERIC);
 
   BEGIN TRANSACTION; -- for one snapshot
@@ -988,9 +973,8 @@ BEGIN
     GROUP BY 2, 3;
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
-  SET digests = (SELECT digests FROM `your-project.ultracart_flat.bqflat_digests_uc_customers_6086191d`(NULL, []));
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.ultracart_flat.bqflat_digests_uc_customers_6086191d`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
   COMMIT TRANSACTION;
 
@@ -1021,6 +1005,5 @@ END;
 
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
-OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL)
-AS
+OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
 SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"current_stage","type":"STRING","description":"Where the order stands now","sql":"uc_orders.current_stage"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"},{"name":"order_day","type":"DATE","sql":"DATE(TIMESTAMP(uc_orders.creation_dts), \'America/New_York\')","formula":"DATE(TIMESTAMP(creation_dts), \'America/New_York\')"},{"name":"units","type":"NUMERIC","sql":"(SELECT SUM(quantity) FROM UNNEST(uc_orders.items))","formula":"(SELECT SUM(quantity) FROM UNNEST(items))"}],"config":"c806d7a5f2185e32","definition":"9f3dd5ab1161ec66","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.current_stage,\\n  uc_orders.summary.total.value AS total,\\n  DATE(TIMESTAMP(uc_orders.creation_dts), \'America/New_York\') AS order_day,\\n  (SELECT SUM(quantity) FROM UNNEST(uc_orders.items)) AS units\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nWHERE (uc_orders.payment.test_order IS NOT TRUE)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"payment.test_order IS NOT TRUE","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_401905c5","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_75eb0c7c"]}},{"name":"item_options","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","item_position","option_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"item_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items","sql":"item_position"},{"name":"option_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items.options","sql":"option_position"},{"name":"merchant_item_id","type":"STRING","description":"The store\'s code for the product","sql":"item.merchant_item_id"},{"name":"label","type":"STRING","description":"What the buyer was asked","sql":"option.label"},{"name":"value","type":"STRING","description":"What the buyer chose","sql":"option.value","personal":true},{"name":"cost_change_value","type":"NUMERIC","description":"The surcharge in the store\'s currency","sql":"option.cost_change.value"},{"name":"cost_change_localized","type":"NUMERIC","description":"The surcharge in the buyer\'s currency","sql":"option.cost_change.localized"},{"name":"cost_change_localized_formatted","type":"STRING","description":"The surcharge as the buyer saw it","sql":"option.cost_change.localized_formatted"},{"name":"cost_change_exchange_rate","type":"NUMERIC","description":"Units of the buyer\'s currency to one of the store\'s","sql":"option.cost_change.exchange_rate"},{"name":"cost_change_currency_code","type":"STRING","description":"The buyer\'s currency","sql":"option.cost_change.currency_code"}],"config":"28a942f029d3c594","definition":"70570dc3cdc30a9e","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  item_position,\\n  option_position,\\n  item.merchant_item_id,\\n  option.label,\\n  option.value,\\n  option.cost_change.value AS cost_change_value,\\n  option.cost_change.localized AS cost_change_localized,\\n  option.cost_change.localized_formatted AS cost_change_localized_formatted,\\n  option.cost_change.exchange_rate AS cost_change_exchange_rate,\\n  option.cost_change.currency_code AS cost_change_currency_code\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.items) AS item WITH OFFSET AS item_position\\nCROSS JOIN UNNEST(item.options) AS option WITH OFFSET AS option_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.items.options","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_item_options_6835f352","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_75eb0c7c"]}},{"name":"coupons","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","coupon_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"coupon_position","type":"INT64","required":true,"description":"0-based position in uc_orders.coupons","sql":"coupon_position"},{"name":"coupon_code","type":"STRING","description":"The code that the buyer entered","sql":"coupon.coupon_code"},{"name":"base_coupon_code","type":"STRING","description":"The coupon from which that code was issued","sql":"coupon.base_coupon_code"},{"name":"accounting_code","type":"STRING","description":"The account to which the discount is booked","sql":"coupon.accounting_code"},{"name":"automatically_applied","type":"BOOL","description":"True if the buyer did not have to enter it","sql":"coupon.automatically_applied"}],"config":"93c769f941053081","definition":"76cd83a7782140bb","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  coupon_position,\\n  coupon.coupon_code,\\n  coupon.base_coupon_code,\\n  coupon.accounting_code,\\n  coupon.automatically_applied\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.coupons) AS coupon WITH OFFSET AS coupon_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.coupons","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_coupons_8c1c44aa","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_75eb0c7c"]}},{"name":"customers","kind":"source","owner":"ultracart-dw-demo.uc_customers","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_customers"}],"key":["merchant_id","customer_profile_oid"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that holds the profile","sql":"uc_customers.merchant_id"},{"name":"customer_profile_oid","type":"INT64","required":true,"description":"The profile\'s number","sql":"uc_customers.customer_profile_oid"},{"name":"partition_oid","type":"INT64","description":"The group of profiles in which this one is stored","sql":"uc_customers.partition_oid"},{"name":"tax_exempt","type":"BOOL","description":"True if the customer pays no sales tax","sql":"uc_customers.tax_exempt"},{"name":"last_modified_dts","type":"DATETIME","description":"When the profile last changed, in UTC","sql":"uc_customers.last_modified_dts"},{"name":"email_hash","type":"STRING","description":"A one-way hash of the customer\'s email address","sql":"uc_customers.email_hash"}],"config":"80a9457a4c0b2364","definition":"921ceb7fafb1dffb","sql":"SELECT\\n  uc_customers.merchant_id,\\n  uc_customers.customer_profile_oid,\\n  uc_customers.partition_oid,\\n  uc_customers.tax_exempt,\\n  uc_customers.last_modified_dts,\\n  uc_customers.email_hash\\nFROM `ultracart-dw-demo.ultracart_dw.uc_customers` AS uc_customers","source":{"name":"uc_customers","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_customers"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_customer_streaming"},"from":"uc_customers","routines":["bqflat_load_uc_customers","bqflat_save_state","bqflat_read_state","bqflat_rows_customers_ecdf7eb5","bqflat_keys_uc_customers_28e81bac","bqflat_digests_uc_customers_6086191d"]}}]}' AS json;
