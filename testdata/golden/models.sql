@@ -177,7 +177,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version e793b33994a6e9f5. [bqflat worker 3edb338c1c014085]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 88d26d1fd8af9fe5. [bqflat worker a3afd14345b505e7]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -251,7 +251,7 @@ BEGIN
         -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
         unexplained AS (
           SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys,
-            SUM(IF(table_name IN UNNEST(to_reload) OR ARRAY_LENGTH(redo) > 0 OR may_be_edited OR view_rows > 1 OR old_rows = 0, 0, GREATEST(new_rows - old_rows, 0))) AS gained_rows
+            SUM(IF(table_name IN UNNEST(ARRAY_CONCAT(to_reload, verified_tables)) OR ARRAY_LENGTH(redo) > 0 OR may_be_edited OR view_rows > 1 OR old_rows = 0, 0, GREATEST(new_rows - old_rows, 0))) AS gained_rows
           FROM unedited WHERE has_same_definition AND NOT is_left_out GROUP BY table_name
           HAVING gained_rows > 0 OR SUM(IF(may_be_edited OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)), 0, old_rows - new_rows)) > MAX(added_by_hand)
             OR (emptied_keys > 1 AND (emptied_keys >= GREATEST(10, source_stats.view_keys / 100) OR emptied_keys * 2 > source_stats.view_keys))
