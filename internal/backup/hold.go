@@ -42,17 +42,18 @@ func (s *Store) holdForLostTables(ctx context.Context, t *taken, earlier Backups
 			return err
 		}
 		for _, name := range lost {
-			t.missed[name] = refuse(outcome.NotFound, fmt.Sprintf("Bring it back with `%s`. To accept the loss, run "+
-				"`bqflat apply --allow-loss`, or if the config no longer has the table, this SQL: %s",
+			t.missed[name] = refuse(outcome.NotFound, fmt.Sprintf("Bring it back with `%s`. "+
+				"To accept the loss, run this SQL: %s",
 				s.restoreCommand(name, b.ID), sqlgen.DropTable(s.cloneRef(b.ID, name))),
-				"it was lost with the dataset. The backup %s has it, and is kept until that is settled", b.ID)
+				"rows of it were lost with the dataset's state. The backup %s has them, and is kept meanwhile", b.ID)
 		}
 	}
 	return nil
 }
 
-// lostSince lists the tables that a backup has and the new one lacks, if the dataset's state table has gone since or
-// is a new one. Otherwise the state tells of any loss: see keepGoodCopies.
+// lostSince lists the master tables of which a backup has more rows than the new one, if the dataset's state table is
+// newer than that backup. Without a state table, any missing table counts. An older state tells of each loss by
+// itself: see keepGoodCopies.
 func (s *Store) lostSince(ctx context.Context, b Backup, t *taken) (lost []string, err error) {
 	state, isApplied := t.live.stateTable()
 	if !b.has(manifest.StateTable) || (isApplied && !state.Created.After(b.AsOf)) {
@@ -62,14 +63,16 @@ func (s *Store) lostSince(ctx context.Context, b Backup, t *taken) (lost []strin
 	if isDamaged(err) {
 		return nil, nil
 	}
-	kept := namesOf(t.saved.objects)
-	for _, name := range kept {
-		kept = append(kept, s.copyOf(name, t.live, saved).Ref.Name)
+	rows := map[string]int64{} // of each table now, by its name in the backup
+	for _, o := range slices.Concat(t.live.objects, t.saved.objects) {
+		if o.Kind.HoldsRows() {
+			rows[s.copyOf(o.Ref.Name, t.live, saved).Ref.Name] = o.Rows
+		}
 	}
 	for _, name := range b.clones {
 		table := saved.table(name)
-		isWanted := table.IsMaster() || (!isApplied && !manifest.IsRecord(name))
-		if isWanted && table.Rows > 0 && !slices.Contains(kept, name) && !t.live.hasTable(name) {
+		left, exists := rows[name]
+		if (table.IsMaster() && left < table.Rows) || (!isApplied && !exists && !manifest.IsRecord(name)) {
 			lost = append(lost, name)
 		}
 	}

@@ -25,9 +25,6 @@ type tableCopy struct {
 
 func (c tableCopy) exists() bool { return c.backup.ID != "" }
 
-// isComplete reports a copy with all the rows that the table's last refresh had left in it.
-func isComplete(t master.Table) bool { return t.Rows > 0 && t.Rows >= t.RecordedRows() }
-
 func isAny(master.Table) bool { return true }
 
 // newestCopy finds the newest copy of a table of the live dataset that passes a test. It passes over damaged backups.
@@ -49,16 +46,23 @@ func (s *Store) newestCopy(
 	return tableCopy{}, nil
 }
 
-// bestCopy is the one to restore. The newest may be what a restore backed up of a table that had lost its rows.
+// lastGoodCopy finds the newest copy with all the rows that the table's last refresh had left in it. What a restore
+// replaced was not good.
+func (s *Store) lastGoodCopy(ctx context.Context, all Backups, live contents, name string) (tableCopy, error) {
+	all = slices.DeleteFunc(slices.Clone(all), func(b Backup) bool { return b.Cause == ByRestore })
+	return s.newestCopy(ctx, all, live, name, func(t master.Table) bool { return t.Rows > 0 && t.Rows >= t.RecordedRows() })
+}
+
+// bestCopy is the one to restore: the last good copy, or else the newest.
 func (s *Store) bestCopy(ctx context.Context, all Backups, live contents, name string) (tableCopy, error) {
-	if good, err := s.newestCopy(ctx, all, live, name, isComplete); err != nil || good.exists() {
+	if good, err := s.lastGoodCopy(ctx, all, live, name); err != nil || good.exists() {
 		return good, err
 	}
 	return s.newestCopy(ctx, all, live, name, isAny)
 }
 
-// keepGoodCopies puts in a backup the last good copy of each master table that has lost rows, or is gone. So the
-// newest backup always has that copy, and the older ones can expire.
+// keepGoodCopies puts in a backup the last good copy of each master table that has lost rows, was edited or is gone.
+// So the newest backup always has that copy, and the older ones can expire.
 func (s *Store) keepGoodCopies(ctx context.Context, t *taken, earlier Backups) (err error) {
 	if _, hasState := t.saved.stateTable(); !hasState {
 		return nil
@@ -69,34 +73,43 @@ func (s *Store) keepGoodCopies(ctx context.Context, t *taken, earlier Backups) (
 	}
 	for _, row := range t.saved.state {
 		table := t.saved.table(row.Table)
-		if _, failed := t.missed[row.Table]; failed || !table.IsShort() {
-			continue
+		if _, failed := t.missed[row.Table]; !failed && table.IsMaster() {
+			err = cmp.Or(err, s.keepGoodCopy(ctx, t, earlier, table))
 		}
-		good, err := s.newestCopy(ctx, earlier, t.live, row.Table, isComplete)
-		kept := "no backup has them"
-		if good.exists() {
-			kept = "this backup holds its copy of " + good.backup.AsOf.Format(time.DateTime) + " UTC"
-			err = s.carry(ctx, t, good, table)
-		}
-		if err != nil {
-			return err
-		}
-		t.warn(row.Table, outcome.Problem{
-			Kind: outcome.RowsChanged,
-			Message: fmt.Sprintf("This master table has lost %d of its %d rows, and %s.",
-				table.RecordedRows()-table.Rows, table.RecordedRows(), kept),
-			Fix: fmt.Sprintf("Run `%s`, or accept the loss with `bqflat run %s --mode full`.",
-				s.restoreCommand(row.Table, "latest"), row.Table),
-		})
 	}
-	return nil
+	return err
 }
 
-// carry puts a good copy in the new backup, under the names that the short table has now, and makes the backup's
+func (s *Store) keepGoodCopy(ctx context.Context, t *taken, earlier Backups, table master.Table) error {
+	name := table.Ref.Name
+	harm := fmt.Sprintf("has lost %d of its %d rows", table.RecordedRows()-table.Rows, table.RecordedRows())
+	if !table.IsShort() {
+		isEdited, billed, err := discover.IsEdited(ctx, s.bq, s.target, name)
+		if s.billed.Add(billed); !isEdited {
+			return err
+		}
+		harm = "was edited by hand"
+	}
+	good, err := s.lastGoodCopy(ctx, earlier, t.live, name)
+	kept := "no backup has it as it was"
+	if good.exists() {
+		kept = "this backup holds its copy of " + good.backup.AsOf.Format(time.DateTime) + " UTC"
+		err = s.carry(ctx, t, good, table)
+	}
+	t.warn(name, outcome.Problem{
+		Kind:    outcome.RowsChanged,
+		Message: fmt.Sprintf("This master table %s, and %s.", harm, kept),
+		Fix: fmt.Sprintf("Run `%s`, or accept that with `bqflat run %s --mode full`.",
+			s.restoreCommand(name, "latest"), name),
+	})
+	return err
+}
+
+// carry puts a good copy in the new backup, under the names that the table has now, and makes the backup's
 // state agree with it.
-func (s *Store) carry(ctx context.Context, t *taken, good tableCopy, short master.Table) error {
-	name := short.Ref.Name
-	renamed := good.WithNamesOf(short)
+func (s *Store) carry(ctx context.Context, t *taken, good tableCopy, now master.Table) error {
+	name := now.Ref.Name
+	renamed := good.WithNamesOf(now)
 	from := renamed.Object
 	from.Ref = s.cloneRef(good.backup.ID, good.Ref.Name)
 	carried, err := warehouse.WithFields(renamed.Object, renamed.Fields)

@@ -57,7 +57,7 @@ func (s *Store) checkHasMasters(ctx context.Context, all Backups, live contents,
 		if isMaster := n.Source.KeepsDeleted || table.IsMaster(); !isMaster || (table.Kind != "" && !table.IsShort()) {
 			continue
 		}
-		good, err := s.newestCopy(ctx, all, live, n.Name, isComplete)
+		good, err := s.lastGoodCopy(ctx, all, live, n.Name)
 		if err != nil || good.exists() {
 			return cmp.Or(err, refuse(outcome.BadRequest, "Restore it from that backup, and make a new one.",
 				"the latest backup lacks rows of the master table %s, which the backup %s has", n.Name, good.backup.ID))

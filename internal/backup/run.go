@@ -84,7 +84,7 @@ func (s *Store) results(t *taken) []outcome.Table {
 	}
 	for _, o := range t.saved.objects {
 		switch {
-		case o.Kind.IsRoutine():
+		case o.Kind.IsRoutine() || t.missed[o.Ref.Name] != nil:
 		case o.Kind == schema.ExternalKind:
 			add(o.Ref.Name, outcome.Skipped, "an external table cannot be copied, so only its definition is kept")
 		case !o.Kind.HoldsRows():

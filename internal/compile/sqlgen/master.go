@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"strings"
+	"time"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
@@ -66,4 +67,14 @@ func CountKeptRows(table, view schema.Ref, key []string) string {
 		Table, View schema.Ref
 		Key         []string
 	}{table, view, key})
+}
+
+// CompareWithPast is a script whose one row says whether a table's rows differ from those that it had at a moment.
+// With a key, it leaves out the rows whose keys the view has.
+func CompareWithPast(table schema.Object, asOf time.Time, view schema.Ref, key []string) string {
+	return render("compare_with_past", struct {
+		Table, View  schema.Ref
+		Columns, Key []string
+		AsOf         string
+	}{table.Ref, view, table.Fields.Names(), key, timestamp(asOf)})
 }

@@ -50,9 +50,23 @@ func TestTheLossOfADatasetCanBeAccepted(t *testing.T) {
 	w.Config(strings.Replace(master, "  tags: {from: ads.tags}\n", "", 1) + shortKeep)
 	w.WantExit(2, "apply")
 	w.Apply("--allow-loss")
-	drop := "DROP TABLE IF EXISTS `your-project.ultracart_flat_backups.tags__" + id + "`"
-	w.WantText(w.WantExit(1, "run", "--mode", "backup"), drop)
-	w.SQL(drop)
+	for _, table := range []string{"costs", "tags"} {
+		drop := "DROP TABLE IF EXISTS `your-project.ultracart_flat_backups." + table + "__" + id + "`"
+		w.WantText(w.WantExit(1, "run", "--mode", "backup"), drop)
+		w.SQL(drop)
+	}
 	w.backUp()
 	w.wantGone(id)
+}
+
+func TestRowsThatAreLostAlongWithTheStateStayInTheLatestBackup(t *testing.T) {
+	t.Parallel()
+	w := newMaster(t, master)
+	w.backUp()
+	w.SQL("DELETE FROM ultracart_flat.costs WHERE id = 1; DROP TABLE ultracart_flat.load_state")
+	w.Apply()
+	w.WantText(w.WantExit(1, "run", "--mode", "backup"), "bqflat restore costs")
+	w.WantExit(0, "restore", "costs", "--backup", "latest", "--in-place")
+	w.wantCosts("1|10", "2|20", "3|30")
+	w.backUp()
 }

@@ -120,3 +120,36 @@ func TestUndoingAnApplyKeepsTheKeysThatAMasterTableHasGained(t *testing.T) {
 	w.WantText(w.WantExit(0, "restore", "--backup", id, "--in-place", "--allow-loss"), "are now only in the backup")
 	w.wantCosts("1|10", "2|20", "3|30")
 }
+
+func TestAnEditOfAMasterTablesHistoryFailsUntilItIsUndoneOrAccepted(t *testing.T) {
+	t.Parallel()
+	for _, edit := range []string{
+		"UPDATE ultracart_flat.costs SET cost = 0 WHERE id = 1",
+		"INSERT ultracart_flat.costs SELECT * FROM ultracart_flat.costs",
+	} {
+		t.Run(edit[:6], func(t *testing.T) {
+			t.Parallel()
+			w := newMaster(t, master)
+			w.backUp()
+			w.SQL("ALTER TABLE ultracart_flat.costs SET OPTIONS (expiration_timestamp = TIMESTAMP '2100-01-01')")
+			w.WantText(w.WantExit(0, "run"), "expires on 2100-01-01")
+			w.SQL("ALTER TABLE ultracart_flat.costs SET OPTIONS (expiration_timestamp = NULL)")
+
+			w.SQL(edit)
+			w.WantStatuses(w.Run("costs"), "costs failed:row_guard")
+			w.WantExit(1, "run", "--mode", "repair")
+			w.reconfigure("[cost]", "[cost, site]")
+			w.WantText(w.WantExit(2, "apply"), "edited by hand")
+			w.Config(master)
+			w.WantText(w.WantExit(0, "run", "--mode", "backup"), "was edited by hand, and this backup holds")
+			w.WantExit(0, "backups", "--prune")
+			w.WantExit(0, "restore", "costs", "--backup", "latest", "--in-place")
+			w.wantRunHeals()
+			w.wantCosts("1|10", "2|20", "3|30")
+
+			w.SQL(edit)
+			w.WantExit(0, "run", "--mode", "full")
+			w.WantExit(0, "run")
+		})
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/warehouse"
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
@@ -30,6 +31,15 @@ func Answers(
 		var err error
 		if answers.Restores, err = backup.NewStore(bq, c, target).RestoreCommands(ctx, q.Missing); err != nil {
 			answers.BackupsError = strings.TrimSuffix(diagnose.Shorten(err.Error()), ".") + "."
+		}
+	}
+	for _, name := range q.Reloaded {
+		isEdited, _, err := discover.IsEdited(ctx, bq, target, name)
+		if err != nil {
+			return answers, err
+		}
+		if isEdited {
+			answers.Edited = append(answers.Edited, name)
 		}
 	}
 	rules, err := warehouse.Map(ctx, q.Staged, func(ctx context.Context, name string) (plan.Access, error) {

@@ -79,6 +79,13 @@ func (p *planner) guardReload(t compile.Table) {
 			"back with `bqflat restore %s --backup latest --in-place`, or pass --allow-loss",
 			have.Rows, have.RecordedRows(), p.storedName(name)))
 	}
+	if stored := p.storedName(name); have.IsMaster() && !p.options.AllowLoss {
+		p.questions.Reloaded = append(p.questions.Reloaded, stored)
+		if slices.Contains(p.existing.Edited, stored) {
+			p.block(TableObject, name, "this master table was edited by hand. Undo that with `bqflat restore "+stored+
+				" --backup latest --in-place`, or pass --allow-loss")
+		}
+	}
 	loss := have.ValueLoss(next)
 	if rows, isCounted := p.existing.Counts[name]; loss == "" || have.Rows == 0 || (isCounted && rows == 0) {
 		return

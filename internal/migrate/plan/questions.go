@@ -8,12 +8,16 @@ type Questions struct {
 	Counts map[string]string
 	// Missing lists the master tables to look for in the backups.
 	Missing []string
+	// Reloaded lists the master tables whose load would vouch for an edit by hand.
+	Reloaded []string
 	// Staged lists the tables that get a staging table, which needs their access rules.
 	Staged []string
 }
 
 // IsEmpty reports whether the plan is final.
-func (q Questions) IsEmpty() bool { return len(q.Counts)+len(q.Missing)+len(q.Staged) == 0 }
+func (q Questions) IsEmpty() bool {
+	return len(q.Counts)+len(q.Missing)+len(q.Reloaded)+len(q.Staged) == 0
+}
 
 // Answers are to a plan's Questions.
 type Answers struct {
@@ -23,6 +27,8 @@ type Answers struct {
 	Restores     map[string]string
 	BackupsError string
 	Access       map[string]Access
+	// Edited lists those of Reloaded that were edited.
+	Edited []string
 }
 
 // Unknown is a count that could not be had.

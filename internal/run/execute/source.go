@@ -9,10 +9,8 @@ import (
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 	"github.com/bqflat/bqflat/internal/manifest"
-	"github.com/bqflat/bqflat/internal/manifest/master"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
-	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
 // lookLimit is the time for a free look that only adds to what a job has told.
@@ -49,8 +47,8 @@ func (e Executor) together(ctx context.Context, nodes manifest.Nodes) []outcome.
 	names := nodes.Names()
 	tables := e.entries(names...)
 	traits := e.traits()
-	if wanted := nodes[0].Wanted; wanted != nil && wanted.Source.KeepsDeleted && traits.Refreshes {
-		if err := e.checkMasters(ctx, names); err != nil {
+	for i, n := range nodes {
+		if err := e.checkMaster(ctx, n, &tables[i]); err != nil {
 			e.fail(tables, err, generatedSQL)
 			return tables
 		}
@@ -65,26 +63,6 @@ func (e Executor) together(ctx context.Context, nodes manifest.Nodes) []outcome.
 		e.verify(ctx, call, tables, nodes)
 	}
 	return tables
-}
-
-// checkMasters refuses tables that the config makes master tables, and apply has not. Their
-// procedure would delete the rows that the source has lost, which no later apply could bring back.
-func (e Executor) checkMasters(ctx context.Context, names []string) error {
-	for _, name := range names {
-		table, err := e.BQ.Table(ctx, e.Target.Ref(name))
-		if err != nil && !warehouse.IsNotFound(err) {
-			return err
-		}
-		if held := (master.Table{Object: table}); held.Rows > 0 && !held.IsMaster() {
-			return &outcome.Problem{
-				Kind: outcome.NotApplied,
-				Message: "`deletes: keep` has not been applied to " + name +
-					", so this run could delete the rows that its source no longer has.",
-				Fix: diagnose.ApplyFix,
-			}
-		}
-	}
-	return nil
 }
 
 // refresh loads some tables of one source, and rewrites the partitions in redo whether or not they have changed.
