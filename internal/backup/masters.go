@@ -50,7 +50,8 @@ func (s *Store) newestCopy(
 // replaced was not good.
 func (s *Store) lastGoodCopy(ctx context.Context, all Backups, live contents, name string) (tableCopy, error) {
 	all = slices.DeleteFunc(slices.Clone(all), func(b Backup) bool { return b.Cause == ByRestore })
-	return s.newestCopy(ctx, all, live, name, func(t master.Table) bool { return t.Rows > 0 && t.Rows >= t.RecordedRows() })
+	isComplete := func(t master.Table) bool { return t.Rows > 0 && t.Rows >= t.RecordedRows() }
+	return s.newestCopy(ctx, all, live, name, isComplete)
 }
 
 // bestCopy is the one to restore: the last good copy, or else the newest.

@@ -190,7 +190,8 @@ func (src *source) load(ctx context.Context, o schema.Object) error {
 	if err := s.bq.CreateEmpty(ctx, src.rowsOf(name), o, expires); err != nil || o.Rows == 0 {
 		return err
 	}
-	err := s.run(ctx, name, sqlgen.LoadFiles(src.filesOf(name), s.tableFiles(src.backup.ID, src.storedName(name)), expires))
+	files := s.tableFiles(src.backup.ID, src.storedName(name))
+	err := s.run(ctx, name, sqlgen.LoadFiles(src.filesOf(name), files, expires))
 	if warehouse.IsMissingFiles(err) {
 		return damaged(src.backup, "the files of %s are gone", name)
 	}

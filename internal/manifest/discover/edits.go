@@ -28,19 +28,19 @@ func IsEdited(
 	if err != nil || table.Rows < row.Rows {
 		return false, 0, unlessRefused(err)
 	}
-	isEdited = table.Rows > row.Rows
-	asOf, err := lastKnownGood(ctx, bq, table, row.Job)
-	if !asOf.IsZero() {
-		stored, _ := Stored(ctx, bq, target) // without its node, all the table's rows count
-		node, _ := stored.Nodes.Find(name)
-		// A key that is nested in the source cannot be looked up by its column's name, and then all count too.
-		for _, key := range [][]string{master.Table{Node: node}.Key(), nil} {
-			job := warehouse.Job{SQL: sqlgen.CompareWithPast(table, asOf, node.Source.View, key), Table: name, Mode: "verify"}
-			compared, result, queryErr := warehouse.Query[struct{ Differs bool }](ctx, bq, job)
-			if billed, err = billed+result.BytesBilled, queryErr; err == nil {
-				isEdited = compared[0].Differs
-				break
-			}
+	var end time.Time
+	if row.Job != "" {
+		end, err = bq.JobEnd(ctx, row.Job)
+	}
+	isEdited = table.Rows > row.Rows // all that is known without the table's past
+	switch {
+	case row.Job == "" || err != nil:
+	case end.IsZero() || !table.Modified.After(end):
+		return false, 0, nil
+	default:
+		var differs bool
+		if differs, billed, err = differsFromPast(ctx, bq, target, table, end); err == nil {
+			isEdited = differs
 		}
 	}
 	if err = unlessRefused(err); err != nil || !isEdited {
@@ -52,20 +52,26 @@ func IsEdited(
 	return len(rows) == 1 && rows[0].UpdatedAt.Equal(row.UpdatedAt), billed, err
 }
 
-// lastKnownGood is a moment at which a table was as a job had left it, or zero if it has not been modified since.
-func lastKnownGood(ctx context.Context, bq *warehouse.Client, table schema.Object, job string) (time.Time, error) {
-	if job == "" {
-		return time.Time{}, nil
-	}
-	end, err := bq.JobEnd(ctx, job)
-	if err != nil || end.IsZero() || !table.Modified.After(end) {
-		return time.Time{}, err
-	}
+// differsFromPast compares the rows that only a master table has with those that it had at a moment.
+func differsFromPast(
+	ctx context.Context, bq *warehouse.Client, target config.Target, table schema.Object, asOf time.Time,
+) (differs bool, billed int64, err error) {
 	// The last refresh of a quiet table can be further back than time travel goes.
-	if dayBefore := table.Modified.Add(-24 * time.Hour); dayBefore.After(end) {
-		return dayBefore, nil
+	if dayBefore := table.Modified.Add(-24 * time.Hour); dayBefore.After(asOf) {
+		asOf = dayBefore
 	}
-	return end, nil
+	stored, _ := Stored(ctx, bq, target)
+	node, _ := stored.Nodes.Find(table.Ref.Name)
+	// All rows count if there is no node, or the source has its key nested under other names.
+	for _, key := range [][]string{master.Table{Node: node}.Key(), nil} {
+		sql := sqlgen.CompareWithPast(table, asOf, node.Source.View, key)
+		job := warehouse.Job{SQL: sql, Table: table.Ref.Name, Mode: "verify"}
+		rows, result, queryErr := warehouse.Query[struct{ Differs bool }](ctx, bq, job)
+		if billed, err = billed+result.BytesBilled, queryErr; err == nil {
+			return rows[0].Differs, billed, nil
+		}
+	}
+	return false, billed, err
 }
 
 // unlessRefused drops an error that no later try would cure: the account may not see the job, or the table's past is

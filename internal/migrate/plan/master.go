@@ -91,7 +91,8 @@ func (p *planner) guardReload(t compile.Table) {
 		return
 	}
 	if p.options.AllowLoss {
-		p.note("In the master table %s, %s. No source can correct %s: to convert them, use an UPDATE.",
+		p.note("In the master table %s, %s. No source can correct %s: to convert them, use an UPDATE, "+
+			"and then run the table with --mode full.",
 			name, loss, p.keptRows(have))
 		return
 	}
