@@ -27,6 +27,7 @@ func TestInventoryOffersToDropOnlyWhatIsBrokenOrUnused(t *testing.T) {
 	w.SQL(`CREATE SCHEMA reports;
 		CREATE TABLE ultracart_flat.rates AS SELECT 1 AS n;
 		CREATE TABLE ultracart_flat.forgotten AS SELECT 1 AS n;
+		CREATE TABLE ultracart_flat.old_master OPTIONS (labels = [('bqflat_master', 'x')]) AS SELECT 1 AS n;
 		CREATE TABLE ultracart_flat.copied AS SELECT 1 AS n;
 		CREATE TABLE ultracart_flat.planned AS SELECT 1 AS n;
 		CREATE TABLE ultracart_flat.gone AS SELECT 1 AS n;
@@ -75,7 +76,7 @@ func TestInventoryOffersToDropOnlyWhatIsBrokenOrUnused(t *testing.T) {
 		"broken":    "no/unused/false/DROP VIEW IF EXISTS `your-project.ultracart_flat.broken`;",
 		"tidy":      "no/unused/false/DROP PROCEDURE IF EXISTS `your-project.ultracart_flat.tidy`;",
 	}
-	for _, name := range append(records, "orders", "load_state", "refresh_orders", "bqflat_refresh_uc_orders") {
+	for _, name := range append(records, "orders", "old_master", "load_state", "refresh_orders", "bqflat_refresh_uc_orders") {
 		want[name] = "needed"
 	}
 	for name := range got {
