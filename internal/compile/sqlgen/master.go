@@ -40,12 +40,13 @@ func cast(have, want schema.Fields, storedAs map[string]string) castColumns {
 func KeepRows(s compile.Source, t compile.Table, have schema.Fields, storedAs map[string]string) (early, late string) {
 	kept := struct {
 		castColumns
-		Table, Staging, View schema.Ref
-		Key, SourceKey       []string
-		Select               string
+		Table, Staging, State, View schema.Ref
+		Key, SourceKey              []string
+		Select                      string
 	}{
 		castColumns: cast(have, t.Fields(), storedAs),
-		Table:       t.Ref, Staging: manifest.Staging(t.Ref), View: s.View, Key: s.Key.Names(),
+		Table:       t.Ref, Staging: manifest.Staging(t.Ref), State: t.Ref.Sibling(manifest.StateTable),
+		View: s.View, Key: s.Key.Names(),
 	}
 	for _, f := range s.Key {
 		path := strings.Join(quoteAll(s.Path(f)), ".")
