@@ -70,10 +70,10 @@ func TestASmallDayBillsTheFewestTablesAndOnlyTheDigestStaysRight(t *testing.T) {
 	// load_state, and reads the view for each table. Its deletes are free.
 	const minimum = 10 * mebibyte
 	const idle, busy = minimum, (2 + 2) * minimum
-	if want := (usage{runs: 4, jobs: 4, statements: 4 * 12, billed: 4 * busy, last: busy}); c.busy != want {
+	if want := (usage{runs: 4, jobs: 4, statements: 4 * 11, billed: 4 * busy, last: busy}); c.busy != want {
 		t.Errorf("busy runs used %+v, want %+v", c.busy, want)
 	}
-	if want := (usage{runs: 2, jobs: 2, statements: 2 * 6, billed: 2 * idle, last: idle}); c.idle != want {
+	if want := (usage{runs: 2, jobs: 2, statements: 2 * 5, billed: 2 * idle, last: idle}); c.idle != want {
 		t.Errorf("idle runs used %+v, want %+v", c.idle, want)
 	}
 }

@@ -59,6 +59,9 @@ func Problem(err error, s Subject) *outcome.Problem {
 		kind, fix = s.classify(failure)
 		if m := raised.FindStringSubmatch(message); m != nil && string(kind) == m[1] {
 			message = m[2]
+		} else if quotedValue.MatchString(message) {
+			message = quotedValue.ReplaceAllString(message, "$1…$2")
+			fix += " It also shows the value, which is left out here because it may be personal."
 		}
 	}
 	return &outcome.Problem{Kind: kind, Message: Shorten(message), Fix: fix}
@@ -94,7 +97,10 @@ const (
 
 var (
 	// raised matches what a generated procedure raises.
-	raised       = regexp.MustCompile(`(?s)bqflat\[(\w+)\] (.*?)(?:;? at \[[^\]]*\d+:\d+\])*$`)
+	raised = regexp.MustCompile(`(?s)bqflat\[(\w+)\] (.*?)(?:;? at \[[^\]]*\d+:\d+\])*$`)
+	// quotedValue matches where BigQuery quotes a row's value that it could not convert. Alerts never hold rows.
+	quotedValue = regexp.MustCompile(`(?s)((?:Bad|Invalid) \w+ value: |Invalid (?:date|timestamp): |` +
+		`Invalid \w+ string |Failed to parse input string ).*?((?:;? at \[[^\]]*\d+:\d+\])*)$`)
 	missingField = regexp.MustCompile(`Unrecognized name|Field name \S+ does not exist|Name \S+ not found inside|` +
 		`Cannot access field|is not present in table|cannot be inserted into column|` +
 		`Values referenced in UNNEST must be arrays`)

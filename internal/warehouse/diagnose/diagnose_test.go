@@ -116,3 +116,19 @@ func TestALongMessageKeepsBothEnds(t *testing.T) {
 		t.Errorf("got %d characters: %.20q", utf8.RuneCountInString(got), got)
 	}
 }
+
+func TestAValueThatBigQueryQuotesIsLeftOut(t *testing.T) {
+	const place = " at [shop.flat.bqflat_build_m:3:1]"
+	for message, want := range map[string]string{
+		"Query error: Bad int64 value: ann@example.com" + place: "Query error: Bad int64 value: …" + place,
+		"Invalid NUMERIC value: 1 Main St at [the corner]":      "Invalid NUMERIC value: …",
+		`Failed to parse input string "Ann` + "\n" + `Lee"`:     "Failed to parse input string …",
+		"Invalid date: 'Ann'" + place:                           "Invalid date: …" + place,
+		"division by zero: 1 / 0" + place:                       "division by zero: 1 / 0" + place,
+	} {
+		got := diagnose.Problem(&warehouse.Error{Reason: "invalidQuery", Message: message}, subject(true)).Message
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
