@@ -53,7 +53,7 @@ func TestAViewThatQualifiesAColumnByItsTableIsRestoredBesideItsDataset(t *testin
 	w.WantRows("SELECT COUNT(order_id) FROM restored_ultracart_flat.ids", "12")
 }
 
-func TestARowPolicyOutlastsARestoreInPlace(t *testing.T) {
+func TestARowPolicyOutlastsARestoreInPlaceAndASwap(t *testing.T) {
 	t.Parallel()
 	w := newShop(t, shop)
 	id := w.backUp()
@@ -65,6 +65,6 @@ func TestARowPolicyOutlastsARestoreInPlace(t *testing.T) {
 	w.wantRowPolicies(rig.Dataset, 1)
 
 	w.Config(strings.Replace(shop, "value]", "value], partition_by: none", 1))
-	w.WantText(w.WantExit(2, "apply"), "--without-row-policies")
+	w.WantExit(0, "apply")
 	w.wantRowPolicies(rig.Dataset, 1)
 }
