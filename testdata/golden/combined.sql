@@ -148,8 +148,8 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_digests_uc_orders_465577db`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 465577db762ee131. [bqflat worker 2f45d4727cb65caf]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_digests_uc_orders_4b2f5cef`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 4b2f5cef2c3b2dad. [bqflat worker 6dbeafbd1ec9b45e]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
@@ -161,7 +161,7 @@ WITH
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME))
+    FROM `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(NULL)
     GROUP BY partition_id
   )
 SELECT
@@ -175,7 +175,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 5799930f1e6c0005. [bqflat worker d4e733630275e20b]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version cb2b86d9fa709903. [bqflat worker ad7137b8511e4cfe]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -209,7 +209,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_digests_uc_orders_465577db`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_digests_uc_orders_4b2f5cef`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -243,7 +243,7 @@ BEGIN
         ),
         unedited AS (
           SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, partition_id IN (SELECT part FROM edited_late) AS may_be_edited
-          FROM bqflat_differences JOIN `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME)) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          FROM bqflat_differences JOIN `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND (record_time <= since) IS NOT FALSE AND tied_rows = 1
         ),
         -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
@@ -370,7 +370,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 8a993880f02f7e44. [bqflat worker 5a49ffc04febaf9c]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 379603e6071023fb. [bqflat worker 469be862112c81da]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
@@ -401,7 +401,7 @@ BEGIN
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM `your-project.flat_demo.bqflat_digests_uc_orders_465577db`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.flat_demo.bqflat_digests_uc_orders_4b2f5cef`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
   SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
   COMMIT TRANSACTION;
@@ -655,7 +655,7 @@ END;
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.flat_demo.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"dab499907b687adb","definition":"984f6abe3a008622","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_4ec9cfdc","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_465577db"]}},{"name":"totals","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"flat_demo","name":"orders"}],"columns":[{"name":"orders","type":"INT64"},{"name":"total","type":"NUMERIC"}],"config":"ef2d6dd7fc4d5587","definition":"c1365098d8de2087","sql":"SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_demo`.orders"}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"dab499907b687adb","definition":"984f6abe3a008622","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_4ec9cfdc","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_4b2f5cef"]}},{"name":"totals","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"flat_demo","name":"orders"}],"columns":[{"name":"orders","type":"INT64"},{"name":"total","type":"NUMERIC"}],"config":"ef2d6dd7fc4d5587","definition":"c1365098d8de2087","sql":"SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_demo`.orders"}]}' AS json;
 CREATE SCHEMA IF NOT EXISTS `your-project.flat_bolt`
 OPTIONS (location = 'US');
 
@@ -806,8 +806,8 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_digests_uc_orders_9479a713`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 9479a7139ce7e1e5. [bqflat worker 3a601580d2547acb]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_digests_uc_orders_5488de10`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 5488de1061cfc1a3. [bqflat worker ade7a192afe62081]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
@@ -819,7 +819,7 @@ WITH
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.flat_bolt.bqflat_keys_uc_orders_250d861e`(CAST(NULL AS DATETIME))
+    FROM `your-project.flat_bolt.bqflat_keys_uc_orders_250d861e`(NULL)
     GROUP BY partition_id
   )
 SELECT
@@ -833,7 +833,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 41688c25d4bb830e. [bqflat worker 230dc3c1ffb9e09a]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 56eb16afe190c8ce. [bqflat worker 22f031e6f21a0291]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -867,7 +867,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_digests_uc_orders_9479a713`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_digests_uc_orders_5488de10`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -901,7 +901,7 @@ BEGIN
         ),
         unedited AS (
           SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, partition_id IN (SELECT part FROM edited_late) AS may_be_edited
-          FROM bqflat_differences JOIN `your-project.flat_bolt.bqflat_keys_uc_orders_250d861e`(CAST(NULL AS DATETIME)) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          FROM bqflat_differences JOIN `your-project.flat_bolt.bqflat_keys_uc_orders_250d861e`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND (record_time <= since) IS NOT FALSE AND tied_rows = 1
         ),
         -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
@@ -1028,7 +1028,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 3d677783886477e4. [bqflat worker 137aaa6bda2d95fa]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 205cd5fa84c10876. [bqflat worker 1644808c1b68c0a0]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
@@ -1059,7 +1059,7 @@ BEGIN
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM `your-project.flat_bolt.bqflat_digests_uc_orders_9479a713`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.flat_bolt.bqflat_digests_uc_orders_5488de10`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
   SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
   COMMIT TRANSACTION;
@@ -1313,7 +1313,7 @@ END;
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.flat_bolt.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-bolt.uc_orders","reads":[{"project":"ultracart-dw-bolt","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"558919ec4ee9c183","definition":"5cb780f79c898fe4","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-bolt.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_831fd788","bqflat_keys_uc_orders_250d861e","bqflat_digests_uc_orders_9479a713"]}},{"name":"totals","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"flat_bolt","name":"orders"}],"columns":[{"name":"orders","type":"INT64"},{"name":"total","type":"NUMERIC"}],"config":"81295f2234b4c10e","definition":"a43561f664d08ae8","sql":"SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_bolt`.orders"}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-bolt.uc_orders","reads":[{"project":"ultracart-dw-bolt","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"558919ec4ee9c183","definition":"5cb780f79c898fe4","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-bolt.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_831fd788","bqflat_keys_uc_orders_250d861e","bqflat_digests_uc_orders_5488de10"]}},{"name":"totals","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"flat_bolt","name":"orders"}],"columns":[{"name":"orders","type":"INT64"},{"name":"total","type":"NUMERIC"}],"config":"81295f2234b4c10e","definition":"a43561f664d08ae8","sql":"SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_bolt`.orders"}]}' AS json;
 CREATE SCHEMA IF NOT EXISTS `your-project.flat_all`
 OPTIONS (location = 'US');
 

@@ -149,8 +149,8 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_digests_uc_orders_465577db`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 465577db762ee131. [bqflat worker 2f45d4727cb65caf]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_digests_uc_orders_4b2f5cef`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 4b2f5cef2c3b2dad. [bqflat worker 6dbeafbd1ec9b45e]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
@@ -162,7 +162,7 @@ WITH
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME))
+    FROM `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(NULL)
     GROUP BY partition_id
   )
 SELECT
@@ -176,7 +176,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 286f491fe390ff50. [bqflat worker f3bcee84864b6a40]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 251a868bd25507a7. [bqflat worker 5f9e27aaa6a4a114]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -210,7 +210,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_digests_uc_orders_465577db`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_digests_uc_orders_4b2f5cef`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -244,7 +244,7 @@ BEGIN
         ),
         unedited AS (
           SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, partition_id IN (SELECT part FROM edited_late) AS may_be_edited
-          FROM bqflat_differences JOIN `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME)) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          FROM bqflat_differences JOIN `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND (record_time <= since) IS NOT FALSE AND tied_rows = 1
         ),
         -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
@@ -368,7 +368,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 8d5f8fbfac33d915. [bqflat worker 763479356862c478]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 29ee669377d1fae8. [bqflat worker e81662d6f729a991]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
@@ -399,7 +399,7 @@ BEGIN
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM `your-project.flat_demo.bqflat_digests_uc_orders_465577db`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.flat_demo.bqflat_digests_uc_orders_4b2f5cef`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
   SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
   COMMIT TRANSACTION;
@@ -432,7 +432,7 @@ END;
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.flat_demo.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"summary_total_value","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"5dc49dee61cc0e76","definition":"78085ccbfc54bd52","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS summary_total_value\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nWHERE (uc_orders.summary.total.value \\u003e= 0)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"summary.total.value \\u003e= 0","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_514c070b","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_465577db"]}}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"summary_total_value","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"5dc49dee61cc0e76","definition":"78085ccbfc54bd52","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS summary_total_value\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nWHERE (uc_orders.summary.total.value \\u003e= 0)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"summary.total.value \\u003e= 0","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_514c070b","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_4b2f5cef"]}}]}' AS json;
 CREATE SCHEMA IF NOT EXISTS `your-project.flat_bolt`
 OPTIONS (location = 'US');
 
@@ -584,8 +584,8 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_digests_uc_orders_7e74ae1d`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 7e74ae1d239efc8f. [bqflat worker 4b764ab0e8119a2c]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_digests_uc_orders_29bee0f7`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 29bee0f7603e6f98. [bqflat worker 932a3b4a12e64653]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
@@ -597,7 +597,7 @@ WITH
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.flat_bolt.bqflat_keys_uc_orders_41114ca5`(CAST(NULL AS DATETIME))
+    FROM `your-project.flat_bolt.bqflat_keys_uc_orders_41114ca5`(NULL)
     GROUP BY partition_id
   )
 SELECT
@@ -611,7 +611,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 4711577f5be004f5. [bqflat worker bffd20f5982a8ae1]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 48091d893445a17d. [bqflat worker 057de63ef0777095]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -645,7 +645,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_digests_uc_orders_7e74ae1d`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_digests_uc_orders_29bee0f7`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -679,7 +679,7 @@ BEGIN
         ),
         unedited AS (
           SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, partition_id IN (SELECT part FROM edited_late) AS may_be_edited
-          FROM bqflat_differences JOIN `your-project.flat_bolt.bqflat_keys_uc_orders_41114ca5`(CAST(NULL AS DATETIME)) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          FROM bqflat_differences JOIN `your-project.flat_bolt.bqflat_keys_uc_orders_41114ca5`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND (record_time <= since) IS NOT FALSE AND tied_rows = 1
         ),
         -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
@@ -803,7 +803,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version de1caa96ad0ae033. [bqflat worker 2addf240ab9acf63]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version a7ed0753d3eb91e6. [bqflat worker 4824766f73500901]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
@@ -834,7 +834,7 @@ BEGIN
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM `your-project.flat_bolt.bqflat_digests_uc_orders_7e74ae1d`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.flat_bolt.bqflat_digests_uc_orders_29bee0f7`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
   SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
   COMMIT TRANSACTION;
@@ -867,4 +867,4 @@ END;
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.flat_bolt.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-bolt.uc_orders","reads":[{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"summary_total_value","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"9e6d70349afd6a73","definition":"7dd84c8bf1ddb9e0","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS summary_total_value\\nFROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS uc_orders\\nWHERE (uc_orders.summary.total.value \\u003e= 10)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked","name":"uc_orders"},"log":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"summary.total.value \\u003e= 10","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_92887b2b","bqflat_keys_uc_orders_41114ca5","bqflat_digests_uc_orders_7e74ae1d"]}}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-bolt.uc_orders","reads":[{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"summary_total_value","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"9e6d70349afd6a73","definition":"7dd84c8bf1ddb9e0","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS summary_total_value\\nFROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS uc_orders\\nWHERE (uc_orders.summary.total.value \\u003e= 10)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked","name":"uc_orders"},"log":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"summary.total.value \\u003e= 10","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_92887b2b","bqflat_keys_uc_orders_41114ca5","bqflat_digests_uc_orders_29bee0f7"]}}]}' AS json;

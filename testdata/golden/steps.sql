@@ -148,8 +148,8 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_orders_75eb0c7c`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 75eb0c7c95067e5d. [bqflat worker 5ddd1ac5632e9f30]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_orders_8c07e4a7`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 8c07e4a72d4c471d. [bqflat worker 743b7ca61f3fbdee]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
@@ -161,7 +161,7 @@ WITH
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME))
+    FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(NULL)
     GROUP BY partition_id
   )
 SELECT
@@ -175,7 +175,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version c74dde3bda0d3e2a. [bqflat worker cecbaf789ba994fa]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version b2c33938bc53f6be. [bqflat worker 52040a15082c0123]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -209,7 +209,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_75eb0c7c`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_8c07e4a7`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -243,7 +243,7 @@ BEGIN
         ),
         unedited AS (
           SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, partition_id IN (SELECT part FROM edited_late) AS may_be_edited
-          FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(CAST(NULL AS DATETIME)) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND (record_time <= since) IS NOT FALSE AND tied_rows = 1
         ),
         -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
@@ -370,7 +370,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 040700ebbc21df41. [bqflat worker 76017e151ac0589e]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version ed3181e93722eb41. [bqflat worker 7c331be775a5940f]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
@@ -401,7 +401,7 @@ BEGIN
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_75eb0c7c`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_8c07e4a7`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
   SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
   COMMIT TRANSACTION;
@@ -495,4 +495,4 @@ END;
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"current_stage","type":"STRING","description":"Where the order stands now","sql":"uc_orders.current_stage"}],"config":"f0ed2a0f805a120f","definition":"5e259ba7ba4f96af","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.current_stage\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_e32bea87","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_75eb0c7c"]}},{"name":"make_tables","kind":"step","defined_in":"sql/make_tables.sql","writes":[{"project":"your-project","dataset":"ultracart_flat","name":"stage_history"}],"config":"3fdecf689a52985d","step":{"line_offset":4,"lines":4}},{"name":"stage_history","kind":"step","defined_in":"sql/stage_history.sql","inputs":["orders","make_tables"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"orders"}],"writes":[{"project":"your-project","dataset":"ultracart_flat","name":"stage_history"}],"config":"1158d801068de30c","step":{"timeout":300000000000,"transactional":true,"line_offset":10,"lines":10}}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"current_stage","type":"STRING","description":"Where the order stands now","sql":"uc_orders.current_stage"}],"config":"f0ed2a0f805a120f","definition":"5e259ba7ba4f96af","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.current_stage\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_e32bea87","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_8c07e4a7"]}},{"name":"make_tables","kind":"step","defined_in":"sql/make_tables.sql","writes":[{"project":"your-project","dataset":"ultracart_flat","name":"stage_history"}],"config":"3fdecf689a52985d","step":{"line_offset":4,"lines":4}},{"name":"stage_history","kind":"step","defined_in":"sql/stage_history.sql","inputs":["orders","make_tables"],"reads":[{"project":"your-project","dataset":"ultracart_flat","name":"orders"}],"writes":[{"project":"your-project","dataset":"ultracart_flat","name":"stage_history"}],"config":"1158d801068de30c","step":{"timeout":300000000000,"transactional":true,"line_offset":10,"lines":10}}]}' AS json;

@@ -1,6 +1,8 @@
 package sqlgen
 
 import (
+	"cmp"
+
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
@@ -73,12 +75,12 @@ func (s source) digests() schema.Object {
 	return function(s.State.Sibling(manifest.DigestsPrefix+s.Name), digestsArguments, render("log_digests", s))
 }
 
-// Keys is the keys of the view, and of the log up to a moment that may be NULL, for a FROM clause.
+// Keys is the keys of the view, and of the log up to a moment or whole for "", for a FROM clause.
 func (s source) Keys(asOf string, indentBy int) string {
 	if s.IsStaged {
 		return subquery(s.keysAsOf(asOf), indentBy)
 	}
-	return s.read(s.keys(), asOf, indentBy)
+	return s.read(s.keys(), cmp.Or(asOf, "NULL"), indentBy)
 }
 
 // Digests is the one row of the source's digests and counts, for a FROM clause.
