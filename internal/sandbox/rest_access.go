@@ -121,13 +121,21 @@ func (s *Sandbox) getRowPolicyGrantees(r *http.Request) (*api.Policy, error) {
 	return &api.Policy{Bindings: []*api.Binding{binding}}, nil
 }
 
+// iamRequest is the body of either method on a table's IAM policy.
+type iamRequest struct {
+	Options api.GetPolicyOptions `json:"options"`
+	Policy  *api.Policy          `json:"policy"`
+}
+
 // tableIAM answers tables.getIamPolicy and tables.setIamPolicy.
-func (s *Sandbox) tableIAM(r *http.Request, in *api.SetIamPolicyRequest) (*api.Policy, error) {
+func (s *Sandbox) tableIAM(r *http.Request, in *iamRequest) (*api.Policy, error) {
 	id := tableID(r)
 	var method string
 	id.Table, method, _ = strings.Cut(id.Table, ":")
 	table, err := s.engine.Table(r.Context(), id)
 	switch {
+	case in.Options.RequestedPolicyVersion > 1 || (in.Policy != nil && in.Policy.Version > 1):
+		return nil, bq.Unsupported("a version above 1 of a table's IAM policy")
 	case method == "getIamPolicy":
 	case method != "setIamPolicy" || in.Policy == nil:
 		return nil, bq.Unsupported(r.Method + " " + r.URL.Path)

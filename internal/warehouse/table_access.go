@@ -9,6 +9,9 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
+// tablePolicyVersion is the only version of a table's IAM policy that Google's own clients support.
+const tablePolicyVersion = 1
+
 // tableResource is a table's name in the methods of IAM.
 func tableResource(ref schema.Ref) string {
 	return fmt.Sprintf("projects/%s/datasets/%s/tables/%s", ref.Project, ref.Dataset, ref.Name)
@@ -16,7 +19,7 @@ func tableResource(ref schema.Ref) string {
 
 // Grants lists the roles that are granted on a table itself.
 func (c *Client) Grants(ctx context.Context, table schema.Ref) ([]*api.Binding, error) {
-	request := &api.GetIamPolicyRequest{Options: &api.GetPolicyOptions{RequestedPolicyVersion: withConditions}}
+	request := &api.GetIamPolicyRequest{Options: &api.GetPolicyOptions{RequestedPolicyVersion: tablePolicyVersion}}
 	policy, err := send(ctx, c, c.api.Tables.GetIamPolicy(tableResource(table), request))
 	if err != nil {
 		return nil, err
@@ -30,7 +33,7 @@ func (c *Client) CopyGrants(ctx context.Context, from, to schema.Ref) error {
 	if err != nil {
 		return err
 	}
-	request := &api.SetIamPolicyRequest{Policy: &api.Policy{Bindings: grants, Version: withConditions}}
+	request := &api.SetIamPolicyRequest{Policy: &api.Policy{Bindings: grants, Version: tablePolicyVersion}}
 	_, err = send(ctx, c, c.api.Tables.SetIamPolicy(tableResource(to), request))
 	return err
 }
