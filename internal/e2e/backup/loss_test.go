@@ -153,3 +153,16 @@ func TestAnEditOfAMasterTablesHistoryFailsUntilItIsUndoneOrAccepted(t *testing.T
 		})
 	}
 }
+
+func TestAnAcceptedLossSaysThatABackupHasTheRows(t *testing.T) {
+	t.Parallel()
+	w := newMaster(t, master)
+	w.SQL(`DELETE FROM ultracart_flat.costs WHERE id = 1;
+		ALTER TABLE ultracart_flat.costs SET OPTIONS (expiration_timestamp = TIMESTAMP '2100-01-01')`)
+	warnings := w.Run("costs", "--mode", "full").Tables[0].Warnings
+	if len(warnings) != 2 {
+		t.Fatalf("the warnings are %v, and should be of the expiry and of the loss", warnings)
+	}
+	w.WantText(warnings[1].Message, "1 fewer")
+	w.WantText(warnings[1].Fix, "`bqflat restore` can bring them back")
+}

@@ -90,7 +90,8 @@ func (e Executor) refresh(
 		row := rows[at]
 		e.record(t, row)
 		if source.KeepsDeleted && row.Missing > 0 {
-			t.Warnings[0].Fix += " The rows that only this master table had are still missing: " +
+			lost := slices.Index(t.Warnings, e.rowsChanged(row.Missing))
+			t.Warnings[lost].Fix += " The rows that only this master table had are still missing: " +
 				"`bqflat restore` can bring them back from a backup."
 		}
 		if row.Drift != "" {
