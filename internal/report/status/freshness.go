@@ -37,8 +37,8 @@ func (c Concern) String() string { return c.Summary() + ": " + c.Message }
 // MarshalText gives the concern as its sentence.
 func (c Concern) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
-// Freshness judges some tables, and all that they read, as the status does. It bills one query of the history.
-// A run that is under way passes its own results as unrecorded.
+// Freshness judges some tables, and all that they read, as the status does. It bills one query of the history,
+// and one for each of their checks that only warn. A run that is under way passes its own results as unrecorded.
 func (r Reader) Freshness(
 	ctx context.Context, target config.Target, tables []string, unrecorded ...history.Entry,
 ) (f Freshness) {
