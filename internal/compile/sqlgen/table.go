@@ -71,6 +71,12 @@ func (t table) Rows(indentBy int) string {
 	}
 }
 
+// SettledRows is the table's rows from the part of a cursor source's batch that is older than bqflat_since.
+func (t table) SettledRows(indentBy int) string {
+	settled := fmt.Sprintf("(SELECT * FROM bqflat_batch WHERE %s < bqflat_since)", t.Source.Stamp())
+	return subquery(t.selectFrom(settled), indentBy)
+}
+
 // Set assigns to a field of the table's element in the variable `tables`.
 func (t table) Set(field, value string) string {
 	return fmt.Sprintf("SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = %s, %s, %[3]s) AS %[3]s) "+
