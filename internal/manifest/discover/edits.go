@@ -28,16 +28,11 @@ func IsEdited(
 	if err != nil || table.Rows < row.Rows {
 		return false, 0, unlessRefused(err)
 	}
-	var end time.Time
-	if row.Job != "" {
-		end, err = bq.JobEnd(ctx, row.Job)
-	}
 	isEdited = table.Rows > row.Rows // all that is known without the table's past
-	switch {
-	case row.Job == "" || err != nil:
-	case end.IsZero() || !table.Modified.After(end):
+	switch writer, end := NewWriters(bq).Last(ctx, table, row); writer {
+	case OwnJob:
 		return false, 0, nil
-	default:
+	case OtherWriter:
 		var differs bool
 		if differs, billed, err = differsFromPast(ctx, bq, target, table, end); err == nil {
 			isEdited = differs
@@ -74,8 +69,8 @@ func differsFromPast(
 	return false, billed, err
 }
 
-// unlessRefused drops an error that no later try would cure: the account may not see the job, or the table's past is
-// out of reach or had other columns. Nothing is then known of an edit.
+// unlessRefused drops an error that no later try would cure: the table's past is out of reach, or had other
+// columns. Nothing is then known of an edit.
 func unlessRefused(err error) error {
 	if failure, ok := errors.AsType[*warehouse.Error](err); ok {
 		switch failure.Reason {

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
@@ -15,6 +16,7 @@ import (
 func (r *datasetReader) findEdits(ctx context.Context) {
 	stored, _ := r.BQ.Table(ctx, r.target.Ref(manifest.Table)) // apply alters tables, and then stores the manifest
 	isStateReread := false
+	writers := discover.NewWriters(r.BQ)
 	for i := range r.facts.Tables {
 		t := &r.facts.Tables[i]
 		isUnexamined := t.Generated && t.Metadata.Modified.After(later(stored.Modified, r.facts.lastExamined(t.Name)))
@@ -22,9 +24,9 @@ func (r *datasetReader) findEdits(ctx context.Context) {
 			r.state(ctx) // a run may have committed since the state was read
 			isStateReread = true
 		}
-		if rows := r.facts.State.Rows(t.Name); isUnexamined && len(rows) == 1 && rows[0].Job != "" {
-			end, _ := r.BQ.JobEnd(ctx, rows[0].Job) // a job that still runs, or that cannot be seen, proves nothing
-			t.IsModified = !end.IsZero() && t.Metadata.Modified.After(end)
+		if rows := r.facts.State.Rows(t.Name); isUnexamined && len(rows) == 1 {
+			writer, _ := writers.Last(ctx, t.Metadata, rows[0])
+			t.IsModified = writer == discover.OtherWriter
 		}
 	}
 }

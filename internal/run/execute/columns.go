@@ -18,15 +18,16 @@ import (
 // An INSERT would convert their values, or leave them out, in silence. A dry run is free.
 func (e Executor) checkColumns(ctx context.Context, n manifest.Node) error {
 	probe := n.Model.Probe
-	// A flat table names its columns, and an INSERT converts with a loss only to FLOAT64.
-	if n.Kind == config.FlatTable && slices.ContainsFunc(n.Fields(), hasFloat) {
-		probe = n.SQL
+	var ignored schema.Fields
+	if n.Kind == config.FlatTable { // it names its columns, and an INSERT converts with a loss only to FLOAT64
+		probe, ignored = n.SQL, slices.DeleteFunc(n.Fields(), hasFloat)
 	}
-	if probe == "" || !e.traits().Refreshes {
+	checked := n.Fields().Without(ignored)
+	if probe == "" || len(checked) == 0 || !e.traits().Refreshes {
 		return nil
 	}
 	estimate, err := e.BQ.DryRun(ctx, probe)
-	if changes := columnChanges(n.Fields(), estimate.Fields); err == nil && changes != nil {
+	if changes := columnChanges(checked, estimate.Fields.Without(ignored)); err == nil && changes != nil {
 		return &outcome.Problem{
 			Kind: outcome.SchemaChanged,
 			Message: fmt.Sprintf("A table that %s reads has changed, and its SELECT now gives other columns: %s.",

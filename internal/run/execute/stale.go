@@ -3,7 +3,6 @@ package execute
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
@@ -18,7 +17,7 @@ type metadata struct {
 	target  config.Target
 	state   manifest.State
 	tables  map[string]schema.Object
-	jobEnds map[string]time.Time
+	writers discover.Writers
 }
 
 // readMetadata lists the state. If it cannot, every model is due, and its procedure reports why.
@@ -27,7 +26,7 @@ func (e Executor) readMetadata(ctx context.Context) *metadata {
 	if err != nil {
 		state = nil
 	}
-	return &metadata{e.BQ, e.Target, state, map[string]schema.Object{}, map[string]time.Time{}}
+	return &metadata{e.BQ, e.Target, state, map[string]schema.Object{}, discover.NewWriters(e.BQ)}
 }
 
 func (m *metadata) table(ctx context.Context, name string) (schema.Object, error) {
@@ -41,18 +40,10 @@ func (m *metadata) table(ctx context.Context, name string) (schema.Object, error
 	return table, err
 }
 
-// isOwnWrite reports whether a table was last modified by the job that its state row names. The state has only the
-// start of that job's transaction, so the job's end bounds the commit. A job that cannot be seen proves nothing.
+// isOwnWrite reports whether a table is known to have been last modified by the job that its state row names.
 func (m *metadata) isOwnWrite(ctx context.Context, table schema.Object, row manifest.StateRow) bool {
-	end, isKnown := m.jobEnds[row.Job]
-	if !isKnown && row.Job != "" && row.Job != manifest.UninspectedJob {
-		var err error
-		if end, err = m.bq.JobEnd(ctx, row.Job); err == nil && end.IsZero() {
-			return true // it has committed, and is about to end
-		}
-		m.jobEnds[row.Job] = end
-	}
-	return !table.Modified.After(end)
+	writer, _ := m.writers.Last(ctx, table, row)
+	return writer == discover.OwnJob
 }
 
 // findings are what metadata shows of a model.
