@@ -176,7 +176,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 251a868bd25507a7. [bqflat worker 5f9e27aaa6a4a114]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 2b46f243304f8726. [bqflat worker e5df9c23474dc796]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -330,7 +330,7 @@ BEGIN
     SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
     WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
       OR (rows_per_key > 0 AND rows_after - row_count > 2 * CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(source_stats.view_rows - key_count, 0)))
-      OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * (IF(table_name IN UNNEST(['orders']), source_stats.edited_keys, 0) + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0)))
+      OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * (IF(table_name IN UNNEST(['orders']), source_stats.edited_keys, 0) + ABS(IFNULL(key_count - source_stats.view_rows, 0))))
   ) THEN
     ROLLBACK TRANSACTION;
     CALL `your-project.flat_demo.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, verified_tables, TRUE);
@@ -611,7 +611,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 48091d893445a17d. [bqflat worker 057de63ef0777095]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 74760f08b27016a2. [bqflat worker 094e927717021836]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -765,7 +765,7 @@ BEGIN
     SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
     WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
       OR (rows_per_key > 0 AND rows_after - row_count > 2 * CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(source_stats.view_rows - key_count, 0)))
-      OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * (IF(table_name IN UNNEST(['orders']), source_stats.edited_keys, 0) + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0)))
+      OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * (IF(table_name IN UNNEST(['orders']), source_stats.edited_keys, 0) + ABS(IFNULL(key_count - source_stats.view_rows, 0))))
   ) THEN
     ROLLBACK TRANSACTION;
     CALL `your-project.flat_bolt.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, verified_tables, TRUE);

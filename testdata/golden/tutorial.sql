@@ -208,7 +208,7 @@ SELECT
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version ad4eeadf68839578. [bqflat worker db9c9ecab9fa6909]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 0e59397a5da9210e. [bqflat worker 0b6b7d1ab48ae293]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -369,7 +369,7 @@ BEGIN
     SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
     WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
       OR (rows_per_key > 0 AND rows_after - row_count > 2 * CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(source_stats.view_rows - key_count, 0)))
-      OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))
+      OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * ABS(IFNULL(key_count - source_stats.view_rows, 0)))
   ) THEN
     ROLLBACK TRANSACTION;
     CALL `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, verified_tables, TRUE);
