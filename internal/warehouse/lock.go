@@ -37,7 +37,7 @@ func (c *Client) Lock(ctx context.Context, ref schema.Ref) (held context.Context
 			if md, err := c.metadata(held, ref); IsNotFound(err) || (err == nil && md.Description != holder) {
 				end(ErrLocked)
 			} else if err == nil {
-				_ = c.renewLock(held, ref, holder, md.ETag) // the next round tries again, or finds the lock lost
+				_ = c.renewLock(held, ref, holder, md) // the next round tries again, or finds the lock lost
 			}
 		}
 	}()
@@ -57,9 +57,8 @@ func (c *Client) takeLock(ctx context.Context, ref schema.Ref, holder string) er
 	var since time.Time
 	for {
 		lock := &bigquery.TableMetadata{
-			Schema:         bigquery.Schema{{Name: "unused", Type: bigquery.StringFieldType}},
-			Description:    holder,
-			ExpirationTime: time.Now().Add(time.Hour),
+			Schema:      bigquery.Schema{{Name: "unused", Type: bigquery.StringFieldType}},
+			Description: holder,
 		}
 		err := do(ctx, func(ctx context.Context) error { return c.table(ref).Create(ctx, lock) })
 		if !IsDuplicate(err) {
@@ -76,7 +75,7 @@ func (c *Client) takeLock(ctx context.Context, ref schema.Ref, holder string) er
 		case seen != md.ETag:
 			return ErrLocked
 		case time.Since(since) > lockLapse:
-			if err = c.renewLock(ctx, ref, holder, seen); IsStale(err) {
+			if err = c.renewLock(ctx, ref, holder, md); IsStale(err) {
 				return ErrLocked
 			}
 			return err
@@ -87,9 +86,14 @@ func (c *Client) takeLock(ctx context.Context, ref schema.Ref, holder string) er
 	}
 }
 
-func (c *Client) renewLock(ctx context.Context, ref schema.Ref, holder, etag string) error {
-	update := bigquery.TableMetadataToUpdate{Description: holder, ExpirationTime: time.Now().Add(time.Hour)}
-	return c.update(ctx, ref, update, etag)
+// renewLock also makes a lock expire if it is left behind. This machine's clock may be slower than BigQuery's.
+func (c *Client) renewLock(ctx context.Context, ref schema.Ref, holder string, seen *bigquery.TableMetadata) error {
+	now := time.Now()
+	if seen.LastModifiedTime.After(now) {
+		now = seen.LastModifiedTime
+	}
+	update := bigquery.TableMetadataToUpdate{Description: holder, ExpirationTime: now.Add(time.Hour)}
+	return c.update(ctx, ref, update, seen.ETag)
 }
 
 // sleep reports false if the context ends first.

@@ -118,13 +118,13 @@ SELECT
   uc_orders.summary.total.value AS total
 FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders;
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(as_of DATETIME)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 23036b1b4a64a143. [bqflat worker 93e281038800f324]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_keys_uc_orders_1f379f9a`(as_of DATETIME)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 1f379f9a1f178e10. [bqflat worker 7f3e12685b85e5dd]') AS
 WITH
   -- Each key of uc_orders in each partition: what the change log says of it (up to as_of, if that is given), and how often the view shows it.
   log_keys AS (
     SELECT
-      *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
+      *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere, MIN(record_time) OVER (PARTITION BY row_key) AS first_seen,
       COUNT(*) OVER (PARTITION BY row_key, record_time) AS tied_rows,
       COUNTIF(is_marker) OVER (PARTITION BY row_key, record_time) AS tied_markers
     FROM (
@@ -140,7 +140,7 @@ WITH
     GROUP BY 1, 2
   )
 SELECT
-  partition_id, row_key, FARM_FINGERPRINT(row_key) AS key_hash, record_time, tied_rows, view_rows,
+  partition_id, row_key, FARM_FINGERPRINT(row_key) AS key_hash, record_time, first_seen, tied_rows, view_rows,
   record_time = newest_anywhere AND tied_markers = 0 AS is_live,
   record_time = newest_anywhere AND tied_markers = 0 AND MAX(view_rows) OVER (PARTITION BY row_key) IS NULL AS is_left_out,
   view_rows > 0 AND is_marker IS NOT FALSE AS is_unlogged,
@@ -148,20 +148,20 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_digests_uc_orders_4b2f5cef`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 4b2f5cef2c3b2dad. [bqflat worker 6dbeafbd1ec9b45e]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_digests_uc_orders_53c5af0d`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 53c5af0d6521a4a9. [bqflat worker f6d7acf6fb067928]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
     SELECT
       partition_id, SUM(CAST(log_hash AS NUMERIC)) AS log_digest, SUM(CAST(key_hash AS NUMERIC) * view_rows) AS view_digest,
       SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys, COUNTIF(record_time > since) AS edited_keys,
-      COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
+      COUNTIF(first_seen > since AND view_rows > 0) AS new_keys, COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
       SUM(IF(is_left_out, CAST(key_hash AS NUMERIC), NULL)) AS left_out_digest,
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(NULL)
+    FROM `your-project.flat_demo.bqflat_keys_uc_orders_1f379f9a`(NULL)
     GROUP BY partition_id
   )
 SELECT
@@ -169,13 +169,13 @@ SELECT
     || IFNULL(STRING_AGG('view,' || partition_id || ',' || CAST(view_digest AS STRING) || ';', ''), '') AS digests,
   IFNULL(ARRAY_CONCAT_AGG(still_lost), []) AS still_lost,
   STRUCT(
-    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(left_out_keys), 0),
+    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(new_keys), 0), IFNULL(SUM(left_out_keys), 0),
     IFNULL(SUM(unlogged_keys), 0), SUM(left_out_digest), SUM(unedited_left_out_digest), IFNULL(MAX(watermark), DATETIME '1970-01-01')
   ) AS source_stats
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version bd0b952518ae6160. [bqflat worker 174e73e69ffc4c24]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 55261e3d8202951f. [bqflat worker 15e2a98f55f07215]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -199,8 +199,8 @@ BEGIN
   DECLARE accepted DEFAULT (SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
     WHERE is_guarding AND table_name IN UNNEST(['orders']) AND owner = 'ultracart-dw-demo.uc_orders' AND key_count IS NOT NULL
     ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1);
-  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
-    unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
+  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, new_keys INT64,
+    left_out_keys INT64, unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
   DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
   DECLARE lost_keys ARRAY<INT64> DEFAULT IFNULL(accepted.lost_keys, []);
   DECLARE digests, problem, drift, changed_dates_sql STRING;
@@ -209,7 +209,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_digests_uc_orders_4b2f5cef`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_digests_uc_orders_53c5af0d`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -238,12 +238,12 @@ BEGIN
         -- A late edit has an old stamp. It changes a partition's digest, even over the log's rows up to the watermark.
         edited_late AS (
           SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1
-          EXCEPT DISTINCT SELECT partition_id FROM `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(since) GROUP BY partition_id
+          EXCEPT DISTINCT SELECT partition_id FROM `your-project.flat_demo.bqflat_keys_uc_orders_1f379f9a`(since) GROUP BY partition_id
           HAVING STRPOS(state.digests, 'log,' || partition_id || ',' || CAST(SUM(CAST(log_hash AS NUMERIC)) AS STRING) || ';') > 0
         ),
         unedited AS (
           SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, partition_id IN (SELECT part FROM edited_late) AS may_be_edited
-          FROM bqflat_differences JOIN `your-project.flat_demo.bqflat_keys_uc_orders_23036b1b`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          FROM bqflat_differences JOIN `your-project.flat_demo.bqflat_keys_uc_orders_1f379f9a`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND (record_time <= since) IS NOT FALSE AND tied_rows = 1
         ),
         -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
@@ -332,7 +332,8 @@ BEGIN
     SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
     WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
       OR (rows_per_key > 0 AND rows_after - row_count > 2 * CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(source_stats.view_rows - key_count, 0)))
-      OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * ABS(IFNULL(key_count - source_stats.view_rows, 0)))
+      OR IFNULL(row_count, rows_before) - rows_after > IF(key_count + source_stats.new_keys = source_stats.view_rows, 0, -- no key was deleted
+        CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))))
   ) THEN
     ROLLBACK TRANSACTION;
     CALL `your-project.flat_demo.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, verified_tables, TRUE);
@@ -370,7 +371,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 379603e6071023fb. [bqflat worker 469be862112c81da]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version fcdc71f5babc8fda. [bqflat worker 9c7ebc22a667f524]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
@@ -401,7 +402,7 @@ BEGIN
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM `your-project.flat_demo.bqflat_digests_uc_orders_4b2f5cef`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.flat_demo.bqflat_digests_uc_orders_53c5af0d`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
   SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
   COMMIT TRANSACTION;
@@ -655,7 +656,7 @@ END;
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.flat_demo.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"dab499907b687adb","definition":"984f6abe3a008622","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_4ec9cfdc","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_4b2f5cef"]}},{"name":"totals","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"flat_demo","name":"orders"}],"columns":[{"name":"orders","type":"INT64"},{"name":"total","type":"NUMERIC"}],"config":"ef2d6dd7fc4d5587","definition":"c1365098d8de2087","sql":"SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_demo`.orders"}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"dab499907b687adb","definition":"984f6abe3a008622","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_4ec9cfdc","bqflat_keys_uc_orders_1f379f9a","bqflat_digests_uc_orders_53c5af0d"]}},{"name":"totals","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"flat_demo","name":"orders"}],"columns":[{"name":"orders","type":"INT64"},{"name":"total","type":"NUMERIC"}],"config":"ef2d6dd7fc4d5587","definition":"c1365098d8de2087","sql":"SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_demo`.orders"}]}' AS json;
 CREATE SCHEMA IF NOT EXISTS `your-project.flat_bolt`
 OPTIONS (location = 'US');
 
@@ -776,13 +777,13 @@ SELECT
   uc_orders.summary.total.value AS total
 FROM `ultracart-dw-bolt.ultracart_dw.uc_orders` AS uc_orders;
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_keys_uc_orders_250d861e`(as_of DATETIME)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 250d861e287914cd. [bqflat worker 3f9f89c3a7d6ae30]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_keys_uc_orders_de127f51`(as_of DATETIME)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version de127f5119a19d60. [bqflat worker b4708a04dbf0a940]') AS
 WITH
   -- Each key of uc_orders in each partition: what the change log says of it (up to as_of, if that is given), and how often the view shows it.
   log_keys AS (
     SELECT
-      *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
+      *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere, MIN(record_time) OVER (PARTITION BY row_key) AS first_seen,
       COUNT(*) OVER (PARTITION BY row_key, record_time) AS tied_rows,
       COUNTIF(is_marker) OVER (PARTITION BY row_key, record_time) AS tied_markers
     FROM (
@@ -798,7 +799,7 @@ WITH
     GROUP BY 1, 2
   )
 SELECT
-  partition_id, row_key, FARM_FINGERPRINT(row_key) AS key_hash, record_time, tied_rows, view_rows,
+  partition_id, row_key, FARM_FINGERPRINT(row_key) AS key_hash, record_time, first_seen, tied_rows, view_rows,
   record_time = newest_anywhere AND tied_markers = 0 AS is_live,
   record_time = newest_anywhere AND tied_markers = 0 AND MAX(view_rows) OVER (PARTITION BY row_key) IS NULL AS is_left_out,
   view_rows > 0 AND is_marker IS NOT FALSE AS is_unlogged,
@@ -806,20 +807,20 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_digests_uc_orders_5488de10`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 5488de1061cfc1a3. [bqflat worker ade7a192afe62081]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_digests_uc_orders_dfb84081`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version dfb84081a784ecde. [bqflat worker e4faeeca5b33404e]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
     SELECT
       partition_id, SUM(CAST(log_hash AS NUMERIC)) AS log_digest, SUM(CAST(key_hash AS NUMERIC) * view_rows) AS view_digest,
       SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys, COUNTIF(record_time > since) AS edited_keys,
-      COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
+      COUNTIF(first_seen > since AND view_rows > 0) AS new_keys, COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
       SUM(IF(is_left_out, CAST(key_hash AS NUMERIC), NULL)) AS left_out_digest,
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.flat_bolt.bqflat_keys_uc_orders_250d861e`(NULL)
+    FROM `your-project.flat_bolt.bqflat_keys_uc_orders_de127f51`(NULL)
     GROUP BY partition_id
   )
 SELECT
@@ -827,13 +828,13 @@ SELECT
     || IFNULL(STRING_AGG('view,' || partition_id || ',' || CAST(view_digest AS STRING) || ';', ''), '') AS digests,
   IFNULL(ARRAY_CONCAT_AGG(still_lost), []) AS still_lost,
   STRUCT(
-    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(left_out_keys), 0),
+    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(new_keys), 0), IFNULL(SUM(left_out_keys), 0),
     IFNULL(SUM(unlogged_keys), 0), SUM(left_out_digest), SUM(unedited_left_out_digest), IFNULL(MAX(watermark), DATETIME '1970-01-01')
   ) AS source_stats
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 7d6742213af2cdfa. [bqflat worker 75a505312d06ecba]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version c03b4e1059aced65. [bqflat worker b36d34d0466b692e]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -857,8 +858,8 @@ BEGIN
   DECLARE accepted DEFAULT (SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
     WHERE is_guarding AND table_name IN UNNEST(['orders']) AND owner = 'ultracart-dw-bolt.uc_orders' AND key_count IS NOT NULL
     ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1);
-  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
-    unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
+  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, new_keys INT64,
+    left_out_keys INT64, unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
   DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
   DECLARE lost_keys ARRAY<INT64> DEFAULT IFNULL(accepted.lost_keys, []);
   DECLARE digests, problem, drift, changed_dates_sql STRING;
@@ -867,7 +868,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_digests_uc_orders_5488de10`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_digests_uc_orders_dfb84081`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -896,12 +897,12 @@ BEGIN
         -- A late edit has an old stamp. It changes a partition's digest, even over the log's rows up to the watermark.
         edited_late AS (
           SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1
-          EXCEPT DISTINCT SELECT partition_id FROM `your-project.flat_bolt.bqflat_keys_uc_orders_250d861e`(since) GROUP BY partition_id
+          EXCEPT DISTINCT SELECT partition_id FROM `your-project.flat_bolt.bqflat_keys_uc_orders_de127f51`(since) GROUP BY partition_id
           HAVING STRPOS(state.digests, 'log,' || partition_id || ',' || CAST(SUM(CAST(log_hash AS NUMERIC)) AS STRING) || ';') > 0
         ),
         unedited AS (
           SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, partition_id IN (SELECT part FROM edited_late) AS may_be_edited
-          FROM bqflat_differences JOIN `your-project.flat_bolt.bqflat_keys_uc_orders_250d861e`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          FROM bqflat_differences JOIN `your-project.flat_bolt.bqflat_keys_uc_orders_de127f51`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND (record_time <= since) IS NOT FALSE AND tied_rows = 1
         ),
         -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
@@ -990,7 +991,8 @@ BEGIN
     SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
     WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
       OR (rows_per_key > 0 AND rows_after - row_count > 2 * CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(source_stats.view_rows - key_count, 0)))
-      OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * ABS(IFNULL(key_count - source_stats.view_rows, 0)))
+      OR IFNULL(row_count, rows_before) - rows_after > IF(key_count + source_stats.new_keys = source_stats.view_rows, 0, -- no key was deleted
+        CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))))
   ) THEN
     ROLLBACK TRANSACTION;
     CALL `your-project.flat_bolt.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, verified_tables, TRUE);
@@ -1028,7 +1030,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 205cd5fa84c10876. [bqflat worker 1644808c1b68c0a0]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version e9699b375ed6cd2a. [bqflat worker 4eecbb8ba5b7c937]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
@@ -1059,7 +1061,7 @@ BEGIN
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM `your-project.flat_bolt.bqflat_digests_uc_orders_5488de10`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.flat_bolt.bqflat_digests_uc_orders_dfb84081`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
   SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
   COMMIT TRANSACTION;
@@ -1313,7 +1315,7 @@ END;
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.flat_bolt.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-bolt.uc_orders","reads":[{"project":"ultracart-dw-bolt","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"558919ec4ee9c183","definition":"5cb780f79c898fe4","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-bolt.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_831fd788","bqflat_keys_uc_orders_250d861e","bqflat_digests_uc_orders_5488de10"]}},{"name":"totals","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"flat_bolt","name":"orders"}],"columns":[{"name":"orders","type":"INT64"},{"name":"total","type":"NUMERIC"}],"config":"81295f2234b4c10e","definition":"a43561f664d08ae8","sql":"SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_bolt`.orders"}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-bolt.uc_orders","reads":[{"project":"ultracart-dw-bolt","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"558919ec4ee9c183","definition":"5cb780f79c898fe4","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS total\\nFROM `ultracart-dw-bolt.ultracart_dw.uc_orders` AS uc_orders","source":{"name":"uc_orders","view":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_831fd788","bqflat_keys_uc_orders_de127f51","bqflat_digests_uc_orders_dfb84081"]}},{"name":"totals","kind":"model","inputs":["orders"],"reads":[{"project":"your-project","dataset":"flat_bolt","name":"orders"}],"columns":[{"name":"orders","type":"INT64"},{"name":"total","type":"NUMERIC"}],"config":"81295f2234b4c10e","definition":"a43561f664d08ae8","sql":"SELECT COUNT(*) AS orders, SUM(total) AS total FROM `your-project.flat_bolt`.orders"}]}' AS json;
 CREATE SCHEMA IF NOT EXISTS `your-project.flat_all`
 OPTIONS (location = 'US');
 

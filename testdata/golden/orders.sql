@@ -190,13 +190,13 @@ SELECT
 FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders
 CROSS JOIN UNNEST(uc_orders.coupons) AS coupon WITH OFFSET AS coupon_position;
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(as_of DATETIME)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 23036b1b4a64a143. [bqflat worker 93e281038800f324]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_keys_uc_orders_1f379f9a`(as_of DATETIME)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 1f379f9a1f178e10. [bqflat worker 7f3e12685b85e5dd]') AS
 WITH
   -- Each key of uc_orders in each partition: what the change log says of it (up to as_of, if that is given), and how often the view shows it.
   log_keys AS (
     SELECT
-      *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
+      *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere, MIN(record_time) OVER (PARTITION BY row_key) AS first_seen,
       COUNT(*) OVER (PARTITION BY row_key, record_time) AS tied_rows,
       COUNTIF(is_marker) OVER (PARTITION BY row_key, record_time) AS tied_markers
     FROM (
@@ -212,7 +212,7 @@ WITH
     GROUP BY 1, 2
   )
 SELECT
-  partition_id, row_key, FARM_FINGERPRINT(row_key) AS key_hash, record_time, tied_rows, view_rows,
+  partition_id, row_key, FARM_FINGERPRINT(row_key) AS key_hash, record_time, first_seen, tied_rows, view_rows,
   record_time = newest_anywhere AND tied_markers = 0 AS is_live,
   record_time = newest_anywhere AND tied_markers = 0 AND MAX(view_rows) OVER (PARTITION BY row_key) IS NULL AS is_left_out,
   view_rows > 0 AND is_marker IS NOT FALSE AS is_unlogged,
@@ -220,20 +220,20 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_orders_8c07e4a7`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 8c07e4a72d4c471d. [bqflat worker 743b7ca61f3fbdee]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_orders_8b3e7707`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 8b3e770787bd6288. [bqflat worker c8f877822099509f]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
     SELECT
       partition_id, SUM(CAST(log_hash AS NUMERIC)) AS log_digest, SUM(CAST(key_hash AS NUMERIC) * view_rows) AS view_digest,
       SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys, COUNTIF(record_time > since) AS edited_keys,
-      COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
+      COUNTIF(first_seen > since AND view_rows > 0) AS new_keys, COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
       SUM(IF(is_left_out, CAST(key_hash AS NUMERIC), NULL)) AS left_out_digest,
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(NULL)
+    FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_1f379f9a`(NULL)
     GROUP BY partition_id
   )
 SELECT
@@ -241,13 +241,13 @@ SELECT
     || IFNULL(STRING_AGG('view,' || partition_id || ',' || CAST(view_digest AS STRING) || ';', ''), '') AS digests,
   IFNULL(ARRAY_CONCAT_AGG(still_lost), []) AS still_lost,
   STRUCT(
-    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(left_out_keys), 0),
+    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(new_keys), 0), IFNULL(SUM(left_out_keys), 0),
     IFNULL(SUM(unlogged_keys), 0), SUM(left_out_digest), SUM(unedited_left_out_digest), IFNULL(MAX(watermark), DATETIME '1970-01-01')
   ) AS source_stats
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 982711e69cc82de5. [bqflat worker ade1a670a2add189]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version d4cba7a78bc871b3. [bqflat worker 2d19f15e6f2449ec]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -273,8 +273,8 @@ BEGIN
   DECLARE accepted DEFAULT (SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
     WHERE is_guarding AND table_name IN UNNEST(['orders', 'item_options', 'coupons']) AND owner = 'ultracart-dw-demo.uc_orders' AND key_count IS NOT NULL
     ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1);
-  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
-    unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
+  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, new_keys INT64,
+    left_out_keys INT64, unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
   DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
   DECLARE lost_keys ARRAY<INT64> DEFAULT IFNULL(accepted.lost_keys, []);
   DECLARE digests, problem, drift, changed_dates_sql STRING;
@@ -283,7 +283,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_8c07e4a7`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_8b3e7707`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -346,12 +346,12 @@ BEGIN
         -- A late edit has an old stamp. It changes a partition's digest, even over the log's rows up to the watermark.
         edited_late AS (
           SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1
-          EXCEPT DISTINCT SELECT partition_id FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(since) GROUP BY partition_id
+          EXCEPT DISTINCT SELECT partition_id FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_1f379f9a`(since) GROUP BY partition_id
           HAVING STRPOS(state.digests, 'log,' || partition_id || ',' || CAST(SUM(CAST(log_hash AS NUMERIC)) AS STRING) || ';') > 0
         ),
         unedited AS (
           SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, partition_id IN (SELECT part FROM edited_late) AS may_be_edited
-          FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_orders_1f379f9a`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND (record_time <= since) IS NOT FALSE AND tied_rows = 1
         ),
         -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
@@ -502,7 +502,8 @@ BEGIN
     SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
     WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
       OR (rows_per_key > 0 AND rows_after - row_count > 2 * CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(source_stats.view_rows - key_count, 0)))
-      OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * (IF(table_name IN UNNEST(['orders']), source_stats.edited_keys, 0) + ABS(IFNULL(key_count - source_stats.view_rows, 0))))
+      OR IFNULL(row_count, rows_before) - rows_after > IF(key_count + source_stats.new_keys = source_stats.view_rows AND table_name NOT IN UNNEST(['orders']), 0, -- no key was deleted
+        CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))))
   ) THEN
     ROLLBACK TRANSACTION;
     CALL `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, verified_tables, TRUE);
@@ -540,7 +541,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 22f19cfe546455e5. [bqflat worker b5413ab2348ad536]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 0e621f06c53133da. [bqflat worker 97b2ff9ba978c3a2]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
@@ -612,7 +613,7 @@ BEGIN
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_8c07e4a7`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_8b3e7707`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
   SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
   COMMIT TRANSACTION;
@@ -678,13 +679,13 @@ SELECT
   uc_customers.email_hash
 FROM `ultracart-dw-demo.ultracart_dw.uc_customers` AS uc_customers;
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_keys_uc_customers_28e81bac`(as_of DATETIME)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 28e81bac1eda9bc8. [bqflat worker d8a8e05960622981]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_keys_uc_customers_e0acdae6`(as_of DATETIME)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version e0acdae6e6deafa8. [bqflat worker 60f56629c6ec4ea8]') AS
 WITH
   -- Each key of uc_customers in each partition: what the change log says of it (up to as_of, if that is given), and how often the view shows it.
   log_keys AS (
     SELECT
-      *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
+      *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere, MIN(record_time) OVER (PARTITION BY row_key) AS first_seen,
       COUNT(*) OVER (PARTITION BY row_key, record_time) AS tied_rows,
       COUNTIF(is_marker) OVER (PARTITION BY row_key, record_time) AS tied_markers
     FROM (
@@ -700,7 +701,7 @@ WITH
     GROUP BY 1, 2
   )
 SELECT
-  partition_id, row_key, FARM_FINGERPRINT(row_key) AS key_hash, record_time, tied_rows, view_rows,
+  partition_id, row_key, FARM_FINGERPRINT(row_key) AS key_hash, record_time, first_seen, tied_rows, view_rows,
   record_time = newest_anywhere AND tied_markers = 0 AS is_live,
   record_time = newest_anywhere AND tied_markers = 0 AND MAX(view_rows) OVER (PARTITION BY row_key) IS NULL AS is_left_out,
   view_rows > 0 AND is_marker IS NOT FALSE AS is_unlogged,
@@ -708,20 +709,20 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_customers_de0ed9ee`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version de0ed9ee0a7a2272. [bqflat worker 222d13c563a685e6]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_customers_4d3ef5a5`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 4d3ef5a502b249ed. [bqflat worker 73de8dd79dba2955]') AS
 WITH
   -- The digests of each partition of uc_customers, and the counts of keys that the row guard needs.
   partitions AS (
     SELECT
       partition_id, SUM(CAST(log_hash AS NUMERIC)) AS log_digest, SUM(CAST(key_hash AS NUMERIC) * view_rows) AS view_digest,
       SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys, COUNTIF(record_time > since) AS edited_keys,
-      COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
+      COUNTIF(first_seen > since AND view_rows > 0) AS new_keys, COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
       SUM(IF(is_left_out, CAST(key_hash AS NUMERIC), NULL)) AS left_out_digest,
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.ultracart_flat.bqflat_keys_uc_customers_28e81bac`(NULL)
+    FROM `your-project.ultracart_flat.bqflat_keys_uc_customers_e0acdae6`(NULL)
     GROUP BY partition_id
   ),
   -- A variable holds 1 MB, so past 5000 values the digests are summed into buckets.
@@ -737,13 +738,13 @@ SELECT
     || IFNULL(STRING_AGG('view,' || partition_id || ',' || CAST(view_digest AS STRING) || ';', ''), '') AS digests,
   IFNULL(ARRAY_CONCAT_AGG(still_lost), []) AS still_lost,
   STRUCT(
-    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(left_out_keys), 0),
+    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(new_keys), 0), IFNULL(SUM(left_out_keys), 0),
     IFNULL(SUM(unlogged_keys), 0), SUM(left_out_digest), SUM(unedited_left_out_digest), IFNULL(MAX(watermark), DATETIME '1970-01-01')
   ) AS source_stats
 FROM folded;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_customers`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 02e61200f6dc2997. [bqflat worker 17fe275e8070000b]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 9af1408341a12932. [bqflat worker c8f8ca2439f29013]')
 BEGIN
   -- Brings the named tables up to date with uc_customers, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -767,8 +768,8 @@ BEGIN
   DECLARE accepted DEFAULT (SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
     WHERE is_guarding AND table_name IN UNNEST(['customers']) AND owner = 'ultracart-dw-demo.uc_customers' AND key_count IS NOT NULL
     ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1);
-  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
-    unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
+  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, new_keys INT64,
+    left_out_keys INT64, unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
   DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
   DECLARE lost_keys ARRAY<INT64> DEFAULT IFNULL(accepted.lost_keys, []);
   DECLARE digests, problem, drift STRING;
@@ -777,7 +778,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_customers_de0ed9ee`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_customers_4d3ef5a5`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -806,12 +807,12 @@ BEGIN
         -- A late edit has an old stamp. It changes a partition's digest, even over the log's rows up to the watermark.
         edited_late AS (
           SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1
-          EXCEPT DISTINCT SELECT partition_id FROM `your-project.ultracart_flat.bqflat_keys_uc_customers_28e81bac`(since) GROUP BY partition_id
+          EXCEPT DISTINCT SELECT partition_id FROM `your-project.ultracart_flat.bqflat_keys_uc_customers_e0acdae6`(since) GROUP BY partition_id
           HAVING STRPOS(state.digests, 'log,' || partition_id || ',' || CAST(SUM(CAST(log_hash AS NUMERIC)) AS STRING) || ';') > 0
         ),
         unedited AS (
           SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, (partition_id IN (SELECT part FROM edited_late) OR IFNULL(FORMAT('bucket %d', MOD(SAFE_CAST(partition_id AS INT64), 1024)), '') IN (SELECT part FROM edited_late)) AS may_be_edited
-          FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_customers_28e81bac`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_customers_e0acdae6`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND (record_time <= since) IS NOT FALSE AND tied_rows = 1
         ),
         -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
@@ -907,7 +908,8 @@ BEGIN
     SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
     WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
       OR (rows_per_key > 0 AND rows_after - row_count > 2 * CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(source_stats.view_rows - key_count, 0)))
-      OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * ABS(IFNULL(key_count - source_stats.view_rows, 0)))
+      OR IFNULL(row_count, rows_before) - rows_after > IF(key_count + source_stats.new_keys = source_stats.view_rows, 0, -- no key was deleted
+        CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))))
   ) THEN
     ROLLBACK TRANSACTION;
     CALL `your-project.ultracart_flat.bqflat_load_uc_customers`(table_names, full_reload, redo, state, current_view_version, is_inspected, verified_tables, TRUE);
@@ -945,7 +947,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_customers`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 20382e8f9184e9e7. [bqflat worker 52fe6014aa13dd04]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version b64cda6a1ae120a5. [bqflat worker e292cee213f3995f]')
 BEGIN
   -- Compares each partition of the named tables with uc_customers, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
@@ -974,7 +976,7 @@ BEGIN
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM `your-project.ultracart_flat.bqflat_digests_uc_customers_de0ed9ee`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.ultracart_flat.bqflat_digests_uc_customers_4d3ef5a5`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
   COMMIT TRANSACTION;
 
@@ -1006,4 +1008,4 @@ END;
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"current_stage","type":"STRING","description":"Where the order stands now","sql":"uc_orders.current_stage"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"},{"name":"order_day","type":"DATE","sql":"DATE(TIMESTAMP(uc_orders.creation_dts), \'America/New_York\')","formula":"DATE(TIMESTAMP(creation_dts), \'America/New_York\')"},{"name":"units","type":"NUMERIC","sql":"(SELECT SUM(quantity) FROM UNNEST(uc_orders.items))","formula":"(SELECT SUM(quantity) FROM UNNEST(items))"}],"config":"c806d7a5f2185e32","definition":"9f3dd5ab1161ec66","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.current_stage,\\n  uc_orders.summary.total.value AS total,\\n  DATE(TIMESTAMP(uc_orders.creation_dts), \'America/New_York\') AS order_day,\\n  (SELECT SUM(quantity) FROM UNNEST(uc_orders.items)) AS units\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nWHERE (uc_orders.payment.test_order IS NOT TRUE)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"payment.test_order IS NOT TRUE","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_401905c5","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_8c07e4a7"]}},{"name":"item_options","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","item_position","option_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"item_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items","sql":"item_position"},{"name":"option_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items.options","sql":"option_position"},{"name":"merchant_item_id","type":"STRING","description":"The store\'s code for the product","sql":"item.merchant_item_id"},{"name":"label","type":"STRING","description":"What the buyer was asked","sql":"option.label"},{"name":"value","type":"STRING","description":"What the buyer chose","sql":"option.value","personal":true},{"name":"cost_change_value","type":"NUMERIC","description":"The surcharge in the store\'s currency","sql":"option.cost_change.value"},{"name":"cost_change_localized","type":"NUMERIC","description":"The surcharge in the buyer\'s currency","sql":"option.cost_change.localized"},{"name":"cost_change_localized_formatted","type":"STRING","description":"The surcharge as the buyer saw it","sql":"option.cost_change.localized_formatted"},{"name":"cost_change_exchange_rate","type":"NUMERIC","description":"Units of the buyer\'s currency to one of the store\'s","sql":"option.cost_change.exchange_rate"},{"name":"cost_change_currency_code","type":"STRING","description":"The buyer\'s currency","sql":"option.cost_change.currency_code"}],"config":"28a942f029d3c594","definition":"70570dc3cdc30a9e","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  item_position,\\n  option_position,\\n  item.merchant_item_id,\\n  option.label,\\n  option.value,\\n  option.cost_change.value AS cost_change_value,\\n  option.cost_change.localized AS cost_change_localized,\\n  option.cost_change.localized_formatted AS cost_change_localized_formatted,\\n  option.cost_change.exchange_rate AS cost_change_exchange_rate,\\n  option.cost_change.currency_code AS cost_change_currency_code\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.items) AS item WITH OFFSET AS item_position\\nCROSS JOIN UNNEST(item.options) AS option WITH OFFSET AS option_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.items.options","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_item_options_6835f352","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_8c07e4a7"]}},{"name":"coupons","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","coupon_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"coupon_position","type":"INT64","required":true,"description":"0-based position in uc_orders.coupons","sql":"coupon_position"},{"name":"coupon_code","type":"STRING","description":"The code that the buyer entered","sql":"coupon.coupon_code"},{"name":"base_coupon_code","type":"STRING","description":"The coupon from which that code was issued","sql":"coupon.base_coupon_code"},{"name":"accounting_code","type":"STRING","description":"The account to which the discount is booked","sql":"coupon.accounting_code"},{"name":"automatically_applied","type":"BOOL","description":"True if the buyer did not have to enter it","sql":"coupon.automatically_applied"}],"config":"93c769f941053081","definition":"76cd83a7782140bb","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  coupon_position,\\n  coupon.coupon_code,\\n  coupon.base_coupon_code,\\n  coupon.accounting_code,\\n  coupon.automatically_applied\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.coupons) AS coupon WITH OFFSET AS coupon_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.coupons","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_coupons_8c1c44aa","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_8c07e4a7"]}},{"name":"customers","kind":"source","owner":"ultracart-dw-demo.uc_customers","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_customers"}],"key":["merchant_id","customer_profile_oid"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that holds the profile","sql":"uc_customers.merchant_id"},{"name":"customer_profile_oid","type":"INT64","required":true,"description":"The profile\'s number","sql":"uc_customers.customer_profile_oid"},{"name":"partition_oid","type":"INT64","description":"The group of profiles in which this one is stored","sql":"uc_customers.partition_oid"},{"name":"tax_exempt","type":"BOOL","description":"True if the customer pays no sales tax","sql":"uc_customers.tax_exempt"},{"name":"last_modified_dts","type":"DATETIME","description":"When the profile last changed, in UTC","sql":"uc_customers.last_modified_dts"},{"name":"email_hash","type":"STRING","description":"A one-way hash of the customer\'s email address","sql":"uc_customers.email_hash"}],"config":"80a9457a4c0b2364","definition":"921ceb7fafb1dffb","sql":"SELECT\\n  uc_customers.merchant_id,\\n  uc_customers.customer_profile_oid,\\n  uc_customers.partition_oid,\\n  uc_customers.tax_exempt,\\n  uc_customers.last_modified_dts,\\n  uc_customers.email_hash\\nFROM `ultracart-dw-demo.ultracart_dw.uc_customers` AS uc_customers","source":{"name":"uc_customers","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_customers"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_customer_streaming"},"from":"uc_customers","routines":["bqflat_load_uc_customers","bqflat_save_state","bqflat_read_state","bqflat_rows_customers_ecdf7eb5","bqflat_keys_uc_customers_28e81bac","bqflat_digests_uc_customers_de0ed9ee"]}}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"current_stage","type":"STRING","description":"Where the order stands now","sql":"uc_orders.current_stage"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"},{"name":"order_day","type":"DATE","sql":"DATE(TIMESTAMP(uc_orders.creation_dts), \'America/New_York\')","formula":"DATE(TIMESTAMP(creation_dts), \'America/New_York\')"},{"name":"units","type":"NUMERIC","sql":"(SELECT SUM(quantity) FROM UNNEST(uc_orders.items))","formula":"(SELECT SUM(quantity) FROM UNNEST(items))"}],"config":"c806d7a5f2185e32","definition":"9f3dd5ab1161ec66","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.current_stage,\\n  uc_orders.summary.total.value AS total,\\n  DATE(TIMESTAMP(uc_orders.creation_dts), \'America/New_York\') AS order_day,\\n  (SELECT SUM(quantity) FROM UNNEST(uc_orders.items)) AS units\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nWHERE (uc_orders.payment.test_order IS NOT TRUE)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"payment.test_order IS NOT TRUE","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_401905c5","bqflat_keys_uc_orders_1f379f9a","bqflat_digests_uc_orders_8b3e7707"]}},{"name":"item_options","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","item_position","option_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"item_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items","sql":"item_position"},{"name":"option_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items.options","sql":"option_position"},{"name":"merchant_item_id","type":"STRING","description":"The store\'s code for the product","sql":"item.merchant_item_id"},{"name":"label","type":"STRING","description":"What the buyer was asked","sql":"option.label"},{"name":"value","type":"STRING","description":"What the buyer chose","sql":"option.value","personal":true},{"name":"cost_change_value","type":"NUMERIC","description":"The surcharge in the store\'s currency","sql":"option.cost_change.value"},{"name":"cost_change_localized","type":"NUMERIC","description":"The surcharge in the buyer\'s currency","sql":"option.cost_change.localized"},{"name":"cost_change_localized_formatted","type":"STRING","description":"The surcharge as the buyer saw it","sql":"option.cost_change.localized_formatted"},{"name":"cost_change_exchange_rate","type":"NUMERIC","description":"Units of the buyer\'s currency to one of the store\'s","sql":"option.cost_change.exchange_rate"},{"name":"cost_change_currency_code","type":"STRING","description":"The buyer\'s currency","sql":"option.cost_change.currency_code"}],"config":"28a942f029d3c594","definition":"70570dc3cdc30a9e","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  item_position,\\n  option_position,\\n  item.merchant_item_id,\\n  option.label,\\n  option.value,\\n  option.cost_change.value AS cost_change_value,\\n  option.cost_change.localized AS cost_change_localized,\\n  option.cost_change.localized_formatted AS cost_change_localized_formatted,\\n  option.cost_change.exchange_rate AS cost_change_exchange_rate,\\n  option.cost_change.currency_code AS cost_change_currency_code\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.items) AS item WITH OFFSET AS item_position\\nCROSS JOIN UNNEST(item.options) AS option WITH OFFSET AS option_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.items.options","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_item_options_6835f352","bqflat_keys_uc_orders_1f379f9a","bqflat_digests_uc_orders_8b3e7707"]}},{"name":"coupons","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","coupon_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"coupon_position","type":"INT64","required":true,"description":"0-based position in uc_orders.coupons","sql":"coupon_position"},{"name":"coupon_code","type":"STRING","description":"The code that the buyer entered","sql":"coupon.coupon_code"},{"name":"base_coupon_code","type":"STRING","description":"The coupon from which that code was issued","sql":"coupon.base_coupon_code"},{"name":"accounting_code","type":"STRING","description":"The account to which the discount is booked","sql":"coupon.accounting_code"},{"name":"automatically_applied","type":"BOOL","description":"True if the buyer did not have to enter it","sql":"coupon.automatically_applied"}],"config":"93c769f941053081","definition":"76cd83a7782140bb","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  coupon_position,\\n  coupon.coupon_code,\\n  coupon.base_coupon_code,\\n  coupon.accounting_code,\\n  coupon.automatically_applied\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.coupons) AS coupon WITH OFFSET AS coupon_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.coupons","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_coupons_8c1c44aa","bqflat_keys_uc_orders_1f379f9a","bqflat_digests_uc_orders_8b3e7707"]}},{"name":"customers","kind":"source","owner":"ultracart-dw-demo.uc_customers","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_customers"}],"key":["merchant_id","customer_profile_oid"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that holds the profile","sql":"uc_customers.merchant_id"},{"name":"customer_profile_oid","type":"INT64","required":true,"description":"The profile\'s number","sql":"uc_customers.customer_profile_oid"},{"name":"partition_oid","type":"INT64","description":"The group of profiles in which this one is stored","sql":"uc_customers.partition_oid"},{"name":"tax_exempt","type":"BOOL","description":"True if the customer pays no sales tax","sql":"uc_customers.tax_exempt"},{"name":"last_modified_dts","type":"DATETIME","description":"When the profile last changed, in UTC","sql":"uc_customers.last_modified_dts"},{"name":"email_hash","type":"STRING","description":"A one-way hash of the customer\'s email address","sql":"uc_customers.email_hash"}],"config":"80a9457a4c0b2364","definition":"921ceb7fafb1dffb","sql":"SELECT\\n  uc_customers.merchant_id,\\n  uc_customers.customer_profile_oid,\\n  uc_customers.partition_oid,\\n  uc_customers.tax_exempt,\\n  uc_customers.last_modified_dts,\\n  uc_customers.email_hash\\nFROM `ultracart-dw-demo.ultracart_dw.uc_customers` AS uc_customers","source":{"name":"uc_customers","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_customers"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_customer_streaming"},"from":"uc_customers","routines":["bqflat_load_uc_customers","bqflat_save_state","bqflat_read_state","bqflat_rows_customers_ecdf7eb5","bqflat_keys_uc_customers_e0acdae6","bqflat_digests_uc_customers_4d3ef5a5"]}}]}' AS json;

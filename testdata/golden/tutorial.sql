@@ -151,13 +151,13 @@ SELECT
 FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders
 CROSS JOIN UNNEST(uc_orders.items) AS item WITH OFFSET AS item_position;
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(as_of DATETIME)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 23036b1b4a64a143. [bqflat worker 93e281038800f324]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_keys_uc_orders_1f379f9a`(as_of DATETIME)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 1f379f9a1f178e10. [bqflat worker 7f3e12685b85e5dd]') AS
 WITH
   -- Each key of uc_orders in each partition: what the change log says of it (up to as_of, if that is given), and how often the view shows it.
   log_keys AS (
     SELECT
-      *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere,
+      *, MAX(record_time) OVER (PARTITION BY row_key) AS newest_anywhere, MIN(record_time) OVER (PARTITION BY row_key) AS first_seen,
       COUNT(*) OVER (PARTITION BY row_key, record_time) AS tied_rows,
       COUNTIF(is_marker) OVER (PARTITION BY row_key, record_time) AS tied_markers
     FROM (
@@ -173,7 +173,7 @@ WITH
     GROUP BY 1, 2
   )
 SELECT
-  partition_id, row_key, FARM_FINGERPRINT(row_key) AS key_hash, record_time, tied_rows, view_rows,
+  partition_id, row_key, FARM_FINGERPRINT(row_key) AS key_hash, record_time, first_seen, tied_rows, view_rows,
   record_time = newest_anywhere AND tied_markers = 0 AS is_live,
   record_time = newest_anywhere AND tied_markers = 0 AND MAX(view_rows) OVER (PARTITION BY row_key) IS NULL AS is_left_out,
   view_rows > 0 AND is_marker IS NOT FALSE AS is_unlogged,
@@ -181,20 +181,20 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_orders_8c07e4a7`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 8c07e4a72d4c471d. [bqflat worker 743b7ca61f3fbdee]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_orders_8b3e7707`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 8b3e770787bd6288. [bqflat worker c8f877822099509f]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
     SELECT
       partition_id, SUM(CAST(log_hash AS NUMERIC)) AS log_digest, SUM(CAST(key_hash AS NUMERIC) * view_rows) AS view_digest,
       SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys, COUNTIF(record_time > since) AS edited_keys,
-      COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
+      COUNTIF(first_seen > since AND view_rows > 0) AS new_keys, COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
       SUM(IF(is_left_out, CAST(key_hash AS NUMERIC), NULL)) AS left_out_digest,
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
-    FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(NULL)
+    FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_1f379f9a`(NULL)
     GROUP BY partition_id
   )
 SELECT
@@ -202,13 +202,13 @@ SELECT
     || IFNULL(STRING_AGG('view,' || partition_id || ',' || CAST(view_digest AS STRING) || ';', ''), '') AS digests,
   IFNULL(ARRAY_CONCAT_AGG(still_lost), []) AS still_lost,
   STRUCT(
-    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(left_out_keys), 0),
+    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(new_keys), 0), IFNULL(SUM(left_out_keys), 0),
     IFNULL(SUM(unlogged_keys), 0), SUM(left_out_digest), SUM(unedited_left_out_digest), IFNULL(MAX(watermark), DATETIME '1970-01-01')
   ) AS source_stats
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 0e59397a5da9210e. [bqflat worker 0b6b7d1ab48ae293]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 313bd0d20bef9af2. [bqflat worker 0306545899eaeb1c]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -232,8 +232,8 @@ BEGIN
   DECLARE accepted DEFAULT (SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
     WHERE is_guarding AND table_name IN UNNEST(['uc_order_items']) AND owner = 'ultracart-dw-demo.uc_orders' AND key_count IS NOT NULL
     ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1);
-  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
-    unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
+  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, new_keys INT64,
+    left_out_keys INT64, unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
   DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
   DECLARE lost_keys ARRAY<INT64> DEFAULT IFNULL(accepted.lost_keys, []);
   DECLARE digests, problem, drift, changed_dates_sql STRING;
@@ -242,7 +242,7 @@ BEGIN
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_8c07e4a7`(since, lost_keys));
+  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_8b3e7707`(since, lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -271,12 +271,12 @@ BEGIN
         -- A late edit has an old stamp. It changes a partition's digest, even over the log's rows up to the watermark.
         edited_late AS (
           SELECT SPLIT(entry)[OFFSET(1)] AS part FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, 'log[^;]+')) AS entry GROUP BY entry HAVING COUNT(*) = 1
-          EXCEPT DISTINCT SELECT partition_id FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(since) GROUP BY partition_id
+          EXCEPT DISTINCT SELECT partition_id FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_1f379f9a`(since) GROUP BY partition_id
           HAVING STRPOS(state.digests, 'log,' || partition_id || ',' || CAST(SUM(CAST(log_hash AS NUMERIC)) AS STRING) || ';') > 0
         ),
         unedited AS (
           SELECT *, GREATEST(IFNULL(rows_before - row_count, 0), 0) AS added_by_hand, partition_id IN (SELECT part FROM edited_late) AS may_be_edited
-          FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_orders_23036b1b`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
+          FROM bqflat_differences JOIN `your-project.ultracart_flat.bqflat_keys_uc_orders_1f379f9a`(NULL) USING (partition_id, row_key) JOIN (SELECT * FROM UNNEST(tables)) USING (table_name)
           WHERE is_live AND (record_time <= since) IS NOT FALSE AND tied_rows = 1
         ),
         -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
@@ -369,7 +369,8 @@ BEGIN
     SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
     WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
       OR (rows_per_key > 0 AND rows_after - row_count > 2 * CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(source_stats.view_rows - key_count, 0)))
-      OR IFNULL(row_count, rows_before) - rows_after > CEIL(rows_per_key) * ABS(IFNULL(key_count - source_stats.view_rows, 0)))
+      OR IFNULL(row_count, rows_before) - rows_after > IF(key_count + source_stats.new_keys = source_stats.view_rows, 0, -- no key was deleted
+        CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))))
   ) THEN
     ROLLBACK TRANSACTION;
     CALL `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, verified_tables, TRUE);
@@ -407,7 +408,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 508c119a08a63a88. [bqflat worker 13e0561bdb0f0029]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 1ec0f3a0f89afe9d. [bqflat worker 98a050f5b2de3405]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
@@ -442,7 +443,7 @@ BEGIN
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_8c07e4a7`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_8b3e7707`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
   SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
   COMMIT TRANSACTION;
@@ -475,4 +476,4 @@ END;
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"uc_order_items","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","item_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"item_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items","sql":"item_position"},{"name":"item_index","type":"INT64","description":"The line\'s number; NULL on older orders","sql":"item.item_index"},{"name":"merchant_item_id","type":"STRING","description":"The store\'s code for the product","sql":"item.merchant_item_id"},{"name":"description","type":"STRING","description":"The product\'s name","sql":"item.description"},{"name":"quantity","type":"NUMERIC","description":"Units bought","sql":"item.quantity"},{"name":"kit","type":"BOOL","description":"True for a bundle of other products","sql":"item.kit"},{"name":"kit_component","type":"BOOL","description":"True for a part of a bundle","sql":"item.kit_component"},{"name":"currency_code","type":"STRING","description":"The currency in which the buyer paid","sql":"uc_orders.currency_code"},{"name":"cost_value","type":"NUMERIC","description":"The price of one unit in the store\'s currency","sql":"item.cost.value"},{"name":"cost_localized","type":"NUMERIC","description":"The price of one unit in the buyer\'s currency","sql":"item.cost.localized"},{"name":"cost_localized_formatted","type":"STRING","description":"The price of one unit as the buyer saw it","sql":"item.cost.localized_formatted"},{"name":"cost_exchange_rate","type":"NUMERIC","description":"Units of the buyer\'s currency to one of the store\'s","sql":"item.cost.exchange_rate"},{"name":"discount_value","type":"NUMERIC","description":"The discount on the line, in the store\'s currency","sql":"item.discount.value"},{"name":"total_cost_with_discount_value","type":"NUMERIC","description":"The price of the line after its discount, in the store\'s currency","sql":"item.total_cost_with_discount.value"},{"name":"cogs","type":"NUMERIC","description":"What one unit cost the store","sql":"item.cogs"},{"name":"quantity_refunded","type":"NUMERIC","description":"Units refunded","sql":"item.quantity_refunded"},{"name":"total_refunded_value","type":"NUMERIC","description":"The amount refunded on the line, in the store\'s currency","sql":"item.total_refunded.value"}],"config":"b196b80ab9032a37","definition":"40cb93a61d8018cc","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  item_position,\\n  item.item_index,\\n  item.merchant_item_id,\\n  item.description,\\n  item.quantity,\\n  item.kit,\\n  item.kit_component,\\n  uc_orders.currency_code,\\n  item.cost.value AS cost_value,\\n  item.cost.localized AS cost_localized,\\n  item.cost.localized_formatted AS cost_localized_formatted,\\n  item.cost.exchange_rate AS cost_exchange_rate,\\n  item.discount.value AS discount_value,\\n  item.total_cost_with_discount.value AS total_cost_with_discount_value,\\n  item.cogs,\\n  item.quantity_refunded,\\n  item.total_refunded.value AS total_refunded_value\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.items) AS item WITH OFFSET AS item_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.items","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_uc_order_items_894f4b21","bqflat_keys_uc_orders_23036b1b","bqflat_digests_uc_orders_8c07e4a7"]}}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"uc_order_items","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","item_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"item_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items","sql":"item_position"},{"name":"item_index","type":"INT64","description":"The line\'s number; NULL on older orders","sql":"item.item_index"},{"name":"merchant_item_id","type":"STRING","description":"The store\'s code for the product","sql":"item.merchant_item_id"},{"name":"description","type":"STRING","description":"The product\'s name","sql":"item.description"},{"name":"quantity","type":"NUMERIC","description":"Units bought","sql":"item.quantity"},{"name":"kit","type":"BOOL","description":"True for a bundle of other products","sql":"item.kit"},{"name":"kit_component","type":"BOOL","description":"True for a part of a bundle","sql":"item.kit_component"},{"name":"currency_code","type":"STRING","description":"The currency in which the buyer paid","sql":"uc_orders.currency_code"},{"name":"cost_value","type":"NUMERIC","description":"The price of one unit in the store\'s currency","sql":"item.cost.value"},{"name":"cost_localized","type":"NUMERIC","description":"The price of one unit in the buyer\'s currency","sql":"item.cost.localized"},{"name":"cost_localized_formatted","type":"STRING","description":"The price of one unit as the buyer saw it","sql":"item.cost.localized_formatted"},{"name":"cost_exchange_rate","type":"NUMERIC","description":"Units of the buyer\'s currency to one of the store\'s","sql":"item.cost.exchange_rate"},{"name":"discount_value","type":"NUMERIC","description":"The discount on the line, in the store\'s currency","sql":"item.discount.value"},{"name":"total_cost_with_discount_value","type":"NUMERIC","description":"The price of the line after its discount, in the store\'s currency","sql":"item.total_cost_with_discount.value"},{"name":"cogs","type":"NUMERIC","description":"What one unit cost the store","sql":"item.cogs"},{"name":"quantity_refunded","type":"NUMERIC","description":"Units refunded","sql":"item.quantity_refunded"},{"name":"total_refunded_value","type":"NUMERIC","description":"The amount refunded on the line, in the store\'s currency","sql":"item.total_refunded.value"}],"config":"b196b80ab9032a37","definition":"40cb93a61d8018cc","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  item_position,\\n  item.item_index,\\n  item.merchant_item_id,\\n  item.description,\\n  item.quantity,\\n  item.kit,\\n  item.kit_component,\\n  uc_orders.currency_code,\\n  item.cost.value AS cost_value,\\n  item.cost.localized AS cost_localized,\\n  item.cost.localized_formatted AS cost_localized_formatted,\\n  item.cost.exchange_rate AS cost_exchange_rate,\\n  item.discount.value AS discount_value,\\n  item.total_cost_with_discount.value AS total_cost_with_discount_value,\\n  item.cogs,\\n  item.quantity_refunded,\\n  item.total_refunded.value AS total_refunded_value\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.items) AS item WITH OFFSET AS item_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.items","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_uc_order_items_894f4b21","bqflat_keys_uc_orders_1f379f9a","bqflat_digests_uc_orders_8b3e7707"]}}]}' AS json;
