@@ -117,8 +117,8 @@ CREATE TABLE IF NOT EXISTS `your-project.ultracart_flat.ad_placements` (
 CLUSTER BY id
 OPTIONS (description = 'One row for each of ad_costs.placements. Kept up to date by bqflat.');
 
-CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_ad_costs`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version dbf872089240716c. [bqflat worker 570218dbbfab4bda]')
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_ad_costs`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, was_verified BOOL, edited_tables ARRAY<STRING>, compare_keys BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 605898ec0e81a05e. [bqflat worker 644ceb5efc5b011d]')
 BEGIN
   -- Brings the named tables up to date with ad_costs, all or nothing: an error rolls the transaction back.
   -- The source has no change log, so its recent rows are copied into a batch, and their keys are replaced.
@@ -296,13 +296,13 @@ BEGIN
   DROP TABLE bqflat_batch;
 
   -- 4. Record the state, commit, and report what was done.
-  IF ARRAY_LENGTH(to_write) > 0 OR ARRAY_LENGTH(verified_tables) > 0 OR EXISTS(
+  IF ARRAY_LENGTH(to_write) > 0 OR was_verified OR EXISTS(
     SELECT 1 FROM UNNEST(tables) WHERE row_count IS NULL OR (view_version IS NULL AND current_view_version IS NOT NULL)
   ) THEN
     CALL `your-project.ultracart_flat.bqflat_save_state`(listed,
       ARRAY(SELECT AS STRUCT
         table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before),
-        table_name IN UNNEST(ARRAY_CONCAT(to_write, verified_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, verified_tables)) OR ARRAY_LENGTH(redo) > 0,
+        table_name IN UNNEST(ARRAY_CONCAT(to_write, edited_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, edited_tables)) OR ARRAY_LENGTH(redo) > 0,
         is_inspected, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[] FROM UNNEST(tables)),
       [(CAST(NULL AS STRING), 'log', 'recent', source_stats.digest)],
       ('your-ads.raw.costs', source_stats.watermark, cursors.next_old_rows, current_view_version, NULL)
@@ -318,9 +318,9 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_refresh_ad_costs`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 52ca91c0f870ddd8. [bqflat worker 12f8e954b0831f5e]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 25c96f33f4cb9765. [bqflat worker 155448dda5b34c5d]')
 BEGIN
-  CALL `your-project.ultracart_flat.bqflat_load_ad_costs`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_read_state`(table_names)), NULL, FALSE, ARRAY<STRING>[], FALSE);
+  CALL `your-project.ultracart_flat.bqflat_load_ad_costs`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_read_state`(table_names)), NULL, FALSE, FALSE, ARRAY<STRING>[], FALSE);
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_ad_costs`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)

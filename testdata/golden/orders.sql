@@ -246,8 +246,8 @@ SELECT
   ) AS source_stats
 FROM partitions;
 
-CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version d4cba7a78bc871b3. [bqflat worker 2d19f15e6f2449ec]')
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, was_verified BOOL, edited_tables ARRAY<STRING>, compare_keys BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 07d2f07d4d27da26. [bqflat worker 68dedefe6fc13eef]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -357,7 +357,7 @@ BEGIN
         -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
         unexplained AS (
           SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys,
-            SUM(IF(table_name IN UNNEST(ARRAY_CONCAT(to_reload, verified_tables)) OR ARRAY_LENGTH(redo) > 0 OR may_be_edited OR view_rows > 1 OR old_rows = 0, 0, GREATEST(new_rows - old_rows, 0))) AS gained_rows
+            SUM(IF(table_name IN UNNEST(to_reload) OR was_verified OR ARRAY_LENGTH(redo) > 0 OR may_be_edited OR view_rows > 1 OR old_rows = 0, 0, GREATEST(new_rows - old_rows, 0))) AS gained_rows
           FROM unedited WHERE has_same_definition AND NOT is_left_out GROUP BY table_name
           HAVING gained_rows > 0 OR SUM(IF(may_be_edited OR (new_rows > 0 AND partition_id IN UNNEST(changed_partitions)), 0, old_rows - new_rows)) > MAX(added_by_hand)
             OR (emptied_keys > 1 AND (emptied_keys >= GREATEST(10, source_stats.view_keys / 100) OR emptied_keys * 2 > source_stats.view_keys))
@@ -506,18 +506,18 @@ BEGIN
         CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))))
   ) THEN
     ROLLBACK TRANSACTION;
-    CALL `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, verified_tables, TRUE);
+    CALL `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, was_verified, edited_tables, TRUE);
   ELSEIF is_guarding AND problem IS NOT NULL THEN
     RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
   ELSE
     -- 5. Record the state, commit, and report what was done.
-    IF ARRAY_LENGTH(to_write) > 0 OR ARRAY_LENGTH(verified_tables) > 0 OR EXISTS(
+    IF ARRAY_LENGTH(to_write) > 0 OR was_verified OR EXISTS(
       SELECT 1 FROM UNNEST(tables) WHERE row_count IS NULL OR (view_version IS NULL AND current_view_version IS NOT NULL)
     ) THEN
       CALL `your-project.ultracart_flat.bqflat_save_state`(listed,
         ARRAY(SELECT AS STRUCT
           table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before),
-          table_name IN UNNEST(ARRAY_CONCAT(to_write, verified_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, verified_tables)) OR ARRAY_LENGTH(redo) > 0,
+          table_name IN UNNEST(ARRAY_CONCAT(to_write, edited_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, edited_tables)) OR ARRAY_LENGTH(redo) > 0,
           is_inspected, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[] FROM UNNEST(tables)),
         ARRAY(SELECT AS STRUCT CAST(NULL AS STRING), field[OFFSET(0)], field[OFFSET(1)], CAST(field[OFFSET(2)] AS NUMERIC)
           FROM (SELECT SPLIT(entry) AS field FROM UNNEST(REGEXP_EXTRACT_ALL(digests, '[^;]+')) AS entry)),
@@ -535,9 +535,9 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_refresh_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 1fde61ed312253e9. [bqflat worker c076521680cb6f26]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version d1821ab9be49a21e. [bqflat worker d01337374e02e020]')
 BEGIN
-  CALL `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_read_state`(table_names)), NULL, FALSE, ARRAY<STRING>[], FALSE);
+  CALL `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_read_state`(table_names)), NULL, FALSE, FALSE, ARRAY<STRING>[], FALSE);
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
@@ -743,8 +743,8 @@ SELECT
   ) AS source_stats
 FROM folded;
 
-CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_customers`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, verified_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 9af1408341a12932. [bqflat worker c8f8ca2439f29013]')
+CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_customers`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, was_verified BOOL, edited_tables ARRAY<STRING>, compare_keys BOOL)
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 7ffcf3e647cababe. [bqflat worker c344ace647fc8a88]')
 BEGIN
   -- Brings the named tables up to date with uc_customers, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
@@ -818,7 +818,7 @@ BEGIN
         -- A view that stops repeating a key leaves it some rows. Rows that were missing may come back, and a repair may add rows.
         unexplained AS (
           SELECT table_name, SUM(old_rows - new_rows) AS lost_rows, COUNTIF(new_rows = 0) - MAX(added_by_hand) AS emptied_keys,
-            SUM(IF(table_name IN UNNEST(ARRAY_CONCAT(to_reload, verified_tables)) OR ARRAY_LENGTH(redo) > 0 OR may_be_edited OR view_rows > 1 OR old_rows = 0, 0, GREATEST(new_rows - old_rows, 0))) AS gained_rows
+            SUM(IF(table_name IN UNNEST(to_reload) OR was_verified OR ARRAY_LENGTH(redo) > 0 OR may_be_edited OR view_rows > 1 OR old_rows = 0, 0, GREATEST(new_rows - old_rows, 0))) AS gained_rows
           FROM unedited WHERE has_same_definition AND NOT is_left_out GROUP BY table_name
           HAVING gained_rows > 0 OR SUM(IF(may_be_edited OR (new_rows > 0 AND (partition_id IN UNNEST(changed_partitions) OR IFNULL(FORMAT('bucket %d', MOD(SAFE_CAST(partition_id AS INT64), 1024)), '') IN UNNEST(changed_partitions))), 0, old_rows - new_rows)) > MAX(added_by_hand)
             OR (emptied_keys > 1 AND (emptied_keys >= GREATEST(10, source_stats.view_keys / 100) OR emptied_keys * 2 > source_stats.view_keys))
@@ -912,18 +912,18 @@ BEGIN
         CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))))
   ) THEN
     ROLLBACK TRANSACTION;
-    CALL `your-project.ultracart_flat.bqflat_load_uc_customers`(table_names, full_reload, redo, state, current_view_version, is_inspected, verified_tables, TRUE);
+    CALL `your-project.ultracart_flat.bqflat_load_uc_customers`(table_names, full_reload, redo, state, current_view_version, is_inspected, was_verified, edited_tables, TRUE);
   ELSEIF is_guarding AND problem IS NOT NULL THEN
     RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
   ELSE
     -- 5. Record the state, commit, and report what was done.
-    IF ARRAY_LENGTH(to_write) > 0 OR ARRAY_LENGTH(verified_tables) > 0 OR EXISTS(
+    IF ARRAY_LENGTH(to_write) > 0 OR was_verified OR EXISTS(
       SELECT 1 FROM UNNEST(tables) WHERE row_count IS NULL OR (view_version IS NULL AND current_view_version IS NOT NULL)
     ) THEN
       CALL `your-project.ultracart_flat.bqflat_save_state`(listed,
         ARRAY(SELECT AS STRUCT
           table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before),
-          table_name IN UNNEST(ARRAY_CONCAT(to_write, verified_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, verified_tables)) OR ARRAY_LENGTH(redo) > 0,
+          table_name IN UNNEST(ARRAY_CONCAT(to_write, edited_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, edited_tables)) OR ARRAY_LENGTH(redo) > 0,
           is_inspected, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[] FROM UNNEST(tables)),
         ARRAY(SELECT AS STRUCT CAST(NULL AS STRING), field[OFFSET(0)], field[OFFSET(1)], CAST(field[OFFSET(2)] AS NUMERIC)
           FROM (SELECT SPLIT(entry) AS field FROM UNNEST(REGEXP_EXTRACT_ALL(digests, '[^;]+')) AS entry)),
@@ -941,9 +941,9 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_refresh_uc_customers`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version c5e8f5e735a560f9. [bqflat worker 81ee9bcb5b852d27]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 6dfa4b3a43b5f62a. [bqflat worker cf7c03600b331e87]')
 BEGIN
-  CALL `your-project.ultracart_flat.bqflat_load_uc_customers`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_read_state`(table_names)), NULL, FALSE, ARRAY<STRING>[], FALSE);
+  CALL `your-project.ultracart_flat.bqflat_load_uc_customers`(table_names, full_reload, redo, (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_read_state`(table_names)), NULL, FALSE, FALSE, ARRAY<STRING>[], FALSE);
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_customers`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)

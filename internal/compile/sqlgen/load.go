@@ -15,7 +15,8 @@ var (
 		schema.Argument{Name: "state", Type: stateType},
 		schema.Argument{Name: "current_view_version", Type: schema.String},
 		isInspected,
-		schema.Argument{Name: "verified_tables", Type: stringArray},
+		schema.Argument{Name: "was_verified", Type: schema.Bool},
+		schema.Argument{Name: "edited_tables", Type: stringArray},
 		schema.Argument{Name: "compare_keys", Type: schema.Bool},
 	)
 	digestsArguments = []schema.Argument{
@@ -108,11 +109,12 @@ type Load struct {
 	State manifest.State
 	// ViewVersion is a hash of the view's SQL, or "" if that is not known.
 	ViewVersion string
-	// IsInspected means that nobody else has written the tables, apart from those in Verified.
+	// IsInspected means that nobody else has written the tables, or that they have been verified since.
 	IsInspected bool
-	// Verified names the tables that someone else may have written, and that have been compared with the source since.
-	// They are recorded as reloaded, so that the models which read them are rewritten whole.
-	Verified []string
+	// WasVerified records the job even if nothing is written, as one that vouches for the tables.
+	WasVerified bool
+	// Edited names the tables that are recorded as reloaded, so that the models which read them are rewritten whole.
+	Edited []string
 }
 
 // Documented is the call that every release's procedures take. It passes on nothing after Redo.
@@ -136,8 +138,8 @@ func (l Load) values() []string {
 }
 
 func (l Load) call(ref schema.Ref, state string) Call {
-	return Call{ref, append(l.values(),
-		state, textOrNull(l.ViewVersion), bqsql.Value(l.IsInspected), bqsql.Value(l.Verified), bqsql.Value(false))}
+	return Call{ref, append(l.values(), state, textOrNull(l.ViewVersion),
+		bqsql.Value(l.IsInspected), bqsql.Value(l.WasVerified), bqsql.Value(l.Edited), bqsql.Value(false))}
 }
 
 // TableRoutines names the routines that load a table, apart from the documented procedures. The first does the work.

@@ -19,21 +19,23 @@ import (
 type inspection struct {
 	state       manifest.State
 	viewVersion string
-	// edited has the last modification of each table that someone else may have written.
-	edited map[string]time.Time
-	// verified names the tables that were edited, and have been compared with the source since.
-	verified []string
-	err      error
+	// suspects has the last modification of each table that someone else may have written.
+	suspects map[string]time.Time
+	// wasVerified means that a former suspect has been compared with the source since.
+	wasVerified bool
+	// edited names the former suspects whose readers may hold an edit, though the comparison finds none.
+	edited []string
+	err    error
 }
 
 // inspect looks for edits by hand. It passes over a table that its procedure will load in full anyway.
-// An edit that an earlier inspection found counts as verified, so pass one only if a full comparison followed it.
+// An earlier inspection's suspects count as verified, so pass one only if a full comparison followed it.
 func (e Executor) inspect(ctx context.Context, nodes manifest.Nodes, compared inspection) inspection {
 	if nodes[0].Source.Routines == nil { // an earlier release's procedure takes none of this
 		return inspection{}
 	}
 	m := e.readMetadata(ctx)
-	found := inspection{state: m.state, edited: map[string]time.Time{}}
+	found := inspection{state: m.state, suspects: map[string]time.Time{}}
 	found.viewVersion, found.err = discover.ViewVersion(ctx, e.BQ, nodes[0].Source)
 	for _, n := range nodes {
 		row, isBuilt := m.state.Built(n)
@@ -46,10 +48,14 @@ func (e Executor) inspect(ctx context.Context, nodes manifest.Nodes, compared in
 		case err != nil:
 			found.err = err
 		case table.Rows != row.Rows || m.isOwnWrite(ctx, table, row):
-		case table.Modified.Equal(compared.edited[n.Name]):
-			found.verified = append(found.verified, n.Name)
+		case table.Modified.Equal(compared.suspects[n.Name]):
+			found.wasVerified = true
+			// An edit may have been undone, and no comparison covers the rows that only a master table has.
+			if writer, _ := m.writers.Last(ctx, table, row); writer == discover.OtherWriter || n.Source.KeepsDeleted {
+				found.edited = append(found.edited, n.Name)
+			}
 		default:
-			found.edited[n.Name] = table.Modified
+			found.suspects[n.Name] = table.Modified
 		}
 	}
 	return found
@@ -59,12 +65,12 @@ func (e Executor) inspect(ctx context.Context, nodes manifest.Nodes, compared in
 // rewrites what they changed. A new description looks the same as a write, and then nothing is rewritten.
 func (e Executor) refreshEdited(ctx context.Context, nodes manifest.Nodes, tables []outcome.Table) (ok bool) {
 	found := e.inspect(ctx, nodes, inspection{})
-	if len(found.edited) == 0 || e.traits().Verifies {
+	if len(found.suspects) == 0 || e.traits().Verifies {
 		return e.refresh(ctx, nodes, tables, found, nil)
 	}
-	edited := slices.Sorted(maps.Keys(found.edited))
+	suspects := slices.Sorted(maps.Keys(found.suspects))
 	result, err := e.call(ctx, tables,
-		sqlgen.CallVerify(e.Target, nodes[0].Source.Name, edited, civil.Date{}, false), mayRetry)
+		sqlgen.CallVerify(e.Target, nodes[0].Source.Name, suspects, civil.Date{}, false), mayRetry)
 	rows, err := summary[sqlgen.VerifyRow](ctx, result, err)
 	if err != nil {
 		e.fail(tables, err, generatedSQL)
@@ -97,7 +103,7 @@ func (e Executor) repair(ctx context.Context, call sqlgen.Call, nodes manifest.N
 	}
 	for i, redo := range e.verify(ctx, call, tables, nodes) {
 		t, node := &tables[i], nodes[i:i+1]
-		if _, isEdited := compared.edited[t.Table]; t.Error != nil || (redo == nil && !isEdited) {
+		if _, isSuspect := compared.suspects[t.Table]; t.Error != nil || (redo == nil && !isSuspect) {
 			continue
 		}
 		if e.refresh(ctx, node, tables[i:i+1], e.inspect(ctx, node, compared), redo) && redo != nil {

@@ -116,8 +116,8 @@ func (e Executor) load(
 ) (warehouse.Result, error) {
 	load := sqlgen.Load{
 		Target: e.Target, Source: source.Name, Tables: namesOf(tables), Full: e.traits().Reloads, Redo: redo,
-		State: found.state, ViewVersion: found.viewVersion, Verified: found.verified,
-		IsInspected: found.state != nil && len(found.edited) == 0,
+		State: found.state, ViewVersion: found.viewVersion, WasVerified: found.wasVerified, Edited: found.edited,
+		IsInspected: found.state != nil && len(found.suspects) == 0,
 	}
 	switch {
 	case found.err != nil:
