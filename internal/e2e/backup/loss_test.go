@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/bqflat/bqflat/internal/sandbox/faults"
 )
 
 // gain has the master table take in a row that its source then loses.
@@ -119,6 +121,17 @@ func TestUndoingAnApplyKeepsTheKeysThatAMasterTableHasGained(t *testing.T) {
 
 	w.WantText(w.WantExit(0, "restore", "--backup", id, "--in-place", "--allow-loss"), "are now only in the backup")
 	w.wantCosts("1|10", "2|20", "3|30")
+}
+
+func TestAnOutageOfTheJobHistoryLetsNoEditOfAMasterTableThrough(t *testing.T) {
+	t.Parallel()
+	w := newMaster(t, master)
+	w.SQL("UPDATE ultracart_flat.costs SET cost = 0 WHERE id = 1")
+	job := w.SQL("SELECT bqflat_job FROM ultracart_flat.load_state WHERE table_name = 'costs'")[0]
+	endOutage := w.Proxy.On(faults.Match{Path: "/jobs/" + job}, faults.Fail(faults.Unavailable))
+	w.WantStatuses(w.Run("costs"), "costs failed:unavailable")
+	endOutage()
+	w.WantStatuses(w.Run("costs"), "costs failed:row_guard")
 }
 
 func TestAnEditOfAMasterTablesHistoryFailsUntilItIsUndoneOrAccepted(t *testing.T) {

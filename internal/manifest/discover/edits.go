@@ -29,12 +29,15 @@ func IsEdited(
 		return false, 0, unlessRefused(err)
 	}
 	isEdited = table.Rows > row.Rows // all that is known without the table's past
-	switch writer, end := NewWriters(bq).Last(ctx, table, row); writer {
+	writers := NewWriters(bq)
+	switch writers.Last(ctx, table, row) {
 	case OwnJob:
 		return false, 0, nil
+	case UnknownWriter:
+		err = writers.jobs[row.Job].err // a passing fault must not let an edit through
 	case OtherWriter:
 		var differs bool
-		if differs, billed, err = differsFromPast(ctx, bq, target, table, end); err == nil {
+		if differs, billed, err = differsFromPast(ctx, bq, target, table, writers.jobs[row.Job].end); err == nil {
 			isEdited = differs
 		}
 	}
@@ -69,8 +72,8 @@ func differsFromPast(
 	return false, billed, err
 }
 
-// unlessRefused drops an error that no later try would cure: the table's past is out of reach, or had other
-// columns. Nothing is then known of an edit.
+// unlessRefused drops an error that no later try would cure: the account may not see the job, or the table's past is
+// out of reach or had other columns. Nothing is then known of an edit.
 func unlessRefused(err error) error {
 	if failure, ok := errors.AsType[*warehouse.Error](err); ok {
 		switch failure.Reason {

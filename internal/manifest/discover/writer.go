@@ -23,30 +23,38 @@ const (
 
 // Writers tells who last modified tables. It runs no job, asks for each job once, and is for one goroutine at a time.
 type Writers struct {
-	bq *warehouse.Client
-	// ends has the zero time for a job that cannot be seen.
-	ends map[string]time.Time
+	bq   *warehouse.Client
+	jobs map[string]jobEnd
+}
+
+// jobEnd is when a job ended, or why that could not be read.
+type jobEnd struct {
+	end time.Time
+	err error
 }
 
 // NewWriters knows of no job yet.
-func NewWriters(bq *warehouse.Client) Writers { return Writers{bq, map[string]time.Time{}} }
+func NewWriters(bq *warehouse.Client) Writers { return Writers{bq, map[string]jobEnd{}} }
 
-// Last compares a table's last modification with the end of its state row's job, which it also returns.
+// Last compares a table's last modification with the end of its state row's job.
 // The row has only the start of the job's transaction, so the job's end bounds the commit.
-func (w Writers) Last(ctx context.Context, table schema.Object, row manifest.StateRow) (Writer, time.Time) {
-	end, isKnown := w.ends[row.Job]
-	if !isKnown && row.Job != "" && row.Job != manifest.UninspectedJob {
-		var err error
-		if end, err = w.bq.JobEnd(ctx, row.Job); err == nil && end.IsZero() {
-			return OwnJob, end // it has committed, and is about to end
+func (w Writers) Last(ctx context.Context, table schema.Object, row manifest.StateRow) Writer {
+	if row.Job == "" || row.Job == manifest.UninspectedJob {
+		return UnknownWriter
+	}
+	job, isKnown := w.jobs[row.Job]
+	if !isKnown {
+		job.end, job.err = w.bq.JobEnd(ctx, row.Job)
+		if job.err == nil && job.end.IsZero() {
+			return OwnJob // it has committed, and is about to end
 		}
-		w.ends[row.Job] = end
+		w.jobs[row.Job] = job
 	}
 	switch {
-	case end.IsZero():
-		return UnknownWriter, end
-	case table.Modified.After(end):
-		return OtherWriter, end
+	case job.err != nil:
+		return UnknownWriter
+	case table.Modified.After(job.end):
+		return OtherWriter
 	}
-	return OwnJob, end
+	return OwnJob
 }

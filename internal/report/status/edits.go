@@ -25,8 +25,7 @@ func (r *datasetReader) findEdits(ctx context.Context) {
 			isStateReread = true
 		}
 		if rows := r.facts.State.Rows(t.Name); isUnexamined && len(rows) == 1 {
-			writer, _ := writers.Last(ctx, t.Metadata, rows[0])
-			t.IsModified = writer == discover.OtherWriter
+			t.IsModified = writers.Last(ctx, t.Metadata, rows[0]) == discover.OtherWriter
 		}
 	}
 }

@@ -51,7 +51,7 @@ func (e Executor) inspect(ctx context.Context, nodes manifest.Nodes, compared in
 		case table.Modified.Equal(compared.suspects[n.Name]):
 			found.wasVerified = true
 			// An edit may have been undone, and no comparison covers the rows that only a master table has.
-			if writer, _ := m.writers.Last(ctx, table, row); writer == discover.OtherWriter || n.Source.KeepsDeleted {
+			if m.writers.Last(ctx, table, row) == discover.OtherWriter || n.Source.KeepsDeleted {
 				found.edited = append(found.edited, n.Name)
 			}
 		default:

@@ -42,8 +42,7 @@ func (m *metadata) table(ctx context.Context, name string) (schema.Object, error
 
 // isOwnWrite reports whether a table is known to have been last modified by the job that its state row names.
 func (m *metadata) isOwnWrite(ctx context.Context, table schema.Object, row manifest.StateRow) bool {
-	writer, _ := m.writers.Last(ctx, table, row)
-	return writer == discover.OwnJob
+	return m.writers.Last(ctx, table, row) == discover.OwnJob
 }
 
 // findings are what metadata shows of a model.
