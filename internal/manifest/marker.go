@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
 )
@@ -30,14 +29,6 @@ var marker = regexp.MustCompile(`\[bqflat (\w+) (\w+)\]$`)
 // checksum ignores white space, in case BigQuery does not keep it as written.
 func checksum(body string) string {
 	return config.Hash(strings.TrimSuffix(strings.Join(strings.Fields(body), ""), ";"))
-}
-
-// SameSQL reports whether BigQuery has kept some SQL as it was given, but for white space and outer parentheses.
-func SameSQL(stored, given string) bool {
-	if strings.HasPrefix(given, "(") {
-		stored, given = bqsql.Bare(stored), bqsql.Bare(given)
-	}
-	return checksum(stored) == checksum(given)
 }
 
 // RoleOf tells what bqflat wrote a procedure for, and whether it is still as written.

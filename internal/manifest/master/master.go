@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -120,7 +121,7 @@ func widens(from, to schema.Field) bool {
 func (t Table) Redefined(next Table) (names []string) {
 	for _, f := range t.Fields {
 		before, after := t.expression(f.Name), next.expression(f.Name)
-		if before != "" && after != "" && !manifest.SameSQL(before, after) {
+		if before != "" && after != "" && !bqsql.Same(before, after) {
 			names = append(names, f.Name)
 		}
 	}

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
-	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // A backup outlives the config's `renamed_from`, and a restore may have no config. So a renamed table or column is
@@ -16,7 +16,7 @@ import (
 func (t Table) BeforeRename(gone []Table, renamedFrom string) (former Table, found bool) {
 	t.Fields = t.Node.Fields() // the table itself may have been dropped
 	candidates := slices.DeleteFunc(slices.Clone(gone), func(old Table) bool {
-		hasSameFilter := old.Ref.Name == renamedFrom || manifest.SameSQL(old.Node.Source.Where, t.Node.Source.Where)
+		hasSameFilter := old.Ref.Name == renamedFrom || bqsql.Same(old.Node.Source.Where, t.Node.Source.Where)
 		return !old.IsMaster() || old.Node.Owner != t.Node.Owner || !hasSameFilter || !old.WithNamesOf(t).HasRowsFor(t)
 	})
 	if !t.IsMaster() || len(candidates) == 0 {
@@ -35,7 +35,7 @@ func (t Table) WithNamesOf(other Table) Table {
 		sql := t.expression(f.Name)
 		at := slices.IndexFunc(other.Node.Fields(), func(c schema.Field) bool {
 			_, isTaken := renamed.Fields.Find(c.Name)
-			return !isTaken && manifest.SameSQL(sql, other.expression(c.Name))
+			return !isTaken && bqsql.Same(sql, other.expression(c.Name))
 		})
 		if sql == "" || other.expression(f.Name) != "" || at < 0 {
 			continue

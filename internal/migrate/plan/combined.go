@@ -161,6 +161,6 @@ func (p *planner) combined(c compile.Combined) {
 
 func isSameView(have, want schema.Object) bool {
 	sameColumn := func(a, b schema.Field) bool { return a.Type == b.Type && a.Description == b.Description }
-	return have.Description == want.Description && manifest.SameSQL(have.SQL, want.SQL) &&
+	return have.Description == want.Description && bqsql.Same(have.SQL, want.SQL) &&
 		slices.EqualFunc(have.Fields, want.Fields, sameColumn)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -176,7 +177,7 @@ func (p *planner) beforeRenames(t compile.Table) compile.Table {
 func (p *planner) aliasView(ref schema.Ref) []Change {
 	from := p.renamedFrom(ref.Name)
 	old := p.existing.Tables[from]
-	if old.Kind != schema.ViewKind || !p.isView(from) || manifest.SameSQL(old.SQL, sqlgen.AliasQuery(ref)) {
+	if old.Kind != schema.ViewKind || !p.isView(from) || bqsql.Same(old.SQL, sqlgen.AliasQuery(ref)) {
 		return nil
 	}
 	sql := sqlgen.CreateAlias(ref.Sibling(from), ref)

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -23,7 +24,7 @@ func (p *planner) view(m compile.Model) {
 	have, exists := p.existingView(ref.Name, as)
 	rows := p.existing.State.Rows(ref.Name)
 	// Taking over one that has this very SQL loses nothing, as when load_state has been dropped.
-	hasSQL := exists && manifest.SameSQL(have.SQL, m.Query.Text[m.Query.Tree.Pos():])
+	hasSQL := exists && bqsql.Same(have.SQL, m.Query.Text[m.Query.Tree.Pos():])
 	if exists && len(rows) == 0 && !hasSQL {
 		p.block(objectOf(as), ref.Name, "something that bqflat did not make has this name, or load_state has lost "+
 			"its record of it. Drop it, or rename one of the two")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
@@ -31,7 +32,7 @@ func (r *modelRun) checkViews(ctx context.Context) {
 			Message: fmt.Sprintf("Someone has changed the %s %s, which is no longer the config's.", view.Kind, view.Name),
 			Fix:     "Put what you need of that change into the config, and run `bqflat apply`.",
 		}
-		isEdited := err == nil && view.SQL != "" && !manifest.SameSQL(stored, view.SQL)
+		isEdited := err == nil && view.SQL != "" && !bqsql.Same(stored, view.SQL)
 		switch {
 		case isAsked && err != nil:
 			r.fail(r.resultOf(view), err, generatedSQL)
