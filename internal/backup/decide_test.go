@@ -207,3 +207,18 @@ func TestWhichBackupIsMeant(t *testing.T) {
 		}
 	}
 }
+
+func TestAMovedNodeQueriesOnlyItsNewDataset(t *testing.T) {
+	const query = "SELECT * FROM `lost.flat.t`"
+	saved := manifest.Node{
+		SQL:    query,
+		Model:  manifest.Model{Probe: query},
+		Checks: []manifest.Check{{Query: query, Find: query, Recount: query}},
+	}
+	r := &restore{into: flat}
+	r.source.backup = Backup{Project: "lost", Dataset: "flat"}
+	moved := fmt.Sprint(r.movedNode(saved))
+	if strings.Contains(moved, "lost") || strings.Count(moved, "`p.flat.t`") != 5 || saved.Checks[0].Find != query {
+		t.Errorf("moved to %s, and left %v", moved, saved)
+	}
+}

@@ -63,7 +63,14 @@ func (r *restore) movedNode(n manifest.Node) manifest.Node {
 			*ref = r.into.Ref(ref.Name)
 		}
 	}
-	n.SQL, _ = r.movedSQL(n.SQL) // it was parsed when it was applied
+	n.Checks = slices.Clone(n.Checks)
+	queries := []*string{&n.SQL, &n.Model.Probe}
+	for i := range n.Checks {
+		queries = append(queries, &n.Checks[i].Query, &n.Checks[i].Find, &n.Checks[i].Recount)
+	}
+	for _, sql := range queries {
+		*sql, _ = r.movedSQL(*sql) // it was parsed when it was applied
+	}
 	return n
 }
 
