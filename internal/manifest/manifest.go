@@ -24,6 +24,16 @@ type Manifest struct {
 	Branch string `json:"branch,omitempty"`
 }
 
+// Metrics are one merchant's figures and dashboards, with the variables filled in.
+type Metrics struct {
+	// TimeZone is where the merchant's days begin and end.
+	TimeZone string `json:"time_zone,omitempty"`
+	// Currency is that of the sets which have no column for it, or "" if it is not known.
+	Currency   string             `json:"currency,omitempty"`
+	Sets       []config.MetricSet `json:"sets,omitempty"`
+	Dashboards []config.Dashboard `json:"dashboards,omitempty"`
+}
+
 // Part is a row of Table. The texts of all the parts, in order, are the manifest's JSON.
 type Part struct {
 	Number int64  `bigquery:"part"`

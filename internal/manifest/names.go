@@ -10,6 +10,22 @@ import (
 	"github.com/bqflat/bqflat/internal/config"
 )
 
+// The tables in which bqflat keeps what was applied and what runs did, beside StateTable.
+const (
+	// Table holds the manifest.
+	Table        = "bqflat_manifest"
+	HistoryTable = "refresh_runs"
+	AlertTable   = "bqflat_alert_state"
+)
+
+// ApplyLock is an empty table that exists while an apply is at work.
+const ApplyLock = "bqflat_apply_lock"
+
+// IsRecord reports whether a table holds bqflat's own records, and none of the user's data.
+func IsRecord(name string) bool {
+	return name == Table || name == StateTable || name == HistoryTable || name == AlertTable || name == ApplyLock
+}
+
 // The prefixes of procedures' names. Only the first is for people to call.
 const (
 	RefreshPrefix = config.RefreshPrefix
@@ -23,6 +39,21 @@ const (
 // IsProcedureName reports whether bqflat could have chosen a routine's name.
 func IsProcedureName(name string) bool {
 	return strings.HasPrefix(name, RefreshPrefix) || strings.HasPrefix(name, "bqflat_")
+}
+
+// The prefixes of the routines behind a source's documented procedures. All but the
+// first are table functions, whose names end in a hash of their SQL.
+const (
+	LoadPrefix    = "bqflat_load_"
+	RowsPrefix    = "bqflat_rows_"
+	KeysPrefix    = "bqflat_keys_"
+	DigestsPrefix = "bqflat_digests_"
+)
+
+// IsHashedFunction reports whether a routine's name is that of one of those functions.
+func IsHashedFunction(name string) bool {
+	return strings.HasPrefix(name, RowsPrefix) || strings.HasPrefix(name, KeysPrefix) ||
+		strings.HasPrefix(name, DigestsPrefix)
 }
 
 // StagingSuffix ends the name of a staging table.

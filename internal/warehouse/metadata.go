@@ -77,6 +77,15 @@ func (c *Client) Procedure(ctx context.Context, ref schema.Ref) (schema.Object, 
 	return routineObject(ref, r), nil
 }
 
+// Object describes what a name in SQL stands for: a table or a view, or else a routine.
+func (c *Client) Object(ctx context.Context, ref schema.Ref) (schema.Object, error) {
+	object, err := c.Table(ctx, ref)
+	if IsNotFound(err) {
+		return c.Procedure(ctx, ref)
+	}
+	return object, err
+}
+
 // CopyProcedure saves a routine under another name, unless that name exists.
 func (c *Client) CopyProcedure(ctx context.Context, from schema.Ref, to string) error {
 	o, err := c.Procedure(ctx, from)

@@ -61,7 +61,7 @@ func Held(ctx context.Context, bq *warehouse.Client, target config.Target) (mani
 	if m.Version == 0 {
 		state, _ = State(ctx, bq, target) // hand-written procedures need not keep one that bqflat can read
 	}
-	others := upgrade.Nodes(procedures, state).Where(func(n manifest.Node) bool { return !m.Nodes.Has(n.Name) })
+	others := upgrade.Nodes(m, procedures, state)
 	m.Nodes = slices.Concat(m.Nodes, others)
 	tracer := lineage.NewTracer(bq, target.Ref(""), m.Nodes)
 	for i := range others {

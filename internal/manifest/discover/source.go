@@ -38,10 +38,7 @@ func ViewVersion(ctx context.Context, bq *warehouse.Client, source manifest.Sour
 	var texts []string
 	refs := []schema.Ref{source.View}
 	for i := 0; i < min(len(refs), maxViewParts); i++ {
-		view, err := bq.Table(ctx, refs[i])
-		if i > 0 && warehouse.IsNotFound(err) {
-			view, err = bq.Procedure(ctx, refs[i])
-		}
+		view, err := bq.Object(ctx, refs[i])
 		if failure, _ := errors.AsType[*warehouse.Error](err); err != nil && (failure == nil || failure.IsTransient()) {
 			return "", err
 		}

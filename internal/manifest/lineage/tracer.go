@@ -61,10 +61,7 @@ func (t *Tracer) Hidden(n manifest.Node) string {
 
 // scan reads the SQL of a view or a routine. An object that is missing reads nothing.
 func (t *Tracer) scan(ctx context.Context, ref schema.Ref) bqsql.Access {
-	object, err := t.bq.Table(ctx, ref)
-	if warehouse.IsNotFound(err) {
-		object, err = t.bq.Procedure(ctx, ref)
-	}
+	object, err := t.bq.Object(ctx, ref)
 	switch {
 	case err != nil && !warehouse.IsNotFound(err):
 		return bqsql.Access{Hidden: "a definition that this account cannot read"}

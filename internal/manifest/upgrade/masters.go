@@ -1,7 +1,6 @@
 package upgrade
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,14 +16,7 @@ var masterKey = regexp.MustCompile(`(?s)-- A master table keeps .*?WHERE TO_JSON
 // Beside returns the stored nodes, and those that the other procedures tell. A master table among the others also
 // gets its key and the SQL of its columns, which decide whether a change would lose its rows.
 func Beside(stored manifest.Manifest, procedures map[string]schema.Object, state manifest.State) manifest.Nodes {
-	others := maps.Clone(procedures)
-	for _, n := range stored.Nodes {
-		delete(others, manifest.RefreshPrefix+n.Name)
-	}
-	if stored.Version > 0 {
-		state = nil
-	}
-	learned := Nodes(others, state)
+	learned := Nodes(stored, procedures, state)
 	for i := range learned {
 		n := &learned[i]
 		worker := procedures[manifest.SourcePrefix+n.Source.Name]

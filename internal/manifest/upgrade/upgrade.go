@@ -15,14 +15,15 @@ import (
 	"github.com/bqflat/bqflat/internal/manifest"
 )
 
-// Nodes gives a node for each refresh_<name>(BOOL) among some procedures, and for each view and function that
-// the state marks as bqflat's. The procedures are by name, and include the workers that those call.
-func Nodes(procedures map[string]schema.Object, state manifest.State) manifest.Nodes {
+// Nodes gives the nodes that a stored manifest lacks: one for each other refresh_<name>(BOOL) among some procedures,
+// and in a dataset without a manifest, one for each view and function that the state marks as bqflat's.
+// The procedures are by name, and include the workers that those call.
+func Nodes(stored manifest.Manifest, procedures map[string]schema.Object, state manifest.State) manifest.Nodes {
 	var tables, derived manifest.Nodes
 	for _, routineName := range slices.Sorted(maps.Keys(procedures)) {
 		p := procedures[routineName]
 		name, isRefresh := strings.CutPrefix(routineName, manifest.RefreshPrefix)
-		if !isRefresh || name == "" || len(p.Arguments) != 1 || p.Arguments[0].Type != schema.Bool {
+		if !isRefresh || name == "" || stored.Nodes.Has(name) || len(p.Arguments) != 1 || p.Arguments[0].Type != schema.Bool {
 			continue
 		}
 		switch role, untouched := manifest.RoleOf(p); {
@@ -44,7 +45,7 @@ func Nodes(procedures map[string]schema.Object, state manifest.State) manifest.N
 		}
 	}
 	for _, row := range state {
-		if kind := row.Kind(); kind.IsVirtual() && !slices.Concat(tables, derived).Has(row.Table) {
+		if kind := row.Kind(); stored.Version == 0 && kind.IsVirtual() && !slices.Concat(tables, derived).Has(row.Table) {
 			derived = append(derived,
 				manifest.Node{Name: row.Table, Kind: kind, Config: row.Config, Definition: row.Definition})
 		}

@@ -3,9 +3,7 @@ package examples
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
@@ -15,6 +13,7 @@ import (
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/warehouse"
+	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
 // Result is how one test went for one merchant.
@@ -95,13 +94,10 @@ func newBench(ctx context.Context, bq *warehouse.Client, d plan.Desired) (sqlgen
 	return bench, nil
 }
 
-// position is a place in SQL that the user has not seen.
-var position = regexp.MustCompile(` at \[\d+:\d+\]`)
-
 func (r *Result) run(ctx context.Context, bq *warehouse.Client) error {
 	rows, _, err := warehouse.Query[sqlgen.TestRow](ctx, bq, warehouse.Job{SQL: r.query.SQL, Mode: "test"})
-	if e, ok := errors.AsType[*warehouse.Error](err); ok && (e.Reason == "invalidQuery" || e.Reason == "invalid") {
-		r.Error = fmt.Sprintf("%s: %s", r.at, position.ReplaceAllString(e.Message, ""))
+	if complaint, _ := diagnose.Complaint(err); complaint != "" {
+		r.Error = fmt.Sprintf("%s: %s", r.at, complaint)
 		return nil
 	} else if err != nil {
 		return err

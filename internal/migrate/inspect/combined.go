@@ -12,6 +12,7 @@ import (
 	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/warehouse"
+	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
 // Combined reads every table and view of the combined dataset.
@@ -46,7 +47,7 @@ func TablesByName(
 		if err == nil && table.IsView() {
 			_, err = bq.DryRun(ctx, sqlgen.SelectAll(ref))
 		}
-		if complaintOf(err) != "" {
+		if complaint, _ := diagnose.Complaint(err); complaint != "" {
 			return schema.Object{}, nil
 		}
 		return table, err

@@ -3,9 +3,7 @@ package inspect
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
@@ -16,6 +14,7 @@ import (
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
+	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
 // derived resolves the models and steps, and compiles them against the tables as they will be.
@@ -106,9 +105,6 @@ func nextRound(waiting []compile.Model) (round, later []compile.Model) {
 	return round, later
 }
 
-// linePosition is where BigQuery says that a query is at fault.
-var linePosition = regexp.MustCompile(` at \[(\d+):\d+\]`)
-
 func (r *resolver) model(
 	ctx context.Context, m compile.Model, planned sqlgen.Planned, earlier map[schema.Ref]verdict,
 ) (verdict, error) {
@@ -133,12 +129,8 @@ func (r *resolver) model(
 	if warehouse.IsNotFound(err) {
 		return r.missingInput(ctx, m, planned, err), nil
 	}
-	if complaint := complaintOf(err); complaint != "" {
-		line := 1
-		if found := linePosition.FindStringSubmatch(err.Error()); found != nil {
-			line, _ = strconv.Atoi(found[1])
-		}
-		reason := fmt.Sprintf("%s: it would not compile: %s", m.Declared.At(line), complaint)
+	if complaint, line := diagnose.Complaint(err); complaint != "" {
+		reason := fmt.Sprintf("%s: it would not compile: %s", m.Declared.At(max(line, 1)), complaint)
 		return verdict{model: m, breaks: reason}, nil
 	}
 	if err != nil {

@@ -71,10 +71,7 @@ func (r *resolver) describe(ctx context.Context, ref schema.Ref) schema.Object {
 		estimate, _ := r.bq.DryRun(ctx, sqlgen.SelectAll(ref))
 		return schema.Object{Fields: estimate.Fields}
 	}
-	object, err := r.bq.Table(ctx, ref)
-	if warehouse.IsNotFound(err) {
-		object, _ = r.bq.Procedure(ctx, ref)
-	}
+	object, _ := r.bq.Object(ctx, ref)
 	return object
 }
 

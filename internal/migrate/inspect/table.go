@@ -3,9 +3,7 @@ package inspect
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -14,25 +12,13 @@ import (
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
-// noise is a script's preamble, a position in SQL that the user has not seen,
-// or a list of every signature that a function has.
-var noise = regexp.MustCompile(`(?s)^Query error: | at \[\d+:\d+\]$|\s+Signature: .*`)
-
 // try dry-runs SQL. BigQuery's objection to the SQL itself is a complaint, on one line.
 func (r *resolver) try(ctx context.Context, sql string) (estimate warehouse.Estimate, complaint string, err error) {
 	estimate, err = r.bq.DryRun(ctx, sql)
-	if complaint := complaintOf(err); complaint != "" {
+	if complaint, _ = diagnose.Complaint(err); complaint != "" {
 		return estimate, complaint, nil
 	}
 	return estimate, "", err
-}
-
-func complaintOf(err error) string {
-	e, ok := errors.AsType[*warehouse.Error](err)
-	if !ok || (e.Reason != "invalidQuery" && e.Reason != "invalid") {
-		return ""
-	}
-	return diagnose.Shorten(strings.ReplaceAll(noise.ReplaceAllString(e.Message, ""), "\n ", "."))
 }
 
 // triedTable is a flat table with the types of its computed columns, and what a load of it reads.
