@@ -61,8 +61,8 @@ dashboards:
       - table: [gross_sales, discounts, returns, net_sales, net_shipping, net_tax, other_charges, total_sales]
         title: From gross to total sales
         description: A return counts in the month of its order
-      - table: [all_totals, test_totals, unpaid_totals, rejected_totals, voided_totals, quote_totals, less_refunds,
-                less_tax, less_shipping, less_other_charges, reconciled_sales, unexplained]
+      - table: [all_totals, test_totals, unpaid_totals, rejected_totals, voided_totals, quote_totals, other_totals,
+                less_refunds, less_tax, less_shipping, less_other_charges, reconciled_sales, unexplained]
         title: Reconciliation
         description: From every order down to net sales. Hold it beside UltraCart’s Period Sales report
       - {table: [total_sales, orders, refunds_paid], by: payment_method, title: Payment methods}

@@ -118,7 +118,7 @@ metrics:
   refunds:
     table: refund_ledger
     date: day
-    time: refund_dts
+    time: refund_paid_dts
     currency: currency
     dimensions:
       [{name: refund_reason, description: The reason on the order, labels: {(none): No reason given}},
@@ -159,7 +159,7 @@ metrics:
     dimensions: [*store]
     measures:
       mrr:
-        sql: SUM(mrr)
+        sql: SUM(billed_mrr)
         level: true
         format: money
         label: MRR
@@ -168,17 +168,17 @@ metrics:
       expansion_mrr: {sql: SUM(expansion_mrr), format: money, label: Expansion, description: MRR from dearer renewals}
       reactivated_mrr: {sql: SUM(reactivated_mrr), format: money, label: Reactivated, description: MRR that came back}
       contraction_mrr:
-        {sql: -SUM(contraction_mrr), format: money, better: lower, label: Contraction, description: MRR lost to cheaper renewals}
+        {sql: SUM(contraction_mrr), format: money, better: lower, label: Contraction, description: MRR lost to cheaper renewals}
       churned_mrr:
-        sql: -SUM(churned_mrr)
+        sql: SUM(churned_mrr)
         format: money
         better: lower
         label: Churned MRR
         description: MRR lost to cancellations and failed payments
       paused_mrr:
-        {sql: -SUM(paused_mrr), format: money, better: lower, label: Paused, description: MRR lost to pauses and missed rebills}
+        {sql: SUM(paused_mrr), format: money, better: lower, label: Paused, description: MRR lost to pauses and missed rebills}
       ended_mrr:
-        {sql: -SUM(ended_mrr), format: money, better: neither, label: Ended, description: MRR of finished or replaced plans}
+        {sql: SUM(ended_mrr), format: money, better: neither, label: Ended, description: MRR of finished or replaced plans}
 
   subscriptions:
     currency: currency
@@ -195,7 +195,7 @@ metrics:
         better: lower
         description: The share of active subscriptions whose rebill was declined
       mrr_at_risk:
-        sql: SUM(IF(is_counted, mrr_at_risk, 0))
+        sql: SUM(mrr_at_risk)
         format: money
         better: lower
         label: MRR at risk
@@ -262,7 +262,7 @@ metrics:
     dimensions: [*product, *store]
     measures:
       rebills_due: {sql: SUM(rebills), description: "Rebills that are scheduled, up to ten for each item"}
-      rebill_amount: {sql: SUM(amount), format: money, description: "The price of those rebills, without tax or shipping"}
+      rebill_amount: {sql: SUM(rebill_amount), format: money, description: "The price of those rebills, without tax or shipping"}
 
   cohorts:
     table: customer_cohorts
@@ -308,7 +308,8 @@ metrics:
       unpaid_totals: {sql: SUM(unpaid_totals), label: Less unpaid orders, <<: *step}
       rejected_totals: {sql: SUM(rejected_totals), label: Less rejected orders, <<: *step}
       voided_totals: {sql: SUM(voided_totals), label: Less voided orders, <<: *step}
-      quote_totals: {sql: SUM(quote_totals + other_totals), label: Less quotes and other orders, <<: *step}
+      quote_totals: {sql: SUM(quote_totals), label: Less quotes, <<: *step}
+      other_totals: {sql: SUM(other_totals), label: Less other orders, <<: *step}
       less_refunds: {sql: SUM(refunds), <<: *step}
       less_tax: {sql: SUM(net_tax), <<: *step}
       less_shipping: {sql: SUM(net_shipping), <<: *step}

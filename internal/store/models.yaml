@@ -18,6 +18,8 @@ models:
           gross_sales: &gross_sales Quantity times price, before discounts, without tax or shipping
           discounts: &discounts What the lines' own discounts and the order's took off gross sales
           returns: &returns What has since been refunded for goods, without tax or shipping
+          refunded_charges: >-
+            The line's share of the order's refunded tax, shipping and other charges. NULL if it has none
           cogs: &cogs What the units cost the store, returned ones included, where that is known. NULL if it is not
           net_sales: &net_sales Gross sales less discounts and returns, without tax or shipping
           gross_margin: &gross_margin Net sales less cogs, for the lines whose cost is known. NULL if none is
@@ -143,7 +145,7 @@ models:
       gross_sales: *gross_sales
       discounts: *discounts
       returns: *returns
-      refunds: All that has since been refunded on the product. A line has no tax or shipping, so it equals returns
+      refunds: *refunds
       net_sales: *net_sales
     checks:
       - unique: [merchant_id, day, merchant_item_id]
@@ -157,7 +159,7 @@ models:
       merchant_id: *merchant_id
       order_id: *order_id
       day: The day on which the refund was paid, in the store's time zone
-      refund_dts: When the refund was paid, in UTC
+      refund_paid_dts: When the refund was paid, in UTC
       amount: What was refunded, with tax and shipping. Negative where the gateway shows more than the order does
       is_remainder: True if the row is the part of the order's refunds that no gateway transaction explains
       refund_reason: The reason on the order, or (none)
@@ -304,7 +306,7 @@ models:
       has_coupon: False for a sale without a coupon, which has one row under (none)
 
   coupon_sales:
-    description: One row for each day and coupon that was used. An order's coupons share its amounts evenly
+    description: One row for each day and coupon that was used, so without renewals. An order's coupons share its amounts evenly
     file: sql/coupon_sales.sql
     columns:
       merchant_id: *merchant_id
@@ -357,7 +359,7 @@ models:
     columns:
       day: The day, in the store's time zone
       utm_source: The ad's source, in lower case, or (none)
-      utm_campaign: The ad's campaign, in lower case, or (none)
+      utm_campaign: The ad's campaign as its sales spell it, or else in lower case, or (none)
       spend: What the ad cost
       orders: *orders
       net_sales: *net_sales
@@ -463,7 +465,7 @@ models:
       disabled: Those of the churned whose payments failed
       lost_in_first_month: >-
         Subscriptions that started in this month and were canceled or disabled in it. They are not in churn
-      paused: Subscriptions that are paused now, and missed their first rebill in this month
+      pauses: Subscriptions that are paused now, and missed their first rebill in this month
       churn: Churned divided by active at the start, from 0 to 1. NULL if none was active
 
   subscription_retention:
@@ -485,12 +487,12 @@ models:
     columns:
       merchant_id: *merchant_id
       day: The day on which the rebills are due, in the store's time zone
-      week: The Sunday that starts the week
+      week: The Monday that starts the week
       merchant_item_id: *merchant_item_id
       rebills: Items that are due to rebill
-      units: Units that are due
-      amount: Their price, without tax or shipping
-      amount_at_risk: The part of the amount from subscriptions whose present rebill has been declined
+      units_due: Units that are due
+      rebill_amount: Their price, without tax or shipping
+      rebill_amount_at_risk: The part of the amount from subscriptions whose present rebill has been declined
       currency: *currency
 
   cancel_reasons:
@@ -514,7 +516,7 @@ models:
       day: &any_day The day, in the store's time zone
       movement: new, expansion, reactivated, contraction, churned, paused, or ended (completed, merged or replaced)
       mrr_change: What the subscription's monthly recurring revenue gained, or lost if negative
-      mrr: &any_mrr Monthly recurring revenue at the end of the day, at the prices last paid
+      billed_mrr: &billed_mrr Monthly recurring revenue at the end of the day, at the prices last paid
 
   mrr_days:
     description: One row for each day, with monthly recurring revenue (MRR) and its movements
@@ -526,17 +528,17 @@ models:
           new_mrr: MRR gained from new subscriptions
           expansion_mrr: MRR gained from dearer renewals
           reactivated_mrr: MRR gained from subscriptions that paid again after missing a rebill
-          contraction_mrr: MRR lost to cheaper renewals, as a negative amount
-          churned_mrr: MRR lost to canceled and disabled subscriptions, as a negative amount
-          paused_mrr: MRR lost to pauses and missed rebills, as a negative amount
-          ended_mrr: MRR of subscriptions that completed, or were merged or replaced, as a negative amount
+          contraction_mrr: MRR lost to cheaper renewals
+          churned_mrr: MRR lost to canceled and disabled subscriptions
+          paused_mrr: MRR lost to pauses and missed rebills
+          ended_mrr: MRR of subscriptions that completed, or were merged or replaced
       merchant_id: *merchant_id
       day: *any_day
       currency: *currency
-      mrr: *any_mrr
+      billed_mrr: *billed_mrr
 
   mrr_months:
-    description: One row for each month. Its MRR is its opening MRR plus its movements
+    description: One row for each month. Its billed MRR is its opening MRR, plus what was gained, less what was lost
     file: sql/mrr_months.sql
     materialized: view
     columns:
@@ -545,4 +547,4 @@ models:
       month: *month
       opening_mrr: Monthly recurring revenue at the end of the month before
       currency: *currency
-      mrr: Monthly recurring revenue at the end of the month, at the prices last paid
+      billed_mrr: Monthly recurring revenue at the end of the month, at the prices last paid

@@ -38,6 +38,7 @@ tests:
     expect:
       sales: [{refunds: 34.56, returns: 32, net_sales: 48, net_tax: 3.84, total_sales: 61.84}]
       sale_lines: [{merchant_item_id: A, net_sales: 48}, {merchant_item_id: B, net_sales: 0}]
+      product_sales: [{merchant_item_id: A, returns: 0, refunds: 0}, {merchant_item_id: B, returns: 32, refunds: 34.56}]
 
   - name: Lines add up to the cent, and skip what coupons exclude
     given:
@@ -168,7 +169,7 @@ tests:
         - {<<: *order_x, order_id: LATER, creation_dts: *april, utms: [*spring]}
     expect:
       ad_returns:
-        - {utm_source: google, utm_campaign: spring, spend: 20, net_sales: 80, return_on_ad_spend: 4}
+        - {utm_source: google, utm_campaign: SPRING, spend: 20, net_sales: 80, return_on_ad_spend: 4}
         - {utm_source: (none), utm_campaign: flyer, spend: 50, net_sales: 80, return_on_ad_spend: 1.6}
 
   - name: Each refund is on its own day, and the ledger adds up
@@ -210,6 +211,10 @@ tests:
           items: [{<<: *every_two_months, paused: true}, {remaining_repeat_count: 0}]
         - {auto_order_oid: 3, status: canceled, items: [*every_two_months]}
     expect:
+      rebills_due:
+        - {day: 2026-04-04, week: 2026-03-30, merchant_item_id: B, units_due: 1, rebill_amount: 8}
+        - {day: 2026-05-04, week: 2026-05-04, merchant_item_id: A, units_due: 3, rebill_amount: 90}
+        - {day: 2026-05-04, week: 2026-05-04, merchant_item_id: B, units_due: 1, rebill_amount: 9}
       subscription_items: [{mrr: 15}, {mrr: 25}, {mrr: 8}, {mrr: 0}, {mrr: 0}, {mrr: 0}, {mrr: 0}]
       subscriptions:
         - {auto_order_oid: 1, state: active, mrr: 48, mrr_at_risk: 48}
@@ -231,16 +236,16 @@ tests:
         - {<<: *subscription, auto_order_oid: 5, status: merged, merged_dts: *april}
     expect:
       subscription_months:
-        - {month: 2026-03-01, active_at_start: 0, paused: 0, lost_in_first_month: 1, churn: null}
-        - {month: 2026-04-01, active_at_start: 4, paused: 1, lost_in_first_month: 0, churn: 0}
-        - {month: 2026-05-01, active_at_start: 2, paused: 0, lost_in_first_month: 0, churn: 0.5}
+        - {month: 2026-03-01, active_at_start: 0, pauses: 0, lost_in_first_month: 1, churn: null}
+        - {month: 2026-04-01, active_at_start: 4, pauses: 1, lost_in_first_month: 0, churn: 0}
+        - {month: 2026-05-01, active_at_start: 2, pauses: 0, lost_in_first_month: 0, churn: 0.5}
 
   - name: A quiet store of a parent account keeps its MRR to the last day of any store
     given:
       mrr_movements: [{merchant_id: A, day: 2026-03-04, movement: new, mrr_change: 30}]
       stores: [{merchant_id: A, latest_day: 2026-03-04}, {merchant_id: B, latest_day: 2026-03-05}]
     expect:
-      mrr_days: [{merchant_id: A, day: 2026-03-04, mrr: 30}, {merchant_id: A, day: 2026-03-05, mrr: 30}]
+      mrr_days: [{merchant_id: A, day: 2026-03-04, billed_mrr: 30}, {merchant_id: A, day: 2026-03-05, billed_mrr: 30}]
 
   - name: MRR moves with the paid orders
     given:
@@ -257,12 +262,12 @@ tests:
         - {<<: *rebill, order_id: R3, creation_dts: 2026-07-04 10:30:00, items: [*line_a]}
     expect:
       mrr_months:
-        - {month: 2026-03-01, new_mrr: 60, mrr: 60}
-        - {month: 2026-04-01, expansion_mrr: 60, mrr: 120}
-        - {month: 2026-05-01, paused_mrr: -120, mrr: 0}
-        - {month: 2026-06-01, reactivated_mrr: 120, mrr: 120}
-        - {month: 2026-07-01, contraction_mrr: -60, mrr: 60}
-        - {month: 2026-08-01, churned_mrr: -60, mrr: 0}
+        - {month: 2026-03-01, new_mrr: 60, billed_mrr: 60}
+        - {month: 2026-04-01, expansion_mrr: 60, billed_mrr: 120}
+        - {month: 2026-05-01, paused_mrr: 120, billed_mrr: 0}
+        - {month: 2026-06-01, reactivated_mrr: 120, billed_mrr: 120}
+        - {month: 2026-07-01, contraction_mrr: 60, billed_mrr: 60}
+        - {month: 2026-08-01, churned_mrr: 60, billed_mrr: 0}
       subscription_retention:
         - {cycle: 1, eligible: 1, retained: 1}
         - {cycle: 2, eligible: 1, retained: 1}

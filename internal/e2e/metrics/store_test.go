@@ -55,7 +55,7 @@ func TestThePackagesDashboards(t *testing.T) {
 		"coupon_cost coupon_uses":       "SELECT SUM(coupon_cost), SUM(uses) FROM %s.coupon_costs",
 		"refunds_paid reconciled_sales": "SELECT SUM(refunds), SUM(net_sales) FROM %s.daily_sales",
 		"customers new_customers":       "SELECT COUNT(*), COUNT(*) FROM %s.customer_value",
-		"mrr":                           "SELECT mrr FROM %s.mrr_months ORDER BY month DESC LIMIT 1",
+		"mrr":                           "SELECT billed_mrr FROM %s.mrr_months ORDER BY month DESC LIMIT 1",
 	} {
 		_, got, _ := strings.Cut(r.WantExit(0, append([]string{"query", "--format", "csv"}, strings.Fields(question)...)...), "\n")
 		r.WantRows(fmt.Sprintf(sql, rig.Dataset), strings.ReplaceAll(strings.TrimSpace(got), ",", "|"))

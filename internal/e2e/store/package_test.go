@@ -72,11 +72,15 @@ func (s shop) wantSumsToAgree() {
 		"SELECT SUM(net_sales) FROM @tax_by_state",
 		"SELECT SUM(net_sales + ABS(unexplained)) FROM @reconciliation")
 	s.wantSame("SELECT SUM(refunds) FROM @sales", "SELECT SUM(amount) FROM @refund_ledger")
+	s.wantSame("SELECT SUM(refunds) FROM @product_sales", "SELECT SUM(returns) + IFNULL(SUM(refunded_charges), 0) FROM @sale_lines")
+	s.wantSame("SELECT 0", `SELECT COUNTIF(refunds != shared) FROM @sales JOIN (
+		SELECT merchant_id, order_id, SUM(returns + IFNULL(refunded_charges, 0)) AS shared FROM @sale_lines
+		GROUP BY merchant_id, order_id HAVING NOT LOGICAL_OR(is_gift_certificate)) USING (merchant_id, order_id)`)
 	s.wantSame(`SELECT SUM(discounts + shipping_discounts) FROM @sales
 		JOIN (SELECT DISTINCT merchant_id, order_id FROM @order_coupons) USING (merchant_id, order_id)`,
 		"SELECT SUM(coupon_cost) FROM @coupon_costs")
-	s.wantSame("SELECT TRUE", `SELECT LOGICAL_AND(mrr >= 0 AND mrr = opening_mrr + new_mrr + expansion_mrr
-		+ reactivated_mrr + contraction_mrr + churned_mrr + paused_mrr + ended_mrr) FROM @mrr_months`,
+	s.wantSame("SELECT TRUE", `SELECT LOGICAL_AND(billed_mrr >= 0 AND billed_mrr = opening_mrr + new_mrr + expansion_mrr
+		+ reactivated_mrr - contraction_mrr - churned_mrr - paused_mrr - ended_mrr) FROM @mrr_months`,
 		"SELECT LOGICAL_AND(active_at_end = active_at_start + started - ended) FROM @subscription_months")
 }
 

@@ -82,11 +82,11 @@ func (r reports) addSubscriptions(b *books) {
 		// The histories end in June, so the months before it are whole.
 		for at := start; at.Before(civil.Date{Year: 2026, Month: time.June, Day: 1}); at = at.AddMonths(1) {
 			if mrr := c.mrr(at.AddMonths(1).AddDays(-1), latest); mrr != 0 {
-				r.of("mrr_months WHERE mrr != 0 AND month < '2026-06-01'", "month, mrr").add([]any{m, at}, mrr)
+				r.of("mrr_months WHERE billed_mrr != 0 AND month < '2026-06-01'", "month, billed_mrr").add([]any{m, at}, mrr)
 			}
 			if ends := !c.end.IsZero() && month(c.end) == at; c.end.IsZero() || !c.end.Before(at) {
 				r.of("subscription_months WHERE active_at_start + started > 0 AND month < '2026-06-01'",
-					"month, active_at_start, started, ended, churned, lost_in_first_month, paused").
+					"month, active_at_start, started, ended, churned, lost_in_first_month, pauses").
 					add([]any{m, at}, when(at != start, one), when(at == start, one), when(ends, one),
 						when(ends && isLost && at != start, one), when(ends && isLost && at == start, one),
 						when(ends && c.state == "paused", one))

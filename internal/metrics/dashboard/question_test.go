@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -74,5 +75,23 @@ func TestAnOverrideThatWouldMisleadIsAMistake(t *testing.T) {
 		if len(mistakes) == 0 || mistakes[0].Line != 4 || !strings.Contains(mistakes[0].Message, want) {
 			t.Errorf("%s gives %v, want %q at line 4", measure, mistakes, want)
 		}
+	}
+}
+
+func TestAMeasureThatIsNamedLikeAColumnIsThatColumnsSum(t *testing.T) {
+	c, _ := storeWith(t, "")
+	checked := 0
+	for _, set := range c.Sets {
+		for _, m := range set.Measures {
+			if !regexp.MustCompile(`\b` + m.Name + `\b`).MatchString(m.SQL) {
+				continue
+			}
+			if checked++; m.SQL != "SUM("+m.Name+")" {
+				t.Errorf("in %s, the measure %s is %s", set.Name, m.Name, m.SQL)
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("no measure was checked")
 	}
 }

@@ -16,7 +16,9 @@ ads AS (
 
 -- A sale goes by its last click to one ad: that which names its source and campaign, or else one of the two.
 won AS (
-  SELECT sales.day, ads.utm_source, ads.utm_campaign, sales.order_type, sales.net_sales, sales.currency
+  SELECT
+    sales.day, ads.utm_source, ads.utm_campaign, sales.order_type, sales.net_sales, sales.currency,
+    IF(ads.utm_campaign = '(none)', NULL, sales.utm_campaign) AS spelling
   FROM {{dataset}}.sales AS sales
   CROSS JOIN UNNEST([
     STRUCT(1 AS rank, sales.utm_source AS source, LOWER(sales.utm_campaign) AS campaign),
@@ -35,11 +37,19 @@ home AS (
 ),
 
 entries AS (
-  SELECT day, utm_source, utm_campaign, IFNULL(spend, 0) AS spend, NULL AS order_type, 0 AS net_sales, home.currency
+  SELECT
+    day, utm_source, utm_campaign, IFNULL(spend, 0) AS spend, NULL AS order_type, 0 AS net_sales, home.currency,
+    NULL AS spelling
   FROM costs CROSS JOIN home
   UNION ALL
-  SELECT day, utm_source, utm_campaign, 0, order_type, net_sales, IFNULL(won.currency, home.currency)
+  SELECT day, utm_source, utm_campaign, 0, order_type, net_sales, IFNULL(won.currency, home.currency), spelling
   FROM won CROSS JOIN home
+),
+
+-- A campaign is spelt as in `sales`, so that a filter on it finds both its sales and its spend.
+spelt AS (
+  SELECT * EXCEPT (utm_campaign), IFNULL(MIN(spelling) OVER (PARTITION BY utm_campaign), utm_campaign) AS utm_campaign
+  FROM entries
 )
 
 SELECT
@@ -52,5 +62,5 @@ SELECT
   SUM(net_sales) AS net_sales,
   SUM(IF(order_type = 'renewal', net_sales, 0)) AS renewal_sales,
   ROUND(SAFE_DIVIDE(SUM(net_sales), SUM(spend)), 2) AS return_on_ad_spend
-FROM entries
+FROM spelt
 GROUP BY day, utm_source, utm_campaign, currency

@@ -6,11 +6,11 @@ WITH moves AS (
     SUM(IF(movement = 'new', mrr_change, 0)) AS new_mrr,
     SUM(IF(movement = 'expansion', mrr_change, 0)) AS expansion_mrr,
     SUM(IF(movement = 'reactivated', mrr_change, 0)) AS reactivated_mrr,
-    SUM(IF(movement = 'contraction', mrr_change, 0)) AS contraction_mrr,
-    SUM(IF(movement = 'churned', mrr_change, 0)) AS churned_mrr,
-    SUM(IF(movement = 'paused', mrr_change, 0)) AS paused_mrr,
-    SUM(IF(movement = 'ended', mrr_change, 0)) AS ended_mrr,
-    SUM(SUM(mrr_change)) OVER (PARTITION BY merchant_id ORDER BY day) AS mrr,
+    SUM(IF(movement = 'contraction', -mrr_change, 0)) AS contraction_mrr,
+    SUM(IF(movement = 'churned', -mrr_change, 0)) AS churned_mrr,
+    SUM(IF(movement = 'paused', -mrr_change, 0)) AS paused_mrr,
+    SUM(IF(movement = 'ended', -mrr_change, 0)) AS ended_mrr,
+    SUM(SUM(mrr_change)) OVER (PARTITION BY merchant_id ORDER BY day) AS billed_mrr,
     DATE_SUB(LEAD(day) OVER (PARTITION BY merchant_id ORDER BY day), INTERVAL 1 DAY) AS last_day
   FROM {{dataset}}.mrr_movements
   GROUP BY merchant_id, day
@@ -34,7 +34,7 @@ SELECT
   IF(each_day = moves.day, churned_mrr, 0) AS churned_mrr,
   IF(each_day = moves.day, paused_mrr, 0) AS paused_mrr,
   IF(each_day = moves.day, ended_mrr, 0) AS ended_mrr,
-  mrr
+  billed_mrr
 FROM moves
 JOIN {{dataset}}.stores AS stores USING (merchant_id)
 CROSS JOIN ending

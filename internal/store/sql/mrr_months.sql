@@ -11,7 +11,7 @@ WITH months AS (
     SUM(churned_mrr) AS churned_mrr,
     SUM(paused_mrr) AS paused_mrr,
     SUM(ended_mrr) AS ended_mrr,
-    MAX_BY(mrr, day) AS mrr
+    MAX_BY(billed_mrr, day) AS billed_mrr
   FROM {{dataset}}.mrr_days
   GROUP BY merchant_id, month
 )
@@ -19,6 +19,6 @@ WITH months AS (
 SELECT
   merchant_id,
   month,
-  IFNULL(LAG(mrr) OVER (PARTITION BY merchant_id ORDER BY month), 0) AS opening_mrr,
+  IFNULL(LAG(billed_mrr) OVER (PARTITION BY merchant_id ORDER BY month), 0) AS opening_mrr,
   * EXCEPT (merchant_id, month)
 FROM months

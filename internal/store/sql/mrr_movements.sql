@@ -98,5 +98,5 @@ SELECT
     ELSE 'paused'
   END AS movement,
   mrr_change,
-  mrr
+  mrr AS billed_mrr
 FROM levels

@@ -10,7 +10,7 @@ SELECT
   SUM(gross_sales) AS gross_sales,
   SUM(discounts) AS discounts,
   SUM(returns) AS returns,
-  SUM(returns) AS refunds,
+  SUM(returns + IFNULL(refunded_charges, 0)) AS refunds,
   SUM(net_sales) AS net_sales,
   SUM(cogs) AS cogs,
   SUM(gross_margin) AS gross_margin,

@@ -16,12 +16,12 @@ WITH rebills AS (
 SELECT
   merchant_id,
   day,
-  DATE_TRUNC(day, WEEK) AS week,
+  DATE_TRUNC(day, ISOWEEK) AS week,
   merchant_item_id,
   COUNT(*) AS rebills,
-  SUM(next_quantity) AS units,
-  SUM(amount) AS amount,
-  SUM(IF(is_failing, amount, 0)) AS amount_at_risk,
+  SUM(next_quantity) AS units_due,
+  SUM(amount) AS rebill_amount,
+  SUM(IF(is_failing, amount, 0)) AS rebill_amount_at_risk,
   MAX(currency) AS currency
 FROM rebills
 GROUP BY 1, 2, 3, 4

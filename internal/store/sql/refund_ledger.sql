@@ -30,7 +30,7 @@ SELECT
   sales.merchant_id,
   sales.order_id,
   DATE(TIMESTAMP(IFNULL(entry.paid_dts, sales.fallback_dts)), {{vars.time_zone}}) AS day,
-  IFNULL(entry.paid_dts, sales.fallback_dts) AS refund_dts,
+  IFNULL(entry.paid_dts, sales.fallback_dts) AS refund_paid_dts,
   entry.amount,
   entry.is_remainder,
   IFNULL(sales.refund_reason, '(none)') AS refund_reason,

@@ -74,7 +74,8 @@ lines AS (
       IFNULL(orders.total_refunded, 0) - IFNULL(orders.tax_refunded, 0) - IFNULL(orders.shipping_refunded, 0)
       - IFNULL(orders.other_refunded, 0) - IFNULL(orders.gift_charge_refunded, 0)
       - IFNULL(orders.gift_wrap_refunded, 0) - IFNULL(orders.bond_refunded, 0),
-      0) AS order_returns
+      0) AS order_returns,
+    IFNULL(orders.total_refunded, 0) AS order_refunds
   FROM {{dataset}}.orders AS orders
   LEFT JOIN goods USING (merchant_id, order_id)
   WHERE orders.is_sale
@@ -149,7 +150,13 @@ return_totals AS (
       order_returns = 0 OR SUM(return_weight) OVER so_far = SUM(return_weight) OVER whole_order,
       order_returns,
       ROUND(order_returns * SUM(return_weight) OVER so_far / SUM(return_weight) OVER whole_order, 2)
-    ) AS returns_so_far
+    ) AS returns_so_far,
+    -- The rest of the order's refunds, such as tax and shipping, goes with its returns.
+    IF(
+      order_refunds = order_returns OR SUM(return_weight) OVER so_far = SUM(return_weight) OVER whole_order,
+      order_refunds - order_returns,
+      ROUND((order_refunds - order_returns) * SUM(return_weight) OVER so_far / SUM(return_weight) OVER whole_order, 2)
+    ) AS charges_so_far
   FROM return_weights
   WINDOW
     whole_order AS (PARTITION BY merchant_id, order_id),
@@ -164,6 +171,8 @@ amounts AS (
     IF(is_gift_certificate, 0, list_price) AS gross_sales,
     IF(is_gift_certificate, 0, list_price - charged) AS discounts,
     IF(is_gift_certificate, 0, returns_so_far - IFNULL(LAG(returns_so_far) OVER so_far, 0)) AS returns,
+    IF(is_gift_certificate, NULL, NULLIF(charges_so_far - IFNULL(LAG(charges_so_far) OVER so_far, 0), 0))
+      AS refunded_charges,
     IF(is_gift_certificate, NULL, line_cogs) AS cogs
   FROM return_totals
   WINDOW so_far AS (PARTITION BY merchant_id, order_id ORDER BY item_position)

@@ -37,7 +37,7 @@ counts AS (
     COUNTIF(start_month < month AND end_month = month AND state = 'canceled') AS canceled,
     COUNTIF(start_month < month AND end_month = month AND state = 'disabled') AS disabled,
     COUNTIF(start_month = month AND end_month = month AND is_lost) AS lost_in_first_month,
-    COUNTIF(end_month = month AND state = 'paused') AS paused
+    COUNTIF(end_month = month AND state = 'paused') AS pauses
   FROM months
   GROUP BY merchant_id, month
 )
