@@ -43,5 +43,6 @@ func RecordApply(
 	if err := history.Record(ctx, bq, target, o, false); err != nil {
 		return err
 	}
-	return incident.Update(ctx, bq, target, func(s *incident.State) { s.NoteRewrites(o.Mode, loads) })
+	report := incident.Report{Mode: o.Mode, Tables: loads}
+	return incident.Update(ctx, bq, target, func(s *incident.State) { s.NoteDifferences(report, started) })
 }

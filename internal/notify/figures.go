@@ -35,7 +35,6 @@ func (r *Reporter) claimFigures(ctx context.Context, run Run, clock incident.Clo
 			room -= len(text)
 			return room < 0
 		})
-		d.mayHoldClaim = true
 		wg.Go(func() {
 			err := r.withWarehouse(ctx, func(bq *warehouse.Client) error {
 				return incident.Update(ctx, bq, d.Target, func(s *incident.State) {

@@ -79,8 +79,6 @@ type Dataset struct {
 	Problem *outcome.Problem
 	// Figures are the digests that are due, and the watches that have news.
 	Figures outcome.Figures
-
-	mayHoldClaim bool
 }
 
 // complete adds a judgement to the run's outcome.
@@ -153,6 +151,8 @@ func (r *Reporter) Report(ctx context.Context, run Run) outcome.Outcome {
 			return incident.Update(ctx, bq, d.Target, func(s *incident.State) {
 				if next := s.Clone(); published && next.Commit(d.Report, clock, tablesAlert) {
 					*s = next
+				} else {
+					s.NoteDifferences(d.Report, clock.Now)
 				}
 				if published {
 					s.MarkTold(d.Figures, clock)
@@ -164,7 +164,7 @@ func (r *Reporter) Report(ctx context.Context, run Run) outcome.Outcome {
 	// The first dataset holds the claim, which must last until the others are saved.
 	var states sync.WaitGroup
 	for i, d := range run.Datasets {
-		if (published || d.mayHoldClaim) && (i > 0 || !decision.claimed) {
+		if i > 0 || !decision.claimed {
 			states.Go(func() { saveState(d) })
 		}
 	}

@@ -5,15 +5,19 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"cloud.google.com/go/bigquery"
+
 	"github.com/bqflat/bqflat/function"
 	"github.com/bqflat/bqflat/internal/e2e/alerttest"
 	"github.com/bqflat/bqflat/internal/e2e/rig"
+	"github.com/bqflat/bqflat/internal/notify/incident"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
@@ -150,6 +154,47 @@ func TestAWatchIsToldOnceAndNeverOfAFailedRefresh(t *testing.T) {
 	s.WantText(s.slack.Messages()[2].Body, "Try the checkout", "what is usual", "*0* (-100.0% vs 12)")
 }
 
+func (s shop) scheduled(query string) outcome.Outcome {
+	_, o := s.Serve().Post(query, "", "X-CloudScheduler-JobName", "hourly")
+	return o
+}
+
+// haveWaited makes each wait in the alert state so long.
+func (s shop) haveWaited(long time.Duration) {
+	table := s.BQ.Dataset(rig.Dataset).Table(incident.Table)
+	md, err := table.Metadata(s.T.Context())
+	s.Must(err)
+	state := regexp.MustCompile(`"waiting":\d+`).ReplaceAllString(md.Description, fmt.Sprint(`"waiting":`, time.Now().Add(-long).Unix()))
+	_, err = table.Update(s.T.Context(), bigquery.TableMetadataToUpdate{Description: state}, "")
+	s.Must(err)
+}
+
+func TestADigestWaitsQuietlyForTheScheduleThatHasItsTablesUntilMidnight(t *testing.T) {
+	s := newShop(t, `models:
+  other: {sql: SELECT 1 AS one}
+digests:
+  morning: {at: "0 7 * * *", measures: [orders]}
+`)
+	s.Apply()
+	s.SQL(`UPDATE ultracart_flat.load_state SET updated_at = TIMESTAMP_SUB(updated_at, INTERVAL 2 DAY),
+		bqflat_updated_at = TIMESTAMP_SUB(bqflat_updated_at, INTERVAL 2 DAY) WHERE table_name = 'sales'`)
+	wantQuiet := func() {
+		if o := s.scheduled("table=other"); o.Alert != outcome.AlertNone || o.Warnings != nil {
+			t.Errorf("a schedule without the digest's tables gave %+v", o)
+		}
+	}
+	wantQuiet()
+	wantQuiet()
+	s.haveWaited(24 * time.Hour)
+	if o := s.scheduled("table=other"); len(o.Warnings) != 1 || !strings.Contains(o.Warnings[0].Message, "was missed") {
+		t.Errorf("after a day without them, it gave %+v", o)
+	}
+	wantQuiet()
+	if o := s.scheduled(""); len(o.Digests) != 1 || o.Warnings != nil {
+		t.Errorf("the full schedule gave %+v", o)
+	}
+}
+
 func TestAScheduleThatLeavesOutAWatchsTablesSaysSoUnlessAnotherJudgesIt(t *testing.T) {
 	s := newShop(t, `models:
   other: {sql: SELECT 1 AS one}
@@ -157,17 +202,17 @@ watches:
   big_day: {measure: net_sales, period: today, above: 500}
 `)
 	s.Apply()
-	scheduled := func(query string) outcome.Outcome {
-		_, o := s.Serve().Post(query, "", "X-CloudScheduler-JobName", "hourly")
-		return o
+	if o := s.scheduled("table=other"); o.Alert != outcome.AlertNone || o.Warnings != nil {
+		t.Errorf("before another schedule has had its turn, a run gave %+v", o)
 	}
-	o := scheduled("table=other")
+	s.haveWaited(26 * time.Hour)
+	o := s.scheduled("table=other")
 	if o.Alert != outcome.AlertWarning || len(o.Warnings) != 1 {
 		t.Fatalf("a watch that no run judges gave %+v", o)
 	}
 	s.WantText(o.Warnings[0].Message, "big_day", "leaves out sales")
-	scheduled("")
-	if o := scheduled("table=other"); o.Alert != outcome.AlertNone || o.Warnings != nil {
+	s.scheduled("")
+	if o := s.scheduled("table=other"); o.Alert != outcome.AlertNone || o.Warnings != nil {
 		t.Errorf("a watch that another schedule judges gave %+v", o)
 	}
 }

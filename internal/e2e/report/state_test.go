@@ -132,3 +132,22 @@ func TestAnotherMerchantsDatasetIsFailingBeforeAnyRun(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestARunWithoutATopicStartsAndEndsADifferenceForGood(t *testing.T) {
+	r := withOrders(t)
+	r.Setenv("BQFLAT_TOPIC", "")
+	apply(r, itemsConfig+totalsModel)
+	r.SQL("UPDATE ultracart_flat.totals SET units = 9 WHERE order_id = 'B'")
+	afterAFortnight := func() string {
+		r.SQL("DROP TABLE ultracart_flat.refresh_runs") // the status reads no older run
+		return string(statusOf(r).Datasets[0].Tables[1].State)
+	}
+	verify(r)
+	if got := afterAFortnight(); got != "differs" {
+		t.Errorf("nothing has put the table right, and it is %s", got)
+	}
+	r.Run("--mode", "repair")
+	if got := afterAFortnight(); got != "ok" {
+		t.Errorf("after a repair, the table is %s", got)
+	}
+}

@@ -123,8 +123,8 @@ func (m *Maker) Digest(ctx context.Context, d config.ScheduledDigest) (outcome.D
 		tables = append(tables, p.Tables...)
 	}
 	fresh := m.freshness(ctx, tables)
-	if err := m.checkCovered(fresh, period); err != nil {
-		return outcome.Digest{}, err
+	if problem := m.checkCovered(fresh, period); problem != nil {
+		return outcome.Digest{}, uncovered{problem, tables}
 	}
 	digest := outcome.Digest{Subject: m.subject(d.Name.Value, period, d.Dashboard), AsOf: fresh.AsOf.In(m.engine.Zone)}
 	if !fresh.IsTrusted {
@@ -154,8 +154,16 @@ func (m *Maker) freshness(ctx context.Context, tables []string) status.Freshness
 	return fresh
 }
 
+// uncovered is the error of a digest whose tables lack a part of its period.
+type uncovered struct {
+	*outcome.Problem
+	tables []string
+}
+
+func (e uncovered) Unwrap() error { return e.Problem }
+
 // checkCovered requires a refresh after the period's end. A period that has not ended requires up-to-date tables.
-func (m *Maker) checkCovered(fresh status.Freshness, p metrics.Period) error {
+func (m *Maker) checkCovered(fresh status.Freshness, p metrics.Period) *outcome.Problem {
 	end := p.To.AddDays(1).In(m.engine.Zone)
 	isCovered := !fresh.AsOf.Before(end)
 	if p.To.IsZero() || end.After(m.Now) {

@@ -1,7 +1,9 @@
 package digest
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,7 +52,7 @@ func (r Run) Collect(ctx context.Context, report *incident.Report) outcome.Figur
 	c.maker = Maker{
 		Reader:     status.Reader{BQ: r.BQ, Config: r.Config, Now: r.Outcome.StartedAt},
 		Target:     r.Target,
-		unrecorded: []history.Entry{{Outcome: r.Outcome}},
+		unrecorded: []history.Entry{{Outcome: r.Outcome, Narrowed: report.Narrowed}},
 	}
 	for _, d := range r.Config.Digests {
 		if d.Only.Includes(r.Target) {
@@ -83,6 +85,8 @@ func wallClock(t time.Time, zone *time.Location) time.Time {
 	return civil.DateTimeOf(t.In(zone)).In(time.UTC)
 }
 
+func endOfDayBefore(wall time.Time) time.Time { return wall.Truncate(24 * time.Hour).Add(-time.Second) }
+
 // lastTime is the last time of a schedule that is after one time and not after another, or zero.
 func lastTime(schedule cron.Schedule, after, until time.Time) (last time.Time) {
 	for next := schedule.Next(after); !next.IsZero() && !next.After(until); next = schedule.Next(next) {
@@ -94,7 +98,7 @@ func lastTime(schedule cron.Schedule, after, until time.Time) (last time.Time) {
 // dueTimes finds today's latest time of a digest, and the latest time since the previous run that belongs to
 // an earlier day. Each is zero if there is none, or if it has been sent. All times are on the wall clock.
 func dueTimes(schedule cron.Schedule, lastSent, previousRun, now time.Time) (due, missed time.Time) {
-	endOfYesterday := now.Truncate(24 * time.Hour).Add(-time.Second)
+	endOfYesterday := endOfDayBefore(now)
 	latest := func(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 	return lastTime(schedule, latest(lastSent, endOfYesterday), now),
 		lastTime(schedule, latest(lastSent, previousRun, now.AddDate(0, 0, -31)), endOfYesterday)
@@ -102,21 +106,29 @@ func dueTimes(schedule cron.Schedule, lastSent, previousRun, now time.Time) (due
 
 func (c *collector) digest(ctx context.Context, d config.ScheduledDigest) error {
 	zone, now := c.Target.TimeZone(), c.Outcome.StartedAt
-	previousRun := c.state.LastSuccess()
-	if previousRun.IsZero() {
-		previousRun = now
+	wait := incident.Wait{Key: incident.Key{Track: incident.DigestTrack, Name: d.Name.Value}}
+	defer func() { c.report.Waits = append(c.report.Waits, wait) }()
+	previousRun := wallClock(cmp.Or(c.state.LastSuccess(), now), zone)
+	if since := c.state.WaitingSince(wait.Key); !since.IsZero() { // no run of that day had its tables
+		previousRun = endOfDayBefore(wallClock(since, zone))
 	}
-	due, missed := dueTimes(d.At, c.state.LastDigest(d.Name.Value), wallClock(previousRun, zone), wallClock(now, zone))
+	due, missed := dueTimes(d.At, c.state.LastDigest(d.Name.Value), previousRun, wallClock(now, zone))
 	if !missed.IsZero() {
 		c.warn("digest", d.Name.Value, "was missed", &outcome.Problem{
-			Message: "no run succeeded between " + missed.Format("Jan 2 15:04") + " and midnight, in " + zone.String(),
-			Fix:     "If that happens each day, move its `at` to before a scheduled run.",
+			Message: "no run refreshed its tables between " + missed.Format("Jan 2 15:04") + " and midnight, in " + zone.String(),
+			Fix:     "If that happens each day, move its `at` to before a scheduled run of those tables.",
 		})
 	}
 	if due.IsZero() {
 		return nil
 	}
 	digest, err := c.maker.Digest(ctx, d)
+	if gap, isUncovered := errors.AsType[uncovered](err); isUncovered {
+		if isSound, leftOut := c.examine(gap.tables); isSound && leftOut != nil {
+			wait.Since = now
+			return nil // another schedule has until midnight
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -138,10 +150,16 @@ func (c *collector) watch(ctx context.Context, w config.Watch) error {
 	if err != nil {
 		return err
 	}
-	switch isSound, leftOut := c.examine(q.Tables); {
+	isSound, leftOut := c.examine(q.Tables)
+	wait := incident.Wait{Key: incident.Key{Track: incident.WatchTrack, Name: w.Name.Value}}
+	if leftOut != nil {
+		wait.Since = cmp.Or(c.state.WaitingSince(wait.Key), c.Outcome.StartedAt)
+	}
+	c.report.Waits = append(c.report.Waits, wait)
+	switch {
 	case !isSound: // the run's own alert says why, and the figure says nothing about the store
 		return nil
-	case leftOut != nil && c.Outcome.StartedAt.Sub(c.state.LastJudged(w.Name.Value)) <= longestUnjudged:
+	case leftOut != nil && c.Outcome.StartedAt.Sub(wait.Since) <= longestUnjudged:
 		return nil // another schedule sees to it
 	case leftOut != nil:
 		return &outcome.Problem{
@@ -153,7 +171,6 @@ func (c *collector) watch(ctx context.Context, w config.Watch) error {
 	if err != nil {
 		return err
 	}
-	c.report.JudgedWatches = append(c.report.JudgedWatches, w.Name.Value)
 	if news.State != "" {
 		c.figures.Watches = append(c.figures.Watches, news)
 	}
@@ -177,7 +194,7 @@ func (c *collector) examine(tables []string) (isSound bool, leftOut []string) {
 			if t.Table != n.Name {
 				continue
 			}
-			effect := t.Effect(c.Outcome.Mode, true)
+			effect := t.Effect(c.Outcome.Mode, c.report.Narrowed)
 			if !effect.Refreshed {
 				return false, nil
 			}

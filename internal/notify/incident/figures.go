@@ -2,6 +2,7 @@ package incident
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/bqflat/bqflat/internal/config"
@@ -9,26 +10,31 @@ import (
 )
 
 // A digest's record has the wall-clock time of the last one sent as Since. A watch's record has
-// the time of its last change as Since, of its last reading as Succeeded, and a Kind while it is raised.
+// the time of its last change as Since, and a Kind while it is raised.
 const (
-	digestTrack Track = "digest"
-	watchTrack  Track = "watch"
+	DigestTrack Track = "digest"
+	WatchTrack  Track = "watch"
 )
+
+// Wait says since when a digest or a watch has waited for a run that has its tables. Zero ends the wait.
+type Wait struct {
+	Key   Key
+	Since time.Time
+}
 
 // LastDigest is the time, on the merchant's wall clock, of the last digest of a name that was sent.
 func (s State) LastDigest(name string) time.Time {
-	return timeOf(s.records[Key{digestTrack, name}].Since)
+	return timeOf(s.records[Key{DigestTrack, name}].Since)
 }
 
-// LastJudged is when a run last read a watch's figure, or zero.
-func (s State) LastJudged(name string) time.Time {
-	return timeOf(s.records[Key{watchTrack, name}].Succeeded)
-}
+// WaitingSince is the last Wait that a run reported for a digest or a watch.
+func (s State) WaitingSince(key Key) time.Time { return timeOf(s.records[key].Waiting) }
 
-func (s *State) markJudged(name string, c Clock) {
-	r := s.records[Key{watchTrack, name}]
-	r.Succeeded = max(r.Succeeded, c.Now.Unix())
-	s.set(Key{watchTrack, name}, r)
+func (s *State) markWait(wait Wait, c Clock) {
+	r := s.records[wait.Key]
+	r.Waiting = max(wait.Since.Unix(), 0)
+	r.Succeeded = max(r.Succeeded, c.Now.Unix()) // which keeps the record from expiring
+	s.set(wait.Key, r)
 }
 
 func dueTime(d outcome.Digest) time.Time {
@@ -42,12 +48,12 @@ func (s State) Untold(project string, f outcome.Figures, c Clock) outcome.Figure
 	untold := outcome.Figures{FiguresBytesBilled: f.FiguresBytesBilled}
 	for _, d := range f.Digests {
 		if dueTime(d).After(s.LastDigest(d.Name)) {
-			d.ID = config.Hash(project, d.Dataset, string(digestTrack), d.Name, d.Due)
+			d.ID = config.Hash(project, d.Dataset, string(DigestTrack), d.Name, d.Due)
 			untold.Digests = append(untold.Digests, d)
 		}
 	}
 	for _, w := range f.Watches {
-		r := s.records[Key{watchTrack, w.Name}]
+		r := s.records[Key{WatchTrack, w.Name}]
 		if isRaised := r.Kind != ""; isRaised == (w.State == outcome.Raised) || c.Now.Unix() < r.Since {
 			continue
 		}
@@ -55,7 +61,7 @@ func (s State) Untold(project string, f outcome.Figures, c Clock) outcome.Figure
 			w.RaisedAt = timeOf(r.Since)
 		}
 		// The date keeps ids apart after a record has expired.
-		w.ID = config.Hash(project, w.Dataset, string(watchTrack), w.Name, fmt.Sprint(r.Changes),
+		w.ID = config.Hash(project, w.Dataset, string(WatchTrack), w.Name, fmt.Sprint(r.Changes),
 			c.Now.UTC().Format(time.DateOnly))
 		untold.Watches = append(untold.Watches, w)
 	}
@@ -64,34 +70,30 @@ func (s State) Untold(project string, f outcome.Figures, c Clock) outcome.Figure
 
 // ClaimFigures keeps what no other run is publishing, and claims that.
 func (s *State) ClaimFigures(f outcome.Figures, runID string, now time.Time) outcome.Figures {
-	claimed := outcome.Figures{FiguresBytesBilled: f.FiguresBytesBilled}
 	var ids []string
-	for _, d := range f.Digests {
-		if !s.IsClaimed(d.ID, runID, now) {
-			ids = append(ids, d.ID)
-			claimed.Digests = append(claimed.Digests, d)
+	claim := func(id string) bool {
+		isFree := !s.IsClaimed(id, runID, now)
+		if isFree {
+			ids = append(ids, id)
 		}
+		return isFree
 	}
-	for _, w := range f.Watches {
-		if !s.IsClaimed(w.ID, runID, now) {
-			ids = append(ids, w.ID)
-			claimed.Watches = append(claimed.Watches, w)
-		}
-	}
+	f.Digests = slices.DeleteFunc(f.Digests, func(d outcome.Digest) bool { return !claim(d.ID) })
+	f.Watches = slices.DeleteFunc(f.Watches, func(w outcome.Watch) bool { return !claim(w.ID) })
 	if ids != nil {
 		s.Claim(ids, runID, now)
 	}
-	return claimed
+	return f
 }
 
 // MarkTold records the figures that a run has published.
 func (s *State) MarkTold(f outcome.Figures, c Clock) {
 	f = s.Untold("", f, c) // a later run may have saved first
 	for _, d := range f.Digests {
-		s.set(Key{digestTrack, d.Name}, record{Since: dueTime(d).Unix(), Alerted: c.Now.Unix()})
+		s.set(Key{DigestTrack, d.Name}, record{Since: dueTime(d).Unix(), Alerted: c.Now.Unix()})
 	}
 	for _, w := range f.Watches {
-		key := Key{watchTrack, w.Name}
+		key := Key{WatchTrack, w.Name}
 		r := record{Since: c.Now.Unix(), Succeeded: c.Now.Unix(), Changes: s.records[key].Changes + 1}
 		if w.State == outcome.Raised {
 			r.Kind = outcome.Kind(outcome.Raised)

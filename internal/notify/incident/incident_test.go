@@ -273,3 +273,22 @@ func TestATableThatLeftIsForgotten(t *testing.T) {
 		t.Errorf("the state is still %s", m.text)
 	}
 }
+
+func TestAnUntoldDifferenceNeverLapsesAndIsStillNews(t *testing.T) {
+	differing := verify(false, outcome.Table{Table: "a", Status: outcome.Differs, Error: &outcome.Problem{Kind: outcome.Mismatch}})
+	var s incident.State
+	s.NoteDifferences(differing, start)
+	m := memory{t, s.Encode()}
+	m.want("none", 100*day, refresh(fresh("a")))
+	m.want("failure", 101*day, verify(false, failed("a", outcome.Timeout)))
+	m.want("failure", 102*day, differing)
+	m.want("none", 300*day, refresh(fresh("a")))
+	if s = m.open(); !s.DiffersSince("a").Equal(start) {
+		t.Errorf("it differs since %s, want %s", s.DiffersSince("a"), start)
+	}
+
+	s.NoteDifferences(verify(false, outcome.Table{Table: "a", Status: outcome.Matches}), start.Add(301*day))
+	if !s.DiffersSince("a").IsZero() {
+		t.Error("an untold match ended no difference")
+	}
+}

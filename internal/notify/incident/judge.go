@@ -30,8 +30,8 @@ type Report struct {
 	Conditions     []Condition
 	// Warnings are about something other than a table, such as a digest.
 	Warnings []Condition
-	// JudgedWatches names the watches whose figure the run read.
-	JudgedWatches []string
+	// Waits has the digests and watches that the run looked at.
+	Waits []Wait
 }
 
 // Judgement is what a report means, given what was known before it.
@@ -100,8 +100,8 @@ func (s *State) judge(r Report, c Clock, published outcome.Alert) Judgement {
 		j.Tables = append(j.Tables, t)
 	}
 
-	for _, name := range r.JudgedWatches {
-		s.markJudged(name, c)
+	for _, wait := range r.Waits {
+		s.markWait(wait, c)
 	}
 	if gone := s.dropAbsent(r); gone != nil {
 		j.raise(outcome.AlertWarning, strings.Join(gone, ","), nil)
@@ -147,7 +147,7 @@ func (s *State) verdicts(r Report, t outcome.Table, c Clock) []verdict {
 	case effect.RefreshFailed, effect.Differs, effect.CompareFailed:
 		verdicts = append(verdicts, s.fail(r.failureKey(t), *t.Error, c))
 		if effect.Differs {
-			s.markDiffering(key)
+			s.markDiffering(key, c.Now)
 		}
 	case known.differs() && effect.Agrees, known.Rewritten && effect.Refreshed, !known.differs() && effect.Compared:
 		verdicts = append(verdicts, s.endFailure(key))

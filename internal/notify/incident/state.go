@@ -33,9 +33,9 @@ type record struct {
 	Kind outcome.Kind `json:"kind,omitempty"`
 	// Check identifies the check that failed, if one did.
 	Check string `json:"check,omitempty"`
-	// Differed keeps a difference in mind when a later failure to compare changes Kind.
+	// Differed marks a difference, also one that nobody was told of, or whose Kind a later failure has replaced.
 	Differed bool `json:"differed,omitempty"`
-	// Rewritten marks a difference that an apply has ended. The next refresh tells of that.
+	// Rewritten marks a difference that has ended untold. The next refresh tells of that.
 	Rewritten bool `json:"rewritten,omitempty"`
 	// Changes counts how often a watch has been raised or has recovered.
 	Changes int `json:"changes,omitempty"`
@@ -43,6 +43,7 @@ type record struct {
 	Since     int64 `json:"since,omitempty"`
 	Alerted   int64 `json:"alerted,omitempty"`
 	Succeeded int64 `json:"succeeded,omitempty"`
+	Waiting   int64 `json:"waiting,omitempty"`
 }
 
 func (r record) differs() bool { return (r.Kind == outcome.Mismatch || r.Differed) && !r.Rewritten }
@@ -115,7 +116,7 @@ func (s *State) fail(key Key, p outcome.Problem, c Clock) verdict {
 		alert = outcome.AlertReminder
 	}
 	since := timeOf(r.Since)
-	if r.Kind == "" {
+	if r.Kind == "" && !r.differs() {
 		since = c.Now // not rounded, or it would seem older than its run
 		r.Since = c.Now.Unix()
 	}
@@ -130,9 +131,13 @@ func (s *State) fail(key Key, p outcome.Problem, c Clock) verdict {
 	return verdict{alert, since, timeOf(s.records[Key{refreshTrack, key.Name}].Succeeded)}
 }
 
-func (s *State) markDiffering(key Key) {
+func (s *State) markDiffering(key Key, now time.Time) {
 	r := s.records[key]
+	if !r.differs() && (r.Kind == "" || r.Rewritten) {
+		r.Since = now.Unix()
+	}
 	r.Differed = true
+	r.Rewritten = false
 	s.set(key, r)
 }
 
@@ -144,11 +149,15 @@ func (s State) DiffersSince(table string) time.Time {
 	return time.Time{}
 }
 
-// NoteRewrites ends the differences of tables that were loaded outside a run.
-func (s *State) NoteRewrites(mode outcome.Mode, loads []outcome.Table) {
-	for _, t := range loads {
+// NoteDifferences starts and ends differences by a report that nobody was told of, such as an apply's, or that
+// of a run without a topic. The status needs them for longer than it reads the history.
+func (s *State) NoteDifferences(report Report, now time.Time) {
+	for _, t := range report.Tables {
 		key := Key{verifyTrack, nameOf(t)}
-		if r := s.records[key]; r.differs() && t.Effect(mode, false).Agrees {
+		switch r, effect := s.records[key], t.Effect(report.Mode, report.Narrowed); {
+		case effect.Differs:
+			s.markDiffering(key, now)
+		case effect.Agrees && r.differs():
 			r.Rewritten = true
 			s.set(key, r)
 		}
@@ -238,10 +247,10 @@ func (s *State) bill(dataset string, bytes int64) *outcome.Problem {
 }
 
 // expire drops what has not been heard of for a long time, such as a table
-// that left the config while it was failing.
+// that left the config while it was failing. Time ends no difference.
 func (s *State) expire(c Clock) {
 	oldest := c.Now.Add(-max(90*24*time.Hour, 2*c.Remind)).Unix()
-	maps.DeleteFunc(s.records, func(_ Key, r record) bool { return max(r.Alerted, r.Succeeded) < oldest })
+	maps.DeleteFunc(s.records, func(_ Key, r record) bool { return max(r.Alerted, r.Succeeded) < oldest && !r.differs() })
 }
 
 // MoreSevere returns the alert that matters more.

@@ -286,3 +286,23 @@ func TestADifferenceOutlastsTheHistoryThatIsRead(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestADifferenceStandsThoughItsRunWasNotRecorded(t *testing.T) {
+	differing := outcome.Table{Table: "t", Status: outcome.Differs, Error: failure(outcome.Mismatch, "why", "how")}
+	for reload, want := range map[string]State{"3h full refreshed": Differs, "90m full refreshed": OK} {
+		f := Facts{Tables: []TableFacts{{Name: "t"}}, Runs: runs(t, reload, "1h incremental refreshed")}
+		f.Alerts.NoteDifferences(incident.Report{Mode: outcome.Verify, Tables: []outcome.Table{differing}}, now.Add(-2*time.Hour))
+		if got := f.Judge(now).State; got != want {
+			t.Errorf("with %q: got %s, want %s", reload, got, want)
+		}
+	}
+}
+
+func TestASeedWithAWarningIsNeverLate(t *testing.T) {
+	f := Facts{Tables: []TableFacts{{Name: "t", MadeByApply: true}}, Runs: runs(t, "30h full refreshed")}
+	f.Runs[0].Trigger = outcome.Apply
+	f.Runs[0].Tables[0].Warnings = []outcome.Problem{*failure(outcome.CheckFailed, "why", "how")}
+	if got := f.Judge(now).Tables[0].State; got != Warning {
+		t.Errorf("got %s", got)
+	}
+}

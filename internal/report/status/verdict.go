@@ -73,10 +73,11 @@ type runSummary struct {
 }
 
 // summarizeRuns goes from the oldest run to the newest, so that a later result overrules an earlier one.
-func (f Facts) summarizeRuns(table string, storedAt, now time.Time) runSummary {
+func (f Facts) summarizeRuns(table string, storedAt time.Time) runSummary {
 	runs := runSummary{lastSuccess: storedAt}
-	if since := f.Alerts.DiffersSince(table); !since.IsZero() && civil.DateOf(since).Before(firstDay(now)) {
-		runs.difference.result.Error = oldDifference(table, since)
+	differsSince := f.Alerts.DiffersSince(table)
+	if !differsSince.IsZero() {
+		runs.difference.result.Error = oldDifference(table, differsSince)
 	}
 	for _, run := range slices.Backward(f.Runs) {
 		e := event{run.RunID, resultOf(run, table)}
@@ -84,7 +85,7 @@ func (f Facts) summarizeRuns(table string, storedAt, now time.Time) runSummary {
 		switch {
 		case effect.Differs:
 			runs.difference = e
-		case effect.Agrees:
+		case effect.Agrees && !run.StartedAt.Before(differsSince):
 			runs.difference = event{}
 		}
 		switch {
@@ -145,7 +146,7 @@ func (f Facts) table(facts TableFacts, inputs []Table, now time.Time) Table {
 	if !needsLoad {
 		t.Behind = facts.Behind
 	}
-	runs := f.summarizeRuns(facts.Name, storedAt, now)
+	runs := f.summarizeRuns(facts.Name, storedAt)
 	t.LastSuccess = runs.lastSuccess
 	if facts.Retired {
 		t.State = Stale
@@ -157,6 +158,7 @@ func (f Facts) table(facts TableFacts, inputs []Table, now time.Time) Table {
 		t.Warnings = append(t.Warnings, *edit)
 	}
 	behind := f.whyBehind(facts.Name, inputs, now)
+	isRun := !facts.MadeByApply
 
 	switch {
 	case runs.last.result.Error != nil:
@@ -174,21 +176,13 @@ func (f Facts) table(facts TableFacts, inputs []Table, now time.Time) Table {
 		t.State = Skipped
 		t.Cause = whySkipped(runs.last.result)
 		t.RunID = runs.last.runID
-	case facts.MadeByApply && facts.Missing:
+	case needsLoad, facts.MadeByApply && facts.Missing, isRun && t.LastSuccess.IsZero() && !f.NoHistory && !f.NoState:
 		t.State = NotLoaded
 		t.Cause = f.whyNotLoaded(facts, storedAt)
-	case facts.MadeByApply && behind == nil && len(t.Warnings) == 0:
-		t.State = OK
-	case facts.MadeByApply && behind != nil:
-		t.State = Stale
-		t.Cause = behind
-	case needsLoad, t.LastSuccess.IsZero() && !f.NoHistory && !f.NoState:
-		t.State = NotLoaded
-		t.Cause = f.whyNotLoaded(facts, storedAt)
-	case f.NoHistory, t.LastSuccess.IsZero():
+	case isRun && (f.NoHistory || t.LastSuccess.IsZero()):
 		t.State = Unknown
 		t.Cause = &notRead
-	case now.Sub(t.LastSuccess) > lateThreshold(runs.scheduled):
+	case isRun && now.Sub(t.LastSuccess) > lateThreshold(runs.scheduled):
 		t.State = Late
 		t.Cause = f.whyLate(runs, now)
 	case behind != nil:
