@@ -9,7 +9,7 @@ import (
 	"github.com/bqflat/bqflat/internal/report/status"
 )
 
-// AskEach answers a question for some merchants. Its notes name each input that is failing, stale or the like.
+// AskEach answers a question for some merchants.
 func AskEach(ctx context.Context, r status.Reader, targets []config.Target, q Question) (Table, error) {
 	return stackEach(ctx, r, targets, func(ctx context.Context, target config.Target) (Table, error) {
 		e, err := Open(ctx, r.BQ, target, r.Now)
@@ -17,16 +17,7 @@ func AskEach(ctx context.Context, r status.Reader, targets []config.Target, q Qu
 			return Table{}, err
 		}
 		answer, err := e.Ask(ctx, q)
-		if err != nil {
-			return Table{}, err
-		}
-		table, fresh := answer.Table(), r.Freshness(ctx, target, answer.Tables)
-		table.AsOf = fresh.AsOf
-		table.BytesBilled += fresh.BytesBilled
-		for _, concern := range fresh.Problems {
-			table.Notes = append(table.Notes, printable("In "+target.Dataset+", "+concern.String()))
-		}
-		return table, nil
+		return answer.Table(), err
 	})
 }
 
@@ -47,6 +38,9 @@ func stackEach(
 	for i, target := range targets {
 		group.Go(func() (err error) {
 			tables[i], err = ask(ctx, target)
+			if err == nil && len(tables[i].inputs) > 0 {
+				tables[i].addFreshness(r.Freshness(ctx, target, tables[i].inputs), target.Dataset)
+			}
 			return err
 		})
 	}
@@ -54,4 +48,13 @@ func stackEach(
 		return Table{}, err
 	}
 	return stack(tables)
+}
+
+// addFreshness says when the inputs were refreshed, and names each that is failing, stale or the like.
+func (t *Table) addFreshness(fresh status.Freshness, dataset string) {
+	t.AsOf = fresh.AsOf
+	t.BytesBilled += fresh.BytesBilled
+	for _, concern := range fresh.Problems {
+		t.Notes = append(t.Notes, printable("In "+dataset+", "+concern.String()))
+	}
 }

@@ -126,3 +126,13 @@ func TestATerminalObeysNoValue(t *testing.T) {
 		t.Errorf("got %q, want %q", text, want)
 	}
 }
+
+func TestAPercentageChangesByPointsInEveryView(t *testing.T) {
+	rate := Measure{Name: "rate", Format: config.PercentFormat}
+	now, earlier := parseNumber("0.44"), parseNumber("0.4")
+	a := Answer{Measures: []Measure{rate}, Earlier: []Period{{}}, Total: Row{Values: []Number{now}, Earlier: [][]Number{{earlier}}}}
+	cell, figure := a.Table().Rows[0][2], Compare(rate, now, earlier, "")
+	if cell.Value != "0.04" || cell.Shown != "+4.0 pts" || figure.Change != cell.Shown {
+		t.Errorf("the table has %+v, and a digest %+v", cell, figure)
+	}
+}

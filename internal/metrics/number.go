@@ -111,7 +111,17 @@ func FormatChange(n Number) string {
 	return text
 }
 
-// Compare words a figure beside an earlier one, which may be null. A percentage changes by points.
+// changeOf is how far a measure has moved from an earlier figure, exactly and in words. A percentage moves by points.
+func changeOf(m Measure, value, earlier Number) (Number, string) {
+	if m.Format != config.PercentFormat || value.IsNull() || earlier.IsNull() {
+		change := Change(value, earlier)
+		return change, FormatChange(change)
+	}
+	points := Number{new(big.Rat).Sub(value.rat, earlier.rat)}
+	return points, strings.TrimSuffix(FormatChange(points), "%") + " pts"
+}
+
+// Compare words a figure beside an earlier one, which may be null.
 func Compare(m Measure, value, earlier Number, code string) outcome.Figure {
 	f := outcome.Figure{Measure: m.Name, Label: m.Label, Value: json.Number(value.String()), Text: Format(m, value, code)}
 	if earlier.IsNull() {
@@ -121,15 +131,12 @@ func Compare(m Measure, value, earlier Number, code string) outcome.Figure {
 	if value.IsNull() {
 		return f
 	}
-	difference := Number{new(big.Rat).Sub(value.rat, earlier.rat)}
-	if m.Format == config.PercentFormat {
-		f.Change = strings.TrimSuffix(FormatChange(difference), "%") + " pts"
-	} else if earlier.Sign() != 0 {
-		f.Change = FormatChange(Change(value, earlier))
+	if change, text := changeOf(m, value, earlier); !change.IsNull() {
+		f.Change = text
 	}
-	switch {
-	case m.Better == config.NeitherIsBetter, difference.Sign() == 0, strings.HasPrefix(f.Change, "0.0"):
-	case (difference.Sign() < 0) == (m.Better == config.LowerIsBetter):
+	switch direction := value.rat.Cmp(earlier.rat); {
+	case m.Better == config.NeitherIsBetter, direction == 0, strings.HasPrefix(f.Change, "0.0"):
+	case (direction < 0) == (m.Better == config.LowerIsBetter):
 		f.Trend = "better"
 	default:
 		f.Trend = "worse"

@@ -37,9 +37,18 @@ func runSelect(
 	if estimate.StatementType != "SELECT" {
 		return Table{}, outcome.Refusal(oneSelect, "BigQuery takes this for %s", estimate.StatementType)
 	}
+	var inputs []string
+	var outside []schema.Ref
+	for _, ref := range estimate.Tables {
+		if ref == target.Ref(ref.Name) {
+			inputs = append(inputs, ref.Name)
+		} else {
+			outside = append(outside, ref)
+		}
+	}
 	// A view of the dataset may read from anywhere: its author chose that.
-	outside := slices.DeleteFunc(estimate.Tables, func(ref schema.Ref) bool { return ref == target.Ref(ref.Name) })
 	for _, use := range query.Tables {
+		inputs = append(inputs, use.Name[strings.LastIndexByte(use.Name, '.')+1:]) // a dry run need not list a view
 		if len(outside) > 0 && !use.IsCall {
 			view, _ := bq.DryRun(ctx, "SELECT * FROM "+bqsql.Name(use.Name)) // a failed dry run allows no table
 			outside = slices.DeleteFunc(outside, func(ref schema.Ref) bool { return slices.Contains(view.Tables, ref) })
@@ -57,7 +66,7 @@ func runSelect(
 	if err != nil {
 		return Table{}, err
 	}
-	t := Table{Merchant: target.Merchant, Cut: grid.Cut, SQL: query.Text, BytesBilled: result.BytesBilled}
+	t := Table{Merchant: target.Merchant, Cut: grid.Cut, SQL: query.Text, BytesBilled: result.BytesBilled, inputs: inputs}
 	for _, f := range grid.Fields {
 		isNumber := !f.Repeated && slices.Contains(numberTypes, f.Type)
 		t.Columns = append(t.Columns, Column{Name: f.Name, IsNumber: isNumber, isBool: !f.Repeated && f.Type == schema.Bool})

@@ -30,6 +30,9 @@ type Table struct {
 	Notes       []string `json:"notes,omitempty"`
 	SQL         string   `json:"sql,omitempty"`
 	BytesBilled int64    `json:"bytes_billed"`
+
+	// inputs names what the figures were read from, in the merchant's dataset.
+	inputs []string
 }
 
 // Column is a dimension, a measure, or a measure's earlier value or change.
@@ -57,7 +60,7 @@ func textCell(text string) Cell { return Cell{Value: text, Shown: text} }
 func (a Answer) Table() Table {
 	t := Table{
 		Merchant: a.Merchant, Period: &a.Period, Currency: a.Total.Currency,
-		Cut: a.Cut, Notes: a.Notes, SQL: a.SQL, BytesBilled: a.BytesBilled,
+		Cut: a.Cut, Notes: a.Notes, SQL: a.SQL, BytesBilled: a.BytesBilled, inputs: a.Tables,
 	}
 	if i := slices.IndexFunc(a.where, func(f Filter) bool { return !f.Not }); a.Empty && i >= 0 {
 		t.Notes = append(slices.Clip(t.Notes), "No row matches. A filter takes one value, spelt exactly: group by "+
@@ -83,8 +86,7 @@ func (a Answer) Table() Table {
 			add(row.Values[i], Format(m, row.Values[i], row.Currency))
 			if len(a.Earlier) > 0 {
 				add(row.Previous(i), Format(m, row.Previous(i), row.Currency))
-				change := Change(row.Values[i], row.Previous(i))
-				add(change, FormatChange(change))
+				add(changeOf(m, row.Values[i], row.Previous(i)))
 			}
 		}
 		return cells

@@ -60,10 +60,18 @@ func (t Table) Text() string {
 		}
 		b.WriteString(strings.TrimRight(text, " ") + "\n")
 	}
-	if len(t.Notes) > 0 {
-		b.WriteString("\n" + strings.Join(t.Notes, "\n") + "\n")
+	if notes := t.footnotes(); len(notes) > 0 {
+		b.WriteString("\n" + strings.Join(notes, "\n") + "\n")
 	}
 	return b.String()
+}
+
+// footnotes are the notes, and how fresh the figures are.
+func (t Table) footnotes() []string {
+	if t.AsOf.IsZero() {
+		return t.Notes
+	}
+	return append(slices.Clip(t.Notes), "Data as of "+t.AsOf.UTC().Format("Jan 2, 2006, 15:04 UTC")+".")
 }
 
 // looksLikeFormula matches what a spreadsheet would run on opening a CSV file.
@@ -128,7 +136,7 @@ func (t Table) WriteXLSX(w io.Writer) (err error) {
 		err = errors.Join(err, stream.SetRow(fmt.Sprint("A", n+1), cells))
 	}
 	err = errors.Join(err, stream.Flush())
-	if notes := slices.DeleteFunc(append([]string{t.Merchant, t.Caption()}, t.Notes...), isEmpty); len(notes) > 0 {
+	if notes := slices.DeleteFunc(append([]string{t.Merchant, t.Caption()}, t.footnotes()...), isEmpty); len(notes) > 0 {
 		_, added := book.NewSheet(about)
 		err = errors.Join(err, added, book.SetSheetCol(about, "A1", &notes))
 	}

@@ -49,8 +49,8 @@ func (c client) want(tool, arguments string, wantFailure bool, parts ...string) 
 	return text
 }
 
-// askAssistant puts a question to an assistant's server in this process.
-func askAssistant(r *rig.Rig, q metrics.Question) string {
+// inProcess connects to an assistant's server in this process.
+func inProcess(r *rig.Rig) client {
 	c, mistakes := config.Load(func(string) string { return "" }, r.Getenv)
 	r.Must(mistakes.Err())
 	bq, err := warehouse.Open(c.Settings, r.Getenv, slog.New(slog.DiscardHandler))
@@ -58,7 +58,11 @@ func askAssistant(r *rig.Rig, q metrics.Question) string {
 	near, far := mcp.NewInMemoryTransports()
 	_, err = assistant.Assistant{BQ: bq, Config: c, Now: time.Now}.Server().Connect(r.T.Context(), far, nil)
 	r.Must(err)
-	session := connect(r, near)
+	return connect(r, near)
+}
+
+func askAssistant(r *rig.Rig, q metrics.Question) string {
+	session := inProcess(r)
 	defer session.Close()
 
 	_, query := arguments(q)
@@ -135,14 +139,27 @@ func TestAnAssistantAndAQueryAreToldOfAFailingInput(t *testing.T) {
 	r.Config(`merchant: DEMO
 tables:
   orders: {from: uc_orders, columns: [current_stage]}
+models:
+  stages: {sql: "SELECT current_stage FROM {{dataset}}.orders", materialized: view}
 metrics:
   orders: {date: partition_date, measures: {orders: COUNT(*)}}`)
 	r.WantExit(0, "apply")
+	const throughView = "SELECT COUNT(*) AS n FROM {{dataset}}.stages"
+	if text := r.WantExit(0, "query", "--sql", throughView); !strings.HasPrefix(text, "n\n5\n\nData as of ") {
+		t.Errorf("with a healthy input:\n%s", text)
+	}
 	r.SQL("DROP VIEW `" + r.Demo.Orders.View + "`")
 	r.WantExit(1, "run", "--mode", "full")
 	r.WantText(askAssistant(r, metrics.Question{Measures: []string{"orders"}}), `"total":{"orders":5}`, "orders is failing")
 	for _, format := range []string{"table", "json"} {
 		r.WantText(r.CLI("query", "orders", "--format", format).Stdout, "orders is failing")
+		r.WantText(r.CLI("query", "--sql", throughView, "--format", format).Stdout, "orders is failing")
+	}
+	session := inProcess(r)
+	defer session.Close()
+	session.want("query_sql", `{"sql": "`+throughView+`"}`, false, `"n":5`, `"as_of":"20`, "orders is failing")
+	if text := r.WantExit(0, "query", "--sql", "SELECT 1 AS n"); text != "n\n1\n" {
+		t.Errorf("with no input:\n%s", text)
 	}
 	if csv := r.CLI("query", "orders", "--format", "csv"); csv.Stdout != "orders\n5\n" || !strings.Contains(csv.Stderr, "orders is failing") {
 		t.Errorf("as CSV: %+v", csv)
