@@ -36,9 +36,11 @@ func (t Table) Effect(mode Mode, narrowed bool) Effect {
 	// A partition with changes waiting was not compared, and may be the one that differed.
 	allMatch := t.Status == Matches && found.Pending == 0
 	isRewritten := t.Status == Refreshed && (t.Reloaded || traits.Reloads)
+	// A refresh repairs a table that someone else may have written.
+	isRepaired := traits.Repairs || (traits.Refreshes && t.Comparison != nil)
 	return Effect{
 		Refreshed: traits.ProvesFresh,
-		Compared:  t.Status == Matches || traits.Repairs,
-		Agrees:    isRewritten || (!narrowed && (allMatch || traits.Repairs)),
+		Compared:  t.Status == Matches || isRepaired,
+		Agrees:    isRewritten || (!narrowed && (allMatch || isRepaired)),
 	}
 }

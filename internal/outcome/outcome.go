@@ -114,7 +114,7 @@ type Table struct {
 	// Reason says why the table was skipped.
 	Reason   string    `json:"reason,omitempty"`
 	Warnings []Problem `json:"warnings,omitempty"`
-	// Comparison is set under Verify and Repair.
+	// Comparison is set under Verify and Repair, and by a refresh that looked for an edit by hand.
 	Comparison *Comparison `json:"comparison,omitempty"`
 	// LastSuccess is when a failing table was last refreshed, if that is known.
 	LastSuccess time.Time `json:"last_success,omitzero"`

@@ -232,3 +232,23 @@ func TestEveryColumnOfTheExampleMatchesAfterALoad(t *testing.T) {
 	r.WantStatuses(verify(r), "orders matches", "item_options matches", "coupons matches", "customers matches")
 	wantFindings(r, nil)
 }
+
+func TestAnOrdinaryRunEndsTheDifferenceThatAnEditMade(t *testing.T) {
+	for name, undo := range map[string]string{
+		"by mending it":          "SELECT 1",
+		"after it is taken back": "UPDATE ultracart_flat.items SET quantity = quantity - 1 WHERE order_id = 'B'",
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := withOrders(t)
+			apply(r, itemsConfig)
+			r.SQL("UPDATE ultracart_flat.items SET quantity = quantity + 1 WHERE order_id = 'B'")
+			r.WantStatuses(verify(r), "items differs:mismatch")
+			r.SQL(undo)
+			if o := r.Run(); o.Alert != outcome.AlertRecovery {
+				t.Errorf("the alert is %q, want a recovery", o.Alert)
+			}
+			r.Run()
+			wantTables(r, statusOf(r), "items ok rows=6 waiting=0")
+		})
+	}
+}

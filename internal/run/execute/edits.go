@@ -77,22 +77,25 @@ func (e Executor) refreshEdited(ctx context.Context, nodes manifest.Nodes, table
 		return false
 	}
 	var redo []string
-	differences := map[string]*outcome.Comparison{}
+	compared := map[string]*outcome.Comparison{}
 	for _, row := range rows {
-		if c, partitions := comparison(row); partitions != nil {
-			differences[row.Table] = c
-			redo = append(redo, partitions...)
-		}
+		c, partitions := comparison(row)
+		c.Pending, c.PendingPartitions = 0, nil // the refresh loads them
+		compared[row.Table] = c
+		redo = append(redo, partitions...)
 	}
-	ok = e.refresh(ctx, nodes, tables, e.inspect(ctx, nodes, found), redo)
-	for i, t := range tables {
-		if c := differences[t.Table]; ok && c != nil {
-			warning := repaired(c)
+	if !e.refresh(ctx, nodes, tables, e.inspect(ctx, nodes, found), redo) {
+		return false
+	}
+	for i := range tables {
+		t := &tables[i]
+		if t.Comparison = compared[t.Table]; t.Comparison != nil && t.Comparison.Differing > 0 {
+			warning := repaired(t.Comparison)
 			warning.Kind = outcome.RowsChanged
-			warn(&tables[i], warning)
+			warn(t, warning)
 		}
 	}
-	return ok
+	return true
 }
 
 // repair verifies tables of one source, and rewrites, table by table, the partitions that differ.
