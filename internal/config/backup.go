@@ -1,13 +1,10 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"regexp"
 	"strings"
 	"time"
-
-	"github.com/goccy/go-yaml/ast"
 )
 
 // DefaultKeep is how long a backup lasts unless the config says otherwise.
@@ -53,21 +50,30 @@ func ParseExport(text string) (string, error) {
 	return folder, nil
 }
 
+func (b *Backup) keys() Keys {
+	restricted := scalar.readBy(func(r *reader, d Datum) {
+		if r.text(d).Value != "" {
+			b.ExportRestricted = new(r.isOn(d))
+		}
+	})
+	return Keys{
+		{"keep", parsed(&b.Keep, parseKeep), "How long a backup lasts, such as 30d"},
+		{"export", parsed(&b.Export, ParseExport), "A folder in Cloud Storage for Parquet copies, as gs://bucket/path"},
+		{"export_restricted", restricted, "true also exports tables with row access policies or policy tags, without those"},
+	}
+}
+
+var backupSection = Key{
+	"backup", Shape{Scalar: true, Keys: new(Backup).keys(), read: (*reader).backup}, "Makes a deployment back up each day",
+}
+
 // backup reads the top level's `backup:`. With nothing after it, it asks for the defaults.
-func (r *reader) backup(top fields) Backup {
-	n, isGiven := top.nodes["backup"]
-	b := Backup{Scheduled: isGiven, Keep: DefaultKeep}
-	if on, isSwitch := r.value(n).(*ast.BoolNode); isSwitch {
-		b.Scheduled = on.Value
-		return b
+func (r *reader) backup(d Datum) {
+	r.config.Backup = Backup{Scheduled: d.Name.Value != "" && !d.isFalse(), Keep: DefaultKeep}
+	if !d.isBool() {
+		r.read(d, r.config.Backup.keys())
 	}
-	f := r.fields(n, backupKeys)
-	b.Keep = cmp.Or(parsed(f, "keep", parseKeep), DefaultKeep)
-	b.Export = parsed(f, "export", ParseExport)
-	if f.value("export_restricted") != "" {
-		b.ExportRestricted = new(f.isOn("export_restricted"))
-	}
-	return b
+	r.config.checkBackupDatasets(r.mistakes)
 }
 
 // parseKeep refuses a time that would leave a daily schedule without a backup, such as 3m meant as months.
@@ -75,7 +81,7 @@ func parseKeep(text string) (time.Duration, error) {
 	const shortest, longest = 2 * day, 900 * day // BigQuery allows a table 1,000 clones
 	keep, err := ParseDuration(text)
 	if err != nil || keep < shortest || keep > longest {
-		return 0, errors.New("write a time from 2d to 900d, such as 30d or 12w")
+		return DefaultKeep, errors.New("write a time from 2d to 900d, such as 30d or 12w")
 	}
 	return keep, nil
 }

@@ -19,31 +19,31 @@ type Check struct {
 	Warn    bool
 }
 
-func (f fields) checks() []Check {
-	r := f.r
-	var checks []Check
-	for _, item := range f.items("checks") {
-		f := r.fields(item, checkKeys)
-		c := Check{
-			Name:    f.text("name"),
-			FailIf:  f.sql("fail_if"),
-			Query:   f.sql("query"),
-			Unique:  f.names("unique"),
-			NotNull: f.names("not_null"),
-			Message: strings.Join(strings.Fields(f.value("message")), " "),
-		}
-		c.Warn = f.choice("severity") == "warn"
-		c.Name.Value = cmp.Or(c.Name.Value, c.shortName())
-		given := slices.DeleteFunc([]int{len(c.FailIf.Value), len(c.Query.Value), len(c.Unique), len(c.NotNull)},
-			func(length int) bool { return length == 0 })
-		if c.Name.Value == "" || len(given) != 1 {
-			r.mistakes.Add(r.pos(item), "a check needs a `name:`, and either `fail_if:` or `query:`. "+
-				"Or it has only one of `unique:` and `not_null:`, with its columns")
-			continue
-		}
-		checks = append(checks, c)
+func (c *Check) keys() Keys {
+	return Keys{
+		{"name", asText(&c.Name), "What an alert calls the check"},
+		{"fail_if", asSQL(&c.FailIf).defining(), "A condition that no row may meet"},
+		{"query", asSQL(&c.Query).defining(), "A query that must return no rows"},
+		{"unique", asNames(&c.Unique).defining(), "Columns whose values no two rows may share"},
+		{"not_null", asNames(&c.NotNull).defining(), "Columns that may not be NULL"},
+		{"severity", asEither(&c.Warn, "error", "warn"), "With warn, the rows are committed all the same"},
+		{"message", asString(&c.Message), "What to tell people when it fails"},
 	}
-	return checks
+}
+
+func (e *Entry) addCheck(r *reader, d Datum) {
+	var c Check
+	r.read(d, c.keys())
+	c.Message = strings.Join(strings.Fields(c.Message), " ")
+	c.Name.Value = cmp.Or(c.Name.Value, c.shortName())
+	given := slices.DeleteFunc([]int{len(c.FailIf.Value), len(c.Query.Value), len(c.Unique), len(c.NotNull)},
+		func(length int) bool { return length == 0 })
+	if c.Name.Value == "" || len(given) != 1 {
+		r.mistakes.Add(d.Pos, "a check needs a `name:`, and either `fail_if:` or `query:`. "+
+			"Or it has only one of `unique:` and `not_null:`, with its columns")
+		return
+	}
+	e.Checks = append(e.Checks, c)
 }
 
 // shortName names a check that lists columns. It is "" for any other.

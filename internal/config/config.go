@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 )
 
 // Limits on a config. docs/config.md gives the reason for each.
@@ -136,49 +135,4 @@ type Config struct {
 	leftOut  map[string]Pos
 	// withheld are the names that For has taken out.
 	withheld []string
-}
-
-// Source is a nested view or table, and the flat tables made from it.
-type Source struct {
-	Name Text
-	// Table and Log are absent for a view of the merchant's warehouse.
-	Table, Log        Text
-	Key               []Text
-	Partition, Cursor Text
-	Detect            Detector
-	Lookback          time.Duration
-	// KeepsDeleted makes its tables master tables, which keep the rows that it no longer has.
-	KeepsDeleted bool
-	Tables       []Table
-}
-
-// Table is one flat table.
-type Table struct {
-	Entry
-	// From is the source's name and then the path to an array.
-	From        Text
-	Where       Text
-	Columns     []Column
-	PartitionBy Text
-	// ClusterBy is nil for the default, and empty for none.
-	ClusterBy []Text
-	// Exclude takes fields out of the wildcards in Columns.
-	Exclude []Text
-	// Unguarded is `guard: false`.
-	Unguarded bool
-}
-
-// Column is a path or an expression. Name may be absent with a path.
-type Column struct {
-	Name, Path, SQL, RenamedFrom Text
-	Description                  string
-}
-
-// Tables lists the flat tables of every source.
-func (c *Config) Tables() []Table {
-	var tables []Table
-	for _, source := range c.Sources {
-		tables = append(tables, source.Tables...)
-	}
-	return tables
 }

@@ -1,11 +1,6 @@
 package config
 
-import (
-	"cmp"
-	"strconv"
-
-	"github.com/goccy/go-yaml/ast"
-)
+import "strconv"
 
 // MaxBlocks is how many blocks a dashboard may have. Each is a query.
 const MaxBlocks = 40
@@ -50,75 +45,58 @@ type Block struct {
 	Cumulative bool   `json:"cumulative,omitempty"`
 }
 
-var (
-	dashboardKeys = Keys{
-		{"title", scalar, "The page's heading"},
-		{"description", scalar, "A line under the heading"},
-		{"period", scalar, "The period that the page opens with; by default, this_month"},
-		{"compare", oneOf("previous", "week", "year", "none"), "What the page compares with; by default, previous"},
-		{"blocks", Shape{Keys: blockKeys, List: true}, "The tiles, charts and tables, from the top"},
+func (d *Dashboard) keys() Keys {
+	compare := asChoice(&d.Compare, "previous", "week", "year", "none")
+	return Keys{
+		{"title", asString(&d.Title), "The page's heading"},
+		{"description", asString(&d.Description), "A line under the heading"},
+		{"period", asString(&d.Period), "The period that the page opens with; by default, this_month"},
+		{"compare", compare, "What the page compares with; by default, previous"},
+		{"blocks", listed(new(Block).keys(), d.addBlock), "The tiles, charts and tables, from the top"},
 	}
-	blockKeys = Keys{
+}
+
+func (b *Block) keys() Keys {
+	return Keys{
 		{string(TilesBlock), scalars, "Measures to show as large figures"},
 		{string(LineBlock), scalars, "Measures to draw over time"},
 		{string(BarsBlock), scalar, "A measure to draw as bars"},
 		{string(TableBlock), scalars, "Measures to list in a table"},
 		{string(HeatmapBlock), scalar, "A measure to shade, by two dimensions"},
-		{"by", scalars, "Dimensions, or day, week, month, quarter or year"},
-		{"where", scalars, "Filters, such as order_type=renewal"},
-		{"top", scalar, "How many of the largest to show"},
-		{"sort", oneOf("value", "name"), "The order of the bars or rows"},
-		{"period", scalar, "A period in place of the page's, such as 12m"},
-		{"cumulative", scalar, "true draws a line as a running total"},
-		{"title", scalar, "The block's heading"},
-		{"description", scalar, "A line under the heading"},
-	}
-)
-
-var dashboardsSection = section{
-	Key{"dashboards", named(dashboardKeys), "Pages of tiles, charts and tables, by name"},
-	(*reader).dashboards,
-}
-
-func (r *reader) dashboards(c *Config, n ast.Node) {
-	for _, e := range r.entries(n) {
-		f := r.fields(e.value, dashboardKeys)
-		d := Dashboard{
-			Name:        r.metricName("dashboard", e.key),
-			Pos:         e.key.Pos,
-			Title:       cmp.Or(f.value("title"), Label(e.key.Value)),
-			Description: f.value("description"),
-			Period:      cmp.Or(f.value("period"), "this_month"),
-			Compare:     cmp.Or(f.choice("compare"), "previous"),
-		}
-		items := f.items("blocks")
-		if len(items) == 0 || len(items) > MaxBlocks {
-			r.mistakes.Add(d.Pos, "dashboard %s: list from 1 to %d `blocks`, such as {tiles: [orders]}", d.Name, MaxBlocks)
-			continue
-		}
-		for _, item := range items {
-			d.Blocks = append(d.Blocks, r.block(item))
-		}
-		c.Dashboards = append(c.Dashboards, d)
+		{"by", asLowerNames(&b.By), "Dimensions, or day, week, month, quarter or year"},
+		{"where", asValues(&b.Where), "Filters, such as order_type=renewal"},
+		{"top", parsed(&b.Top, parseTop), "How many of the largest to show"},
+		{"sort", asEither(&b.SortByName, "value", "name"), "The order of the bars or rows"},
+		{"period", asString(&b.Period), "A period in place of the page's, such as 12m"},
+		{"cumulative", asSwitch(&b.Cumulative), "true draws a line as a running total"},
+		{"title", asString(&b.Title), "The block's heading"},
+		{"description", asString(&b.Description), "A line under the heading"},
 	}
 }
 
-func (r *reader) block(n ast.Node) Block {
-	f := r.fields(n, blockKeys)
-	b := Block{
-		Pos:         r.pos(n),
-		Title:       f.value("title"),
-		Description: f.value("description"),
-		By:          f.lowerNames("by"),
-		Where:       f.values("where"),
-		Top:         parsed(f, "top", parseTop),
-		Period:      f.value("period"),
-		SortByName:  f.choice("sort") == "name",
-		Cumulative:  f.isOn("cumulative"),
+var dashboardsSection = Key{
+	"dashboards", named(new(Dashboard).keys(), (*reader).dashboard), "Pages of tiles, charts and tables, by name",
+}
+
+func (r *reader) dashboard(e Datum) {
+	d := Dashboard{
+		Name: r.metricName("dashboard", e.Name), Pos: e.Pos,
+		Title: Label(e.Name.Value), Period: "this_month", Compare: "previous",
 	}
+	r.read(e, d.keys())
+	if len(d.Blocks) == 0 || len(d.Blocks) > MaxBlocks {
+		r.mistakes.Add(d.Pos, "dashboard %s: list from 1 to %d `blocks`, such as {tiles: [orders]}", d.Name, MaxBlocks)
+		return
+	}
+	r.config.Dashboards = append(r.config.Dashboards, d)
+}
+
+func (d *Dashboard) addBlock(r *reader, item Datum) {
+	b := Block{Pos: item.Pos}
+	f := r.read(item, b.keys())
 	kinds := 0
 	for _, kind := range []BlockKind{TilesBlock, LineBlock, BarsBlock, TableBlock, HeatmapBlock} {
-		if measures := f.lowerNames(string(kind)); measures != nil {
+		if measures := r.lowerNames(f[string(kind)]); measures != nil {
 			b.Kind, b.Measures = kind, measures
 			kinds++
 		}
@@ -126,7 +104,7 @@ func (r *reader) block(n ast.Node) Block {
 	if kinds != 1 {
 		r.mistakes.Add(b.Pos, "a block has exactly one of tiles, line, bars, table and heatmap, with its measures")
 	}
-	return b
+	d.Blocks = append(d.Blocks, b)
 }
 
 func parseTop(text string) (int, error) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
 	"github.com/robfig/cron/v3"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
@@ -80,88 +79,74 @@ func SlackVariable(merchant string) string {
 	return "SLACK_WEBHOOK_URL_" + strings.ReplaceAll(strings.ToUpper(merchant), "-", "_")
 }
 
-var (
-	toKey    = Key{"to", scalars, "slack, and email addresses; by default the merchant's, or where alerts go"}
-	whereKey = Key{"where", scalars, "Filters on dimensions, such as order_type!=renewal"}
-
-	digestKeys = Keys{
-		{"at", scalar, `When to send it, as a cron line in the merchant's time zone, such as "0 7 * * *"`},
-		{"period", scalar, "What the figures cover; by default, yesterday"},
-		{"measures", scalars, "The figures to show"},
-		whereKey,
-		{"movers", scalar, "The dimension whose largest changes are listed, or none"},
-		{"dashboard", scalar, "A dashboard to link to, and to attach to each email"},
-		toKey,
-		onlyKey,
-	}
-	watchKeys = Keys{
-		{"measure", scalar, "The figure to watch"},
-		{"period", scalar, "What the figure covers, such as 3h; by default, yesterday"},
-		whereKey,
-		{"above", scalar, "Tell when the figure is over this number, or far over `usual`"},
-		{"below", scalar, "Tell when the figure is under this number, or far under `usual`"},
-		{"message", scalar, "What the reader should do"},
-		toKey,
-		onlyKey,
-	}
-
-	digestsSection = section{Key{"digests", named(digestKeys), "Figures to send on a schedule"}, (*reader).digests}
-	watchesSection = section{Key{"watches", named(watchKeys), "Figures to hear of at a limit"}, (*reader).watches}
-)
-
-func (r *reader) digests(c *Config, n ast.Node) {
-	for _, t := range c.Targets {
-		t.recipients(t.To, r.mistakes)
-	}
-	for _, e := range r.entries(n) {
-		f := r.fields(e.value, digestKeys)
-		d := ScheduledDigest{
-			Name:      Text{r.metricName("digest", e.key), e.key.Pos},
-			Period:    cmp.Or(f.value("period"), "yesterday"),
-			Measures:  Values(f.names("measures")),
-			Where:     f.values("where"),
-			Movers:    strings.ToLower(f.value("movers")),
-			Dashboard: strings.ToLower(f.value("dashboard")),
-			Audience:  r.audience(c, f),
-		}
-		at := f.text("at")
-		var err error
-		d.At, err = ParseCron(at.Value)
-		switch {
-		case err != nil:
-			r.mistakes.Add(cmp.Or(at.Pos, d.Name.Pos), "digest %s: `at` is %.100q, %v. Write minute, hour, day, month "+
-				`and weekday in quotes: "0 7 * * *" is each day at 07:00`, d.Name.Value, at.Value, err)
-		case len(d.Measures) == 0:
-			r.mistakes.Add(d.Name.Pos, "digest %s needs `measures`: `bqflat query` lists them", d.Name.Value)
-		default:
-			c.Digests = append(c.Digests, d)
-		}
+func (a *Audience) keys() Keys {
+	return Keys{
+		{"to", asNames(&a.To), "slack, and email addresses; by default the merchant's, or where alerts go"},
+		a.Only.key(),
 	}
 }
 
-func (r *reader) watches(c *Config, n ast.Node) {
-	for _, e := range r.entries(n) {
-		f := r.fields(e.value, watchKeys)
-		w := Watch{
-			Name:     Text{r.metricName("watch", e.key), e.key.Pos},
-			Measure:  f.value("measure"),
-			Period:   cmp.Or(f.value("period"), "yesterday"),
-			Where:    f.values("where"),
-			Above:    parsed(f, "above", parseLimit),
-			Below:    parsed(f, "below", parseLimit),
-			Message:  f.value("message"),
-			Audience: r.audience(c, f),
-		}
-		switch {
-		case w.Measure == "" || (w.Above == Limit{} && w.Below == Limit{}):
-			r.mistakes.Add(w.Name.Pos, "watch %s needs a `measure`, and `above` or `below` with a number or usual",
-				w.Name.Value)
-		case w.Above.Fixed != nil && w.Below.Fixed != nil && w.Above.Fixed.Cmp(w.Below.Fixed) < 0:
-			r.mistakes.Add(w.Name.Pos, "watch %s: every figure is either above the one limit or below the other: "+
-				"swap them", w.Name.Value)
-		default:
-			c.Watches = append(c.Watches, w)
-		}
+const whereHelp = "Filters on dimensions, such as order_type!=renewal"
+
+func (d *ScheduledDigest) keys() Keys {
+	return append(Keys{
+		{"at", scalar, `When to send it, as a cron line in the merchant's time zone, such as "0 7 * * *"`},
+		{"period", asString(&d.Period), "What the figures cover; by default, yesterday"},
+		{"measures", scalars, "The figures to show"},
+		{"where", asValues(&d.Where), whereHelp},
+		{"movers", asString(&d.Movers), "The dimension whose largest changes are listed, or none"},
+		{"dashboard", asString(&d.Dashboard), "A dashboard to link to, and to attach to each email"},
+	}, d.Audience.keys()...)
+}
+
+func (w *Watch) keys() Keys {
+	return append(Keys{
+		{"measure", asString(&w.Measure), "The figure to watch"},
+		{"period", asString(&w.Period), "What the figure covers, such as 3h; by default, yesterday"},
+		{"where", asValues(&w.Where), whereHelp},
+		{"above", parsed(&w.Above, parseLimit), "Tell when the figure is over this number, or far over `usual`"},
+		{"below", parsed(&w.Below, parseLimit), "Tell when the figure is under this number, or far under `usual`"},
+		{"message", asString(&w.Message), "What the reader should do"},
+	}, w.Audience.keys()...)
+}
+
+var (
+	digestsSection = Key{"digests", named(new(ScheduledDigest).keys(), (*reader).digest), "Figures to send on a schedule"}
+	watchesSection = Key{"watches", named(new(Watch).keys(), (*reader).watch), "Figures to hear of at a limit"}
+)
+
+func (r *reader) digest(e Datum) {
+	d := ScheduledDigest{Name: Text{r.metricName("digest", e.Name), e.Pos}, Period: "yesterday"}
+	f := r.read(e, d.keys())
+	d.Measures = Values(r.names(f["measures"]))
+	d.Movers, d.Dashboard = strings.ToLower(d.Movers), strings.ToLower(d.Dashboard)
+	r.checkAudience(&d.Audience)
+	at := r.text(f["at"])
+	var err error
+	d.At, err = ParseCron(at.Value)
+	switch {
+	case err != nil:
+		r.mistakes.Add(cmp.Or(at.Pos, e.Pos), "digest %s: `at` is %.100q, %v. Write minute, hour, day, month "+
+			`and weekday in quotes: "0 7 * * *" is each day at 07:00`, d.Name.Value, at.Value, err)
+	case len(d.Measures) == 0:
+		r.mistakes.Add(e.Pos, "digest %s needs `measures`: `bqflat query` lists them", d.Name.Value)
+	default:
+		r.config.Digests = append(r.config.Digests, d)
+	}
+}
+
+func (r *reader) watch(e Datum) {
+	w := Watch{Name: Text{r.metricName("watch", e.Name), e.Pos}, Period: "yesterday"}
+	r.read(e, w.keys())
+	r.checkAudience(&w.Audience)
+	switch {
+	case w.Measure == "" || (w.Above == Limit{} && w.Below == Limit{}):
+		r.mistakes.Add(e.Pos, "watch %s needs a `measure`, and `above` or `below` with a number or usual", w.Name.Value)
+	case w.Above.Fixed != nil && w.Below.Fixed != nil && w.Above.Fixed.Cmp(w.Below.Fixed) < 0:
+		r.mistakes.Add(e.Pos, "watch %s: every figure is either above the one limit or below the other: swap them",
+			w.Name.Value)
+	default:
+		r.config.Watches = append(r.config.Watches, w)
 	}
 }
 
@@ -179,8 +164,10 @@ func parseLimit(text string) (Limit, error) {
 
 var plainNumber = regexp.MustCompile(`^-?\d{0,30}\.?\d{1,30}$`)
 
-func (r *reader) audience(c *Config, f fields) Audience {
-	a := Audience{IsSet: true, Only: f.only(), To: f.names("to")}
+// checkAudience refuses one merchant's figures for another's people, and marks the audience as set.
+func (r *reader) checkAudience(a *Audience) {
+	c := r.config
+	a.IsSet = true
 	for _, t := range c.Targets {
 		if !a.Only.Includes(t) {
 			continue
@@ -197,7 +184,6 @@ func (r *reader) audience(c *Config, f fields) Audience {
 			}
 		}
 	}
-	return a
 }
 
 // lists reports whether an address is among the merchant's own `to` or `viewers`.

@@ -17,8 +17,17 @@ import (
 // no-break spaces there, which YAML would take for part of a key.
 var layout = regexp.MustCompile(`(?m)^[- \x{a0}]*(\w+:[ \x{a0}]*)?`)
 
-// parse returns the root node, or nil for an empty or broken file.
-func (r *reader) parse(at Pos, text string) ast.Node {
+// parse returns a file's content, and whether that is valid YAML as it was typed.
+func (r *reader) parse(at Pos, text string) (_ Datum, isSound bool) {
+	before := len(*r.mistakes)
+	root := r.root(at, text)
+	isSound = len(*r.mistakes) == before
+	doc := document{reader: r, file: at, anchors: map[string]anchor{}}
+	return doc.datum(root), isSound
+}
+
+// root returns nil for an empty or broken file.
+func (r *reader) root(at Pos, text string) ast.Node {
 	if strings.ContainsRune(text, 0) {
 		r.mistakes.Add(at, "this file %s", notUTF8)
 		return nil
@@ -35,11 +44,6 @@ func (r *reader) parse(at Pos, text string) ast.Node {
 	if longest := longestMapping(tokens); longest > MaxKeys {
 		r.mistakes.Add(at, "%d keys stand side by side, and the limit is %d: split the config", longest, MaxKeys)
 		return nil
-	}
-	if at.Package != nil {
-		for _, t := range tokens {
-			r.files[t] = at
-		}
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
@@ -58,13 +62,11 @@ func (r *reader) parse(at Pos, text string) ast.Node {
 			continue
 		}
 		if root != nil {
-			r.mistakes.Add(r.pos(doc.Body), "a second YAML document starts here: remove the --- above it")
+			at.Line = doc.Body.GetToken().Position.Line
+			r.mistakes.Add(at, "a second YAML document starts here: remove the --- above it")
 			break
 		}
 		root = doc.Body
-	}
-	if root != nil {
-		ast.Walk(aliasFinder{anchors: map[string]ast.Node{}, aliases: r.aliases}, root)
 	}
 	return root
 }
@@ -72,7 +74,7 @@ func (r *reader) parse(at Pos, text string) ast.Node {
 // checkTokens refuses what would be read as something other than what was typed.
 func (r *reader) checkTokens(tokens token.Tokens, isUTF8 bool) {
 	for _, t := range tokens {
-		at := Pos{File: r.file, Line: t.Position.Line}
+		at := Pos{File: r.config.File, Line: t.Position.Line}
 		switch {
 		case t.Type == token.TagType && !strings.HasPrefix(t.Value, "!!"):
 			r.mistakes.Add(at, "YAML takes ! for a tag, and would drop it: in SQL, write NOT")
@@ -97,28 +99,6 @@ func tooDeep(text string) bool {
 		}
 	}
 	return strings.Contains(text, strings.Repeat("- ", deepest))
-}
-
-// aliasFinder gives each alias the value of the last anchor of its name that ended before it.
-type aliasFinder struct {
-	anchors map[string]ast.Node
-	aliases map[*ast.AliasNode]ast.Node
-}
-
-func (f aliasFinder) Visit(node ast.Node) ast.Visitor {
-	switch n := node.(type) {
-	case *ast.AnchorNode:
-		if n.Value != nil {
-			ast.Walk(f, n.Value)
-		}
-		f.anchors[n.Name.GetToken().Value] = n.Value
-		return nil
-	case *ast.AliasNode:
-		if value, found := f.anchors[n.Value.GetToken().Value]; found {
-			f.aliases[n] = value
-		}
-	}
-	return f
 }
 
 // longestMapping is the most keys that start in one column, with no key further left between them.

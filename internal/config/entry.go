@@ -23,20 +23,30 @@ type Entry struct {
 	// CrossMerchant lets it name another merchant's data.
 	CrossMerchant bool
 
+	// after are the inputs as the user spelled them.
+	after          []Text
 	renamedColumns []ColumnRename
 }
 
-func (f fields) common(name Text) Entry {
-	return Entry{
-		Name:             name,
-		RenamedFrom:      f.renamedFrom(),
-		Description:      f.description(maxTableDescription),
-		Labels:           f.labels(),
-		Checks:           f.checks(),
-		Only:             f.only(),
-		DenyPersonalData: cmp.Or(f.choice("personal_data"), f.r.personalData) == "deny",
-		CrossMerchant:    f.isOn("cross_merchant"),
-	}
+func (r *reader) entry(d Datum) Entry {
+	return Entry{Name: d.Name, DenyPersonalData: r.deniesPersonalData}
+}
+
+// keysBeside adds to a kind's own keys those of every entry, except some.
+func (e *Entry) keysBeside(own Keys, except ...string) Keys {
+	return append(own, slices.DeleteFunc(Keys{
+		{"checks", listed(new(Check).keys(), e.addCheck), "Tests of the rows, made before they are committed"},
+		descriptionKey(&e.Description, maxTableDescription),
+		{"labels", into(&e.Labels, namedScalars, (*reader).labels), "BigQuery labels"},
+		personalDataKey(&e.DenyPersonalData),
+		e.Only.key(),
+		crossMerchantKey(&e.CrossMerchant),
+		renamedFromKey(&e.RenamedFrom),
+	}, func(k Key) bool { return slices.Contains(except, k.Name) })...)
+}
+
+func personalDataKey(denies *bool) Key {
+	return Key{"personal_data", asEither(denies, "warn", "deny"), "What a column of personal data gets"}
 }
 
 // checkNames checks the names of tables, models and steps, which share one namespace.
@@ -81,33 +91,31 @@ var (
 	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 )
 
-// description reads a table's or a column's description, of up to limit characters.
-func (f fields) description(limit int) string {
-	text := f.text("description")
-	if length := utf8.RuneCountInString(text.Value); length > limit {
-		f.r.mistakes.Add(text.Pos, "the description has %d characters, and BigQuery takes %d: shorten it", length, limit)
-	}
-	return text.Value
+// descriptionKey is a table's or a column's description, of up to limit characters.
+func descriptionKey(to *string, limit int) Key {
+	return Key{"description", scalar.readBy(func(r *reader, d Datum) {
+		*to = r.text(d).Value
+		if length := utf8.RuneCountInString(*to); length > limit {
+			r.mistakes.Add(d.at, "the description has %d characters, and BigQuery takes %d: shorten it", length, limit)
+		}
+	}), "Shown in BigQuery, and in the exports"}
 }
 
-// labels reads a table's labels.
-func (f fields) labels() schema.Labels {
-	r, n := f.r, f.nodes["labels"]
+func (r *reader) labels(d Datum) (labels schema.Labels) {
 	const characters = "up to 63 lower-case letters, digits, dashes and underscores"
-	var labels schema.Labels
-	for _, e := range r.entries(n) {
-		label := schema.Label{Key: e.key.Value, Value: r.text(e.value).Value}
+	for _, e := range r.entries(d) {
+		label := schema.Label{Key: e.Name.Value, Value: r.text(e).Value}
 		if !labelKey.MatchString(label.Key) || utf8.RuneCountInString(label.Key) > maxLabel {
-			r.mistakes.Add(e.key.Pos, "%.100q cannot name a label: use %s, and start with a letter",
+			r.mistakes.Add(e.Pos, "%.100q cannot name a label: use %s, and start with a letter",
 				label.Key, characters)
 		}
 		if !labelValue.MatchString(label.Value) || utf8.RuneCountInString(label.Value) > maxLabel {
-			r.mistakes.Add(e.key.Pos, "label %.100s is %.100q: use %s", label.Key, label.Value, characters)
+			r.mistakes.Add(e.Pos, "label %.100s is %.100q: use %s", label.Key, label.Value, characters)
 		}
 		labels = append(labels, label)
 	}
 	if len(labels) > maxLabels {
-		r.mistakes.Add(r.pos(n), "there are %d labels, and BigQuery takes %d: list fewer", len(labels), maxLabels)
+		r.mistakes.Add(d.at, "there are %d labels, and BigQuery takes %d: list fewer", len(labels), maxLabels)
 	}
 	slices.SortFunc(labels, func(a, b schema.Label) int { return cmp.Compare(a.Key, b.Key) })
 	return labels

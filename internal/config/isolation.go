@@ -10,7 +10,9 @@ import (
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 )
 
-var crossMerchantKey = Key{"cross_merchant", scalar, "true lets it name another merchant's dataset or warehouse"}
+func crossMerchantKey(to *bool) Key {
+	return Key{"cross_merchant", asSwitch(to), "true lets it name another merchant's dataset or warehouse"}
+}
 
 // everyMerchant owns a table that has the rows of all the merchants.
 const everyMerchant = "every merchant"

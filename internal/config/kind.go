@@ -48,7 +48,7 @@ var traits = map[Kind]Traits{
 }
 
 // unitSections are the top-level keys, beside `tables`, whose entries become nodes. Each reader adds to Config.Units.
-var unitSections = []section{seedsSection, modelsSection, stepsSection}
+var unitSections = Keys{seedsSection, modelsSection, stepsSection}
 
 // Declaration is what the config says of a unit. Only the field of the unit's kind is set.
 type Declaration struct {

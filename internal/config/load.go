@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -48,49 +49,58 @@ func Load(flag, env Lookup) (*Config, Mistakes) {
 // the folder of path, which is "" when there is no config file.
 func Parse(path, text string, flag, env Lookup) (*Config, Mistakes) {
 	var mistakes Mistakes
-	r := newReader(path, &mistakes)
-	root := r.parse(Pos{File: path}, text)
-	broken := len(mistakes) > 0
-
+	c := &Config{File: path}
+	r := &reader{config: c, mistakes: &mistakes, usedVars: map[string]bool{timeZoneVar: true, currencyVar: true}}
+	root, isSound := r.parse(Pos{File: path}, text)
 	top := r.fields(root, FileKeys())
-	settings, given := resolveSettings(flag, env, top)
-	c := &Config{File: path, Settings: settings}
-	if top.has(useKey.Name) {
-		c.leftOut = r.leftOut(top)
-		r.addPackage(top)
-	}
+	given := r.settings(flag, env, top)
+	r.addPackage(top)
 	isGiven := func(key string) bool { return given[key].Value != "" }
-	c.DatasetUnknown = (broken && !isGiven("dataset")) || (c.Branch == "" && isGiven("branch"))
-	if !isGiven("project") && !broken {
+	c.DatasetUnknown = (!isSound && !isGiven("dataset")) || (c.Branch == "" && isGiven("branch"))
+	if !isGiven("project") && isSound {
 		mistakes.Add(Pos{File: path},
 			"no project is set: pass --project, set BQFLAT_PROJECT, or write `project:` in %s", DefaultFile)
+	}
+	read := func(keys ...Key) {
+		for _, k := range keys {
+			k.Shape.read(r, top[k.Name])
+		}
 	}
 	merchants := r.merchants(top)
 	for _, m := range merchants {
 		r.merchantIDs = append(r.merchantIDs, strings.ToUpper(m.id.Value))
 	}
-	c.declared = r.sources(top.nodes["sources"])
-	r.personalData = top.choice("personal_data")
-	c.addTables(r.tables(top.nodes["tables"]), &mistakes)
+	read(personalDataKey(&r.deniesPersonalData), sourcesSection, tablesSection)
 	for _, source := range c.Sources {
 		c.Units = append(c.Units, sourceUnit(source))
 	}
 	c.addTargets(merchants, given["dataset"].Pos, &mistakes)
-	for _, s := range unitSections {
-		s.read(r, c, top.nodes[s.key.Name])
-	}
+	read(unitSections...)
 	c.checkNames(&mistakes)
 	c.Units.resolveAfter(&mistakes)
 	c.Units = c.Units.ordered(&mistakes)
-	c.Backup = r.backup(top)
-	c.checkBackupDatasets(&mistakes)
-	c.addCombined(top.text("combined"), top.has("merchants"), &mistakes)
-	for _, s := range sections {
-		s.read(r, c, top.nodes[s.key.Name])
-	}
+	c.addCombined(r.text(top["combined"]), top.has("merchants"), &mistakes)
+	read(sections...)
 	r.checkVars(c.Units)
-	if r.use != nil {
-		r.hintAtOverrides()
-	}
+	r.hintAtOverrides()
 	return c, mistakes
+}
+
+// sections are the top-level keys that are read last, in this order, whether the file has them or not.
+var sections = Keys{
+	backupSection, testsSection, metricsSection, dashboardsSection, viewersSection, digestsSection, watchesSection,
+}
+
+// FileKeys are the keys of the top level, settings included.
+func FileKeys() Keys {
+	keys := slices.Concat(Keys{
+		{"merchant", scalar, "Your UltraCart merchant id"},
+		{"merchants", listedOrShort(new(merchant).keys()), "Several merchants, each with a dataset"},
+		{"combined", scalar, "With merchants: a dataset of views over all of them"},
+		useKey, warehouseKey, varsKey, personalDataKey(nil), sourcesSection, tablesSection,
+	}, unitSections, sections)
+	for _, s := range AllSettings {
+		keys = append(keys, Key{s.Key, scalar, s.Help})
+	}
+	return keys
 }

@@ -8,14 +8,13 @@ import (
 // spreadOverrides keeps one meaning for a measure that the package has in several sets. The user's SQL for one
 // set goes to each that had the same SQL. A set that works the measure out in another way needs its own override.
 func (r *reader) spreadOverrides(sets []MetricSet) {
-	if r.use == nil {
-		return
-	}
 	type place struct{ set, measure string }
 	packaged := map[place]string{}
-	for _, s := range r.entries(r.use.sections["metrics"]) {
-		for _, m := range r.fields(s.value, metricSetKeys).entries("measures") {
-			packaged[place{s.key.Value, m.key.Value}] = r.fieldsOr("sql", m.value, measureKeys).sql("sql").Value
+	for _, s := range r.use.sections["metrics"].Parts {
+		measures, _ := s.Field("measures")
+		for _, m := range measures.Parts {
+			sql, _ := m.under("sql").Field("sql")
+			packaged[place{s.Name.Value, m.Name.Value}] = r.text(sql).Value
 		}
 	}
 	isSame := func(a, b string) bool {

@@ -22,41 +22,45 @@ type merchant struct {
 	to                     []Text
 }
 
+var (
+	warehouseKey = Key{"warehouse", oneOf(ultracart.Warehouses()...), "UltraCart's dataset to read"}
+	varsKey      = Key{"vars", namedScalars, "Values for {{vars.NAME}}"}
+)
+
+func (m *merchant) keys() Keys {
+	viewers := into(&m.viewers, scalars, (*reader).viewers)
+	return Keys{
+		{"id", asText(&m.id), "The UltraCart merchant id"},
+		warehouseKey,
+		{"dataset", asText(&m.dataset), "This merchant's dataset"},
+		varsKey,
+		{"viewers", viewers, "The Google accounts that may open only this merchant's pages"},
+		{"to", asNames(&m.to), "Who gets this merchant's digests and watches"},
+	}
+}
+
 // merchants returns the file's merchants, or one without an id.
-func (r *reader) merchants(top fields) []merchant {
-	shared := merchant{id: top.text("merchant"), warehouse: top.text("warehouse"), vars: r.vars(top.nodes["vars"], nil)}
-	items := top.items("merchants")
+func (r *reader) merchants(top fields) (merchants []merchant) {
+	shared := merchant{id: r.text(top["merchant"]), warehouse: r.text(top["warehouse"]), vars: r.vars(top["vars"], nil)}
 	switch {
-	case len(items) == 0:
+	case len(r.items(top["merchants"])) == 0:
 		return []merchant{shared}
 	case shared.id.Value != "":
 		r.mistakes.Add(shared.id.Pos, "both `merchant` and `merchants` are given: keep one")
 	}
-	var merchants []merchant
-	for _, item := range items {
-		m := shared
-		if !r.isMapping(item) {
-			for _, id := range r.names(item) {
-				m.id = id
-				merchants = append(merchants, m)
-			}
-			continue
-		}
-		f := r.fields(item, merchantKeys)
-		m.id = f.text("id")
-		m.dataset = f.text("dataset")
-		m.warehouse = cmp.Or(f.text("warehouse"), shared.warehouse)
-		m.vars = r.vars(f.nodes["vars"], shared.vars)
-		m.viewers = r.viewers(f.nodes["viewers"])
-		m.to = f.names("to")
+	for _, item := range r.namesOrMappings(top["merchants"]) {
+		var m merchant
+		f := r.read(item.under("id"), m.keys())
+		m.warehouse = cmp.Or(r.text(f["warehouse"]), shared.warehouse)
+		m.vars = r.vars(f["vars"], shared.vars)
 		if m.id.Value == "" {
-			r.mistakes.Add(r.pos(item), "a merchant needs an `id:`")
+			r.mistakes.Add(item.Pos, "a merchant needs an `id:`")
 			continue
 		}
 		merchants = append(merchants, m)
 	}
 	if len(merchants) == 0 || len(merchants) > MaxMerchants {
-		r.mistakes.Add(r.pos(top.nodes["merchants"]), "`merchants` lists %d merchants: list from 1 to %d",
+		r.mistakes.Add(top["merchants"].at, "`merchants` lists %d merchants: list from 1 to %d",
 			len(merchants), MaxMerchants)
 		return []merchant{shared}
 	}
@@ -119,6 +123,7 @@ func (c *Config) addTargets(merchants []merchant, datasetAt Pos, ms *Mistakes) {
 				ms.Join(wrong)
 			}
 		}
+		t.recipients(t.To, ms)
 		c.Targets = append(c.Targets, t)
 	}
 	for _, t := range c.Targets {

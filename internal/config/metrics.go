@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 )
 
@@ -90,55 +88,52 @@ func Label(name string) string {
 	return strings.ToUpper(words[:min(1, len(words))]) + words[min(1, len(words)):]
 }
 
-var (
-	metricSetKeys = Keys{
-		{"table", scalar, "The table or model to read; by default, the one of the set's name"},
-		{"date", scalar, "Its DATE column, in the merchant's time zone"},
-		{"time", scalar, "Its DATETIME or TIMESTAMP column in UTC, for periods of hours"},
-		{"grain", oneOf("day", "month"), "month, if each row stands for a whole month"},
-		{"currency", scalar, "The column with each row's currency code; by default, vars.currency"},
-		{"dimensions", Shape{Scalar: true, Keys: dimensionKeys, List: true}, "What to group and filter by"},
-		{"measures", Shape{Named: &Shape{Scalar: true, Keys: measureKeys}}, "The figures, by name"},
-		crossMerchantKey,
+func (s *MetricSet) keys() Keys {
+	return Keys{
+		{"table", asString(&s.Table), "The table or model to read; by default, the one of the set's name"},
+		{"date", asExpression(&s.Date), "Its DATE column, in the merchant's time zone"},
+		{"time", asExpression(&s.Time), "Its DATETIME or TIMESTAMP column in UTC, for periods of hours"},
+		{"grain", asEither(&s.Monthly, "day", "month"), "month, if each row stands for a whole month"},
+		{"currency", asExpression(&s.Currency), "The column with each row's currency code; by default, vars.currency"},
+		{"dimensions", listedOrShort(new(Dimension).keys()), "What to group and filter by"},
+		{"measures", namedOrShort(new(Measure).keys()), "The figures, by name"},
+		crossMerchantKey(&s.CrossMerchant),
 	}
-	dimensionKeys = Keys{
-		{"name", scalar, "The dimension's name"},
-		{"sql", scalar, "An expression over the table's columns; by default, the column of that name"},
-		{"description", scalar, "What the dimension means"},
-		{"labels", namedScalars, "What dashboards show in place of some values, by value"},
-	}
-	measureKeys = Keys{
-		{"sql", scalar, "An aggregate over the table's columns, such as SUM(net_sales)"},
-		{"ratio", scalars, "Two other measures, of any set: the first is divided by the second"},
-		{"level", scalar, "true takes a period's last value, as for MRR or stock"},
-		{"format", oneOf(MoneyFormat, PercentFormat, NumberFormat), "How the figure is shown"},
-		{"better", oneOf(HigherIsBetter, LowerIsBetter, NeitherIsBetter), "Which change is good news"},
-		{"label", scalar, "The figure's heading"},
-		{"description", scalar, "What the figure means"},
-	}
-)
-
-var metricsSection = section{
-	Key{"metrics", named(metricSetKeys), "Sets of measures and dimensions, each over one table, by name"},
-	(*reader).metrics,
 }
 
-func (r *reader) metrics(c *Config, n ast.Node) {
-	var sets []MetricSet
-	for _, e := range r.entries(n) {
-		f := r.fields(e.value, metricSetKeys)
-		s := MetricSet{
-			Name:          r.metricName("set of metrics", e.key),
-			Pos:           e.key.Pos,
-			Table:         cmp.Or(f.value("table"), e.key.Value),
-			Date:          f.sql("date").Value,
-			Time:          f.sql("time").Value,
-			Monthly:       f.choice("grain") == "month",
-			Currency:      f.sql("currency").Value,
-			CrossMerchant: f.isOn("cross_merchant"),
-		}
-		dimensions, measures := f.items("dimensions"), f.entries("measures")
-		if len(measures) == 0 || max(len(measures), len(dimensions)) > MaxMeasures {
+func (d *Dimension) keys() Keys {
+	return Keys{
+		{"name", asString(&d.Name), "The dimension's name"},
+		{"sql", asExpression(&d.SQL), "An expression over the table's columns; by default, the column of that name"},
+		{"description", asString(&d.Description), "What the dimension means"},
+		{"labels", namedScalars, "What dashboards show in place of some values, by value"},
+	}
+}
+
+func (m *Measure) keys() Keys {
+	return Keys{
+		{"sql", asExpression(&m.SQL), "An aggregate over the table's columns, such as SUM(net_sales)"},
+		{"ratio", asLowerNames(&m.Ratio), "Two other measures, of any set: the first is divided by the second"},
+		{"level", asSwitch(&m.Level), "true takes a period's last value, as for MRR or stock"},
+		{"format", asChoice(&m.Format, MoneyFormat, PercentFormat, NumberFormat), "How the figure is shown"},
+		{"better", asChoice(&m.Better, HigherIsBetter, LowerIsBetter, NeitherIsBetter), "Which change is good news"},
+		{"label", asString(&m.Label), "The figure's heading"},
+		{"description", asString(&m.Description), "What the figure means"},
+	}
+}
+
+var metricsSection = Key{
+	"metrics", Shape{Named: &Shape{Keys: new(MetricSet).keys()}, read: (*reader).metrics},
+	"Sets of measures and dimensions, each over one table, by name",
+}
+
+func (r *reader) metrics(d Datum) {
+	c := r.config
+	for _, e := range r.entries(d) {
+		s := MetricSet{Name: r.metricName("set of metrics", e.Name), Pos: e.Pos, Table: e.Name.Value}
+		f := r.read(e, s.keys())
+		measures := r.entries(f["measures"])
+		if len(measures) == 0 || max(len(measures), len(r.items(f["dimensions"]))) > MaxMeasures {
 			r.mistakes.Add(s.Pos, "metrics %s: give from 1 to %d `measures`, such as `orders: {sql: COUNT(*)}`, "+
 				"and at most as many dimensions", s.Name, MaxMeasures)
 			continue
@@ -147,19 +142,18 @@ func (r *reader) metrics(c *Config, n ast.Node) {
 			s.Only = c.Units.entry(s.Table).Only
 		} else if s.Pos.Package != nil && c.LeftOut(s.Table) {
 			s.Only = Only{}
-		} else if near := r.mayOverride(e.key); near != "" && !f.has("table") {
+		} else if near := r.use.nearest[e.Name]; near != "" && !f.has("table") {
 			r.mistakes.Add(s.Pos, "the store package has no metrics %s to override; did you mean %q? "+
 				"For a new set, give its `table`", s.Name, near)
 		}
-		s.Dimensions = r.dimensions(s, dimensions)
+		s.Dimensions = r.dimensions(s, f["dimensions"])
 		for _, m := range measures {
 			s.Measures = append(s.Measures, r.measure(s, m))
 		}
-		sets = append(sets, s)
+		c.Metrics = append(c.Metrics, s)
 	}
-	r.spreadOverrides(sets)
-	r.relateMeasures(sets)
-	c.Metrics = sets
+	r.spreadOverrides(c.Metrics)
+	r.relateMeasures(c.Metrics)
 }
 
 var metricName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,99}$`)
@@ -174,54 +168,38 @@ func (r *reader) metricName(what string, text Text) string {
 	return name
 }
 
-func (r *reader) dimensions(s MetricSet, items []ast.Node) []Dimension {
-	var dimensions []Dimension
-	add := func(text Text, sql, description string) {
-		name := r.metricName("dimension", text)
+func (r *reader) dimensions(s MetricSet, list Datum) (dimensions []Dimension) {
+	has := func(name string) bool {
+		return slices.ContainsFunc(dimensions, func(d Dimension) bool { return d.Name == name })
+	}
+	for _, item := range r.namesOrMappings(list) {
+		d := Dimension{Pos: item.Pos, Labels: map[string]string{}}
+		f := r.read(item.under("name"), d.keys())
+		for _, label := range r.entries(f["labels"]) {
+			d.Labels[label.Name.Value] = r.text(label).Value
+		}
+		d.Name = r.metricName("dimension", Text{d.Name, d.Pos})
+		d.SQL = cmp.Or(d.SQL, "`"+d.Name+"`")
 		switch {
-		case slices.Contains(Grains, name):
-			r.mistakes.Add(text.Pos, "%s comes with the set's `date`: remove this dimension, or rename it", name)
-		case name == "merchant":
-			r.mistakes.Add(text.Pos, "merchant is the column that names each of several merchants: rename this dimension")
-		case slices.ContainsFunc(dimensions, func(d Dimension) bool { return d.Name == name }):
-			r.mistakes.Add(text.Pos, "metrics %s has the dimension %s twice: keep one", s.Name, name)
+		case slices.Contains(Grains, d.Name):
+			r.mistakes.Add(d.Pos, "%s comes with the set's `date`: remove this dimension, or rename it", d.Name)
+		case d.Name == "merchant":
+			r.mistakes.Add(d.Pos, "merchant is the column that names each of several merchants: rename this dimension")
+		case has(d.Name):
+			r.mistakes.Add(d.Pos, "metrics %s has the dimension %s twice: keep one", s.Name, d.Name)
 		}
-		sql = cmp.Or(sql, "`"+name+"`")
-		dimensions = append(dimensions, Dimension{name, text.Pos, sql, description, map[string]string{}})
+		dimensions = append(dimensions, d)
 	}
-	for _, item := range items {
-		if !r.isMapping(item) {
-			for _, name := range r.names(item) {
-				add(name, "", "")
-			}
-			continue
-		}
-		f := r.fields(item, dimensionKeys)
-		add(Text{f.value("name"), r.pos(item)}, f.sql("sql").Value, f.value("description"))
-		for _, label := range f.entries("labels") {
-			dimensions[len(dimensions)-1].Labels[label.key.Value] = r.text(label.value).Value
-		}
-	}
-	isCurrency := func(d Dimension) bool { return d.Name == CurrencyDimension }
-	if s.Currency != "" && !slices.ContainsFunc(dimensions, isCurrency) {
-		add(Text{CurrencyDimension, s.Pos}, s.Currency, "The currency that the money is in")
+	if s.Currency != "" && !has(CurrencyDimension) {
+		const description = "The currency that the money is in"
+		dimensions = append(dimensions, Dimension{CurrencyDimension, s.Pos, s.Currency, description, map[string]string{}})
 	}
 	return dimensions
 }
 
-func (r *reader) measure(s MetricSet, e entry) Measure {
-	f := r.fieldsOr("sql", e.value, measureKeys)
-	m := Measure{
-		Name:        r.metricName("measure", e.key),
-		Pos:         e.key.Pos,
-		SQL:         f.sql("sql").Value,
-		Ratio:       f.lowerNames("ratio"),
-		Level:       f.isOn("level"),
-		Label:       f.value("label"),
-		Description: f.value("description"),
-		Format:      f.choice("format"),
-		Better:      f.choice("better"),
-	}
+func (r *reader) measure(s MetricSet, e Datum) Measure {
+	m := Measure{Name: r.metricName("measure", e.Name), Pos: e.Pos}
+	r.read(e.under("sql"), m.keys())
 	switch {
 	case (m.SQL == "") == (m.Ratio == nil) || (m.Ratio != nil && len(m.Ratio) != 2):
 		r.mistakes.Add(m.Pos, "measure %s needs either `sql`, such as SUM(net_sales), "+

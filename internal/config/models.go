@@ -73,44 +73,49 @@ func (m Model) Parse(target Target) (bqsql.Select, Mistakes) {
 // FunctionParameters are the dates that a model kept as a function takes.
 var FunctionParameters = []string{"start_date", "end_date"}
 
-var modelsSection = section{
-	Key{"models", named(modelKeys), "Tables, views and table functions that are each one SELECT, by name"},
-	(*reader).models,
+func (m *Model) keys() Keys {
+	return m.keysBeside(Keys{
+		{"file", asText(&m.File).defining(), "A file with one SELECT, relative to the config"},
+		{"sql", into(&m.SQL, scalar, (*reader).modelSQL).defining(), "The SELECT, in place of a file"},
+		{"materialized", oneOf("table", "view", "function"), "What the SELECT is kept as"},
+		{"incremental", asText(&m.Incremental), "The inputs' partition column, to rewrite only the partitions that changed"},
+		{"after", asNames(&m.after), "What to run after, besides the tables and models in its SQL"},
+		{"columns", namedOrShort(new(Column).describingKeys()), "Descriptions of its columns"},
+		partitionByKey(&m.PartitionBy),
+		clusterByKey(&m.ClusterBy),
+	})
 }
 
-func (r *reader) models(c *Config, n ast.Node) {
-	entries := r.entries(n)
+var modelsSection = Key{
+	"models", Shape{Named: &Shape{Keys: new(Model).keys()}, read: (*reader).models},
+	"Tables, views and table functions that are each one SELECT, by name",
+}
+
+func (r *reader) models(d Datum) {
+	entries := r.entries(d)
 	if len(entries) > MaxModels {
-		r.mistakes.Add(entries[MaxModels].key.Pos, "there are %d models, and the limit is %d: "+
+		r.mistakes.Add(entries[MaxModels].Pos, "there are %d models, and the limit is %d: "+
 			"move some to a second config with its own dataset", len(entries), MaxModels)
 		return
 	}
 	for _, e := range entries {
-		f := r.fields(e.value, modelKeys)
-		m := Model{
-			Entry:       f.common(e.key),
-			File:        f.text("file"),
-			SQL:         r.modelSQL(f.nodes["sql"]),
-			Kind:        materializations[f.choice("materialized")],
-			Incremental: f.text("incremental"),
-			PartitionBy: f.text("partition_by"),
-			ClusterBy:   f.clusterBy(),
-		}
-		for _, column := range f.entries("columns") {
-			described := r.fieldsOr("description", column.value, modelColumnKeys)
-			m.Columns = append(m.Columns, Column{
-				Name: column.key, RenamedFrom: described.renamedFrom(), Description: described.description(maxColumnDescription),
-			})
+		m := Model{Entry: r.entry(e)}
+		f := r.read(e, m.keys())
+		m.Kind = materializations[r.choice(f["materialized"], "table", "view", "function")]
+		for _, column := range r.entries(f["columns"]) {
+			c := Column{Name: column.Name}
+			r.read(column.under("description"), c.describingKeys())
+			m.Columns = append(m.Columns, c)
 		}
 		m.renamedColumns = r.columnRenames(m.Columns)
-		if _, isSwitch := r.value(f.nodes["incremental"]).(*ast.BoolNode); isSwitch {
+		if f["incremental"].isBool() {
 			r.mistakes.Add(m.Incremental.Pos, "`incremental` takes the partition column, as in "+
 				"`incremental: partition_date`. Without that key, a model is rewritten whole")
 			m.Incremental = Text{}
 		}
 		for _, key := range keysOnlyForTables[m.Kind] {
-			if f.has(key) && r.pos(f.nodes[key]).Package == nil {
-				r.mistakes.Add(r.pos(f.nodes[key]), "model %s is a %s, which cannot have `%s`: remove it, or make it a table",
+			if f.has(key) && f[key].at.Package == nil {
+				r.mistakes.Add(f[key].at, "model %s is a %s, which cannot have `%s`: remove it, or make it a table",
 					m.Name.Value, m.Kind, key)
 			}
 		}
@@ -122,7 +127,7 @@ func (r *reader) models(c *Config, n ast.Node) {
 				"choose another name", RefreshPrefix)
 		}
 		r.readModelFile(&m)
-		c.addUnit(m.Kind, m.Entry, f.names("after"), Declaration{Model: m})
+		r.config.addUnit(m.Kind, m.Entry, Declaration{Model: m})
 	}
 }
 
@@ -132,9 +137,9 @@ var keysOnlyForTables = map[Kind][]string{
 }
 
 // modelSQL reads SQL that is written in place. A block starts on the line after its key.
-func (r *reader) modelSQL(n ast.Node) Text {
-	text := r.sql(n)
-	if _, isBlock := r.value(n).(*ast.LiteralNode); isBlock {
+func (r *reader) modelSQL(d Datum) Text {
+	text := r.sql(d)
+	if _, isBlock := d.node.(*ast.LiteralNode); isBlock {
 		text.Pos.Line++
 	}
 	return text

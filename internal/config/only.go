@@ -7,8 +7,6 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 )
 
-var onlyKey = Key{"only", scalars, "The merchants that have it; without this key, all do"}
-
 // Only lists the ids of the merchants that have something, in upper case. Nil means every merchant.
 type Only []string
 
@@ -17,11 +15,12 @@ func (o Only) Includes(t Target) bool {
 	return o == nil || t.Merchant == "" || slices.Contains(o, t.Merchant)
 }
 
-// only reads an `only` key.
-func (f fields) only() Only {
-	r, n := f.r, f.nodes["only"]
-	var only Only
-	for _, name := range r.names(n) {
+func (o *Only) key() Key {
+	return Key{"only", into(o, scalars, (*reader).only), "The merchants that have it; without this key, all do"}
+}
+
+func (r *reader) only(d Datum) (only Only) {
+	for _, name := range r.names(d) {
 		id := strings.ToUpper(name.Value)
 		if !slices.Contains(r.merchantIDs, id) {
 			r.mistakes.Add(name.Pos, "`only` names %.100q, which is no merchant of this config; %s",
@@ -30,8 +29,8 @@ func (f fields) only() Only {
 		}
 		only = append(only, id)
 	}
-	if n != nil && only == nil {
-		r.mistakes.Add(r.pos(n), "`only` lists no merchant: name at least one, or remove the key")
+	if only == nil {
+		r.mistakes.Add(d.at, "`only` lists no merchant: name at least one, or remove the key")
 	}
 	return only
 }

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-
 	"github.com/bqflat/bqflat/internal/store"
 )
 
@@ -22,11 +20,11 @@ type PackageFile struct {
 	use  *packageUse
 }
 
-// packageUse is how the user's file uses the package.
+// packageUse is how the user's file uses the package. It is empty for a file that does not.
 type packageUse struct {
 	at Pos
 	// sections are the package's top-level keys, before any override.
-	sections map[string]ast.Node
+	sections fields
 	// removed, overridden and added are the names that the user's file changes.
 	removed, overridden, added []Text
 	// nearest has, for each added name, any of the package's that it may be a slip for.
@@ -35,22 +33,24 @@ type packageUse struct {
 
 // addPackage lays each of the file's top-level keys over the package's, if the file uses it.
 func (r *reader) addPackage(top fields) {
-	if top.choice(useKey.Name) == "" {
+	if top.has(useKey.Name) {
+		r.config.leftOut = r.leftOut(top)
+	}
+	if r.choice(top[useKey.Name], useKey.Shape.Choices...) == "" {
 		return
 	}
-	packaged := map[string]ast.Node{}
-	r.use = &packageUse{at: top.text(useKey.Name).Pos, sections: packaged, nearest: map[Text]string{}}
+	r.use = packageUse{at: top[useKey.Name].at, sections: fields{}, nearest: map[Text]string{}}
 	names, _ := fs.Glob(store.Files, "*.yaml") // the pattern is valid
 	for _, name := range names {
 		text, _ := store.Files.ReadFile(name) // it is embedded
-		file := Pos{File: name, Package: &PackageFile{text: string(text), use: r.use}}
-		for _, e := range r.entries(r.parse(file, string(text))) {
-			packaged[e.key.Value] = e.value
+		root, _ := r.parse(Pos{File: name, Package: &PackageFile{text: string(text), use: &r.use}}, string(text))
+		for _, section := range root.Parts {
+			r.use.sections[section.Name.Value] = section
 		}
 	}
 	for _, key := range FileKeys() {
-		if packaged[key.Name] != nil {
-			top.nodes[key.Name] = r.override(key.Shape, packaged[key.Name], top.nodes[key.Name])
+		if r.use.sections.has(key.Name) {
+			top[key.Name] = r.override(key.Shape, r.use.sections[key.Name], top[key.Name])
 		}
 	}
 }
@@ -58,22 +58,14 @@ func (r *reader) addPackage(top fields) {
 // readPackageSQL reads a file that the package's YAML names.
 func (r *reader) readPackageSQL(file Text) (Text, error) {
 	sql, err := store.Files.ReadFile(path.Clean(file.Value))
-	at := Pos{File: file.Value, Line: 1, Package: &PackageFile{text: string(sql), use: r.use}}
+	at := Pos{File: file.Value, Line: 1, Package: &PackageFile{text: string(sql), use: &r.use}}
 	return Text{Value: string(sql), Pos: at}, err
 }
 
 // isPackaged reports whether an entry's name is the package's, overridden or not.
 func (r *reader) isPackaged(name Text) bool {
 	isName := func(other Text) bool { return strings.EqualFold(other.Value, name.Value) && other.Pos == name.Pos }
-	return name.Pos.Package != nil || (r.use != nil && slices.ContainsFunc(r.use.overridden, isName))
-}
-
-// mayOverride returns the package's name that a new entry's may be a slip for, or "".
-func (r *reader) mayOverride(name Text) string {
-	if r.use == nil {
-		return ""
-	}
-	return r.use.nearest[name]
+	return name.Pos.Package != nil || slices.ContainsFunc(r.use.overridden, isName)
 }
 
 // hintAtOverrides adds to each mistake about a new entry that the entry may be a misspelt override.
@@ -98,14 +90,10 @@ func (c *Config) LeftOut(name string) bool {
 // leftOut has the places of the package's tables and models that the file sets to false.
 func (r *reader) leftOut(top fields) map[string]Pos {
 	places := map[string]Pos{}
-	keys := []string{"tables"}
-	for _, s := range unitSections {
-		keys = append(keys, s.key.Name)
-	}
-	for _, key := range keys {
-		for _, e := range top.entries(key) {
-			if r.isFalse(e.value) {
-				places[strings.ToLower(e.key.Value)] = e.key.Pos
+	for _, key := range append(Keys{tablesSection}, unitSections...) {
+		for _, e := range r.entries(top[key.Name]) {
+			if e.isFalse() {
+				places[strings.ToLower(e.Name.Value)] = e.Pos
 			}
 		}
 	}

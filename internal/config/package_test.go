@@ -14,11 +14,11 @@ const usesStore = "project: shop\nmerchant: DEMO\nuse: store\n"
 
 func tableOf(t *testing.T, c *config.Config, name string) config.Table {
 	t.Helper()
-	i := slices.IndexFunc(c.Tables(), func(table config.Table) bool { return table.Name.Value == name })
-	if i < 0 {
+	u, _ := c.Units.Find(name)
+	if u.Kind != config.FlatTable {
 		t.Fatalf("there is no table %s", name)
 	}
-	return c.Tables()[i]
+	return u.Source.Tables[slices.Index(u.Tables, name)]
 }
 
 func columnAt(table config.Table, name string) int {
@@ -151,7 +151,7 @@ models:
 `
 	c := parse(t, fmt.Sprintf(text, ", only: ACME"))
 	acme, bolt := c.For(c.Targets[0]), c.For(c.Targets[1])
-	got := fmt.Sprint(acme.Units.Names(), bolt.Units.Names(), len(bolt.Tables()), bolt.Units.Graph().Upstream("s"))
+	got := fmt.Sprint(acme.Units.Names(), bolt.Units.Names(), len(bolt.Sources[0].Tables), bolt.Units.Graph().Upstream("s"))
 	if want := "[orders items products m s] [orders own s] 1 []"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

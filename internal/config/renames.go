@@ -7,8 +7,6 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql"
 )
 
-var renamedFromKey = Key{"renamed_from", scalar, "Its earlier name, so that apply renames it and keeps its rows"}
-
 // Renames are the earlier names that the config gives for one table or model. Table is "" if it has none.
 type Renames struct {
 	Table   string
@@ -24,14 +22,13 @@ func (c *Config) RenamesOf(name string) Renames {
 	return Renames{Table: e.RenamedFrom.Value, Columns: e.renamedColumns}
 }
 
-func (f fields) renamedFrom() Text {
-	from := f.text("renamed_from")
-	if from.Value != "" && !bqsql.IsPlainName(from.Value) {
-		f.r.mistakes.Add(from.Pos, "renamed_from is %.100q: write only the earlier name, without a dataset or a path",
-			from.Value)
-		return Text{}
-	}
-	return from
+func renamedFromKey(to *Text) Key {
+	return Key{"renamed_from", scalar.readBy(func(r *reader, d Datum) {
+		if *to = r.text(d); to.Value != "" && !bqsql.IsPlainName(to.Value) {
+			r.mistakes.Add(to.Pos, "renamed_from is %.100q: write only the earlier name, without a dataset or a path", to.Value)
+			*to = Text{}
+		}
+	}), "Its earlier name, so that apply renames it and keeps its rows"}
 }
 
 func (r *reader) columnRenames(columns []Column) (renames []ColumnRename) {

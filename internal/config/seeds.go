@@ -9,37 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/config/csvfile"
 )
-
-var seedsSection = section{
-	Key{"seeds", named(seedKeys), "Tables that apply loads from CSV files, by name"},
-	(*reader).seeds,
-}
-
-var seedKeys = Keys{
-	{"file", scalar, "A CSV file, relative to the config. It may have {{merchant}} in it"},
-	{"columns", Shape{Named: &Shape{Scalar: true, Keys: seedColumnKeys}}, "The type of each column, by name"},
-	{"date_order", oneOf(csvfile.MonthFirst, csvfile.DayFirst), "How to read a date such as 3/4/2026"},
-	{"decimal", oneOf(csvfile.Point, csvfile.Comma), "How to read a number such as 1.234"},
-	descriptionKey,
-	labelsKey,
-	checksKey,
-	personalDataKey,
-	onlyKey,
-}
-
-var seedColumnKeys = Keys{
-	{"type", scalar, "One of " + strings.Join(csvfile.Types, ", ")},
-	{"header", scalars, "What the file calls the column, if not by its name. Of a list, the first that the file has"},
-	{"optional", scalar, "true makes the column NULL if the file lacks it"},
-	descriptionKey,
-}
 
 // typeAliases are BigQuery's other names for the types.
 var typeAliases = map[string]string{
@@ -67,45 +41,60 @@ type SeedColumn struct {
 	Description string
 }
 
-func (r *reader) seeds(c *Config, n ast.Node) {
-	for _, e := range r.entries(n) {
-		f := r.fields(e.value, seedKeys)
-		s := Seed{
-			Entry:  f.common(e.key),
-			File:   f.text("file"),
-			format: csvfile.Format{DateOrder: f.choice("date_order"), Decimal: f.choice("decimal")},
-		}
-		s.path = r.locateFile(&s.File)
-		for _, column := range f.entries("columns") {
-			s.Columns = append(s.Columns, r.seedColumn(column))
-		}
-		switch {
-		case len(s.Columns) == 0 || len(s.Columns) > MaxColumns:
-			r.mistakes.Add(e.key.Pos, "seed %s needs from 1 to %d `columns:`, as in {day: DATE, spend: NUMERIC}",
-				e.key.Value, MaxColumns)
-		case r.isPackaged(e.key): // the package's models read it for every merchant
-			s.fileOnly, s.Only = s.Only, nil
-			s.checkOwnFiles(c.Targets, r.mistakes)
-		case s.File.Value == "" && !f.has("file"):
-			r.mistakes.Add(e.key.Pos, `seed %s needs a `+"`file:`"+`, or `+"`file: \"\"`"+` to be empty`, e.key.Value)
-		}
-		c.addUnit(SeedKind, s.Entry, nil, Declaration{Seed: s})
+func (s *Seed) keys() Keys {
+	dateOrder := asChoice(&s.format.DateOrder, csvfile.MonthFirst, csvfile.DayFirst)
+	return s.keysBeside(Keys{
+		{"file", asText(&s.File), "A CSV file, relative to the config. It may have {{merchant}} in it"},
+		{"columns", namedOrShort(new(SeedColumn).keys()), "The type of each column, by name"},
+		{"date_order", dateOrder, "How to read a date such as 3/4/2026"},
+		{"decimal", asChoice(&s.format.Decimal, csvfile.Point, csvfile.Comma), "How to read a number such as 1.234"},
+	}, "cross_merchant", "renamed_from")
+}
+
+func (c *SeedColumn) keys() Keys {
+	return Keys{
+		{"type", scalar, "One of " + strings.Join(csvfile.Types, ", ")},
+		{"header", scalars, "What the file calls the column, if not by its name. Of a list, the first that the file has"},
+		{"optional", asSwitch(&c.Optional), "true makes the column NULL if the file lacks it"},
+		descriptionKey(&c.Description, maxColumnDescription),
 	}
 }
 
-func (r *reader) seedColumn(e entry) SeedColumn {
-	f := r.fieldsOr("type", e.value, seedColumnKeys)
-	c := SeedColumn{Name: e.key, Description: f.description(maxColumnDescription)}
-	if headers := f.values("header"); headers != nil {
+var seedsSection = Key{
+	"seeds", named(new(Seed).keys(), (*reader).seed), "Tables that apply loads from CSV files, by name",
+}
+
+func (r *reader) seed(e Datum) {
+	s := Seed{Entry: r.entry(e)}
+	f := r.read(e, s.keys())
+	s.path = r.locateFile(&s.File)
+	for _, column := range r.entries(f["columns"]) {
+		s.Columns = append(s.Columns, r.seedColumn(column))
+	}
+	switch {
+	case len(s.Columns) == 0 || len(s.Columns) > MaxColumns:
+		r.mistakes.Add(e.Pos, "seed %s needs from 1 to %d `columns:`, as in {day: DATE, spend: NUMERIC}",
+			e.Name.Value, MaxColumns)
+	case r.isPackaged(e.Name): // the package's models read it for every merchant
+		s.fileOnly, s.Only = s.Only, nil
+		s.checkOwnFiles(r.config.Targets, r.mistakes)
+	case !f.has("file"):
+		r.mistakes.Add(e.Pos, "seed %s needs a `file:`, or `file: \"\"` to be empty", e.Name.Value)
+	}
+	r.config.addUnit(SeedKind, s.Entry, Declaration{Seed: s})
+}
+
+func (r *reader) seedColumn(e Datum) SeedColumn {
+	c := SeedColumn{Name: e.Name}
+	f := r.read(e.under("type"), c.keys())
+	if headers := r.values(f["header"]); headers != nil {
 		c.Header, c.Aliases = headers[0], headers[1:]
 	}
-	c.Header = cmp.Or(c.Header, e.key.Value)
-	c.Optional = f.isOn("optional")
-	name := strings.ToUpper(f.value("type"))
+	c.Header = cmp.Or(c.Header, e.Name.Value)
+	name := strings.ToUpper(r.text(f["type"]).Value)
 	c.Type = schema.Type(cmp.Or(typeAliases[name], name))
 	if !slices.Contains(csvfile.Types, string(c.Type)) {
-		r.mistakes.Add(e.key.Pos, "column %.100s has the type %.100q; %s", e.key.Value, name,
-			suggest.Hint(name, csvfile.Types))
+		r.mistakes.Add(e.Pos, "column %.100s has the type %.100q; %s", e.Name.Value, name, suggest.Hint(name, csvfile.Types))
 	}
 	return c
 }

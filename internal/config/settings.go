@@ -117,12 +117,13 @@ func require(ok bool, want string) error {
 // Lookup returns a flag or a variable by name, or "" when it is not set.
 type Lookup func(name string) string
 
-// resolveSettings takes each setting from a flag, else a variable, else the file, else its default. A bad value is
-// reported and the default stands in, so that the failure can still be published. It also returns what was given.
-func resolveSettings(flag, env Lookup, file fields) (s Settings, given map[string]Text) {
-	given = map[string]Text{}
+// settings takes each setting from a flag, else a variable, else the file, else its default. A bad value is
+// reported and the default stands in, so that the failure can still be published. It returns what was given.
+func (r *reader) settings(flag, env Lookup, file fields) map[string]Text {
+	s := &r.config.Settings
+	given := map[string]Text{}
 	for _, setting := range AllSettings {
-		name, text := setting.Key, file.text(setting.Key)
+		name, text := setting.Key, r.text(file[setting.Key])
 		if v := strings.TrimSpace(env(setting.Variable())); v != "" {
 			name, text = setting.Variable(), Text{Value: v}
 		}
@@ -130,20 +131,20 @@ func resolveSettings(flag, env Lookup, file fields) (s Settings, given map[strin
 			name, text = "--"+setting.Flag(), Text{Value: v}
 		}
 		if setting.Default != "" {
-			_ = setting.set(&s, setting.Default) // the defaults are valid
+			_ = setting.set(s, setting.Default) // the defaults are valid
 		}
 		if text.Value == "" {
 			continue
 		}
 		given[setting.Key] = text
-		tried := s
+		tried := *s
 		if err := setting.set(&tried, text.Value); err != nil {
-			file.r.mistakes.Add(text.Pos, "%s is %.100q: %v", name, text.Value, err)
+			r.mistakes.Add(text.Pos, "%s is %.100q: %v", name, text.Value, err)
 			continue
 		}
-		s = tried
+		*s = tried
 	}
-	return s, given
+	return given
 }
 
 const day = 24 * time.Hour

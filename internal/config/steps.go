@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goccy/go-yaml/ast"
-
 	"github.com/bqflat/bqflat/internal/bqsql"
 )
 
@@ -48,34 +46,37 @@ func (s Step) Line(line int) Pos {
 	return Pos{File: s.Path, Line: line}
 }
 
-var stepsSection = section{Key{"steps", named(stepKeys), "Your own scripts and procedures, by name"}, (*reader).steps}
+func (s *Step) keys() Keys {
+	return s.keysBeside(Keys{
+		{"file", asText(&s.File).defining(), "A file of SQL statements, relative to the config"},
+		{"call", asSQL(&s.Call).defining(), "A procedure to call, in place of a file"},
+		{"after", asNames(&s.after), "Tables, models and steps to run after"},
+		{"window", parsed(&s.WindowDays, parseWindow), "The days from start_date to end_date, such as 3d"},
+		{"timeout", parsed(&s.Timeout, positiveDuration), "The longest that the step may take"},
+		{"for_each", asText(&s.ForEach), "A table of companies, to run the step once for each"},
+		{"transaction", scalar, "true insists on a transaction, and false runs the step without one"},
+	}, "description", "labels", "renamed_from")
+}
 
-func (r *reader) steps(c *Config, n ast.Node) {
-	for _, e := range r.entries(n) {
-		f := r.fields(e.value, stepKeys)
-		s := Step{
-			Entry:       f.common(e.key),
-			File:        f.text("file"),
-			Call:        f.sql("call"),
-			ForEach:     f.text("for_each"),
-			WindowDays:  parsed(f, "window", parseWindow),
-			Timeout:     parsed(f, "timeout", positiveDuration),
-			Transaction: Transaction(f.among("transaction", string(Always), string(Never))),
-		}
-		switch {
-		case (s.File.Value == "") == (s.Call.Value == ""):
-			r.mistakes.Add(e.key.Pos, "step %s needs either `file:` or `call:`", e.key.Value)
-			continue
-		case s.ForEach.Value != "" && s.File.Value == "":
-			r.mistakes.Add(s.ForEach.Pos, "`for_each` fills in a SQL file: give step %s a `file:` in place of `call:`",
-				e.key.Value)
-			continue
-		case s.File.Value != "":
-			sql, err := r.sqlFile(&s.File)
-			s.Path, s.SQL, s.Unreadable = sql.Pos.File, sql.Value, err
-		}
-		c.addUnit(StepKind, s.Entry, f.names("after"), Declaration{Step: s})
+var stepsSection = Key{"steps", named(new(Step).keys(), (*reader).step), "Your own scripts and procedures, by name"}
+
+func (r *reader) step(e Datum) {
+	s := Step{Entry: r.entry(e)}
+	f := r.read(e, s.keys())
+	s.Transaction = Transaction(r.choice(f["transaction"], string(Always), string(Never)))
+	switch {
+	case (s.File.Value == "") == (s.Call.Value == ""):
+		r.mistakes.Add(e.Pos, "step %s needs either `file:` or `call:`", e.Name.Value)
+		return
+	case s.ForEach.Value != "" && s.File.Value == "":
+		r.mistakes.Add(s.ForEach.Pos, "`for_each` fills in a SQL file: give step %s a `file:` in place of `call:`",
+			e.Name.Value)
+		return
+	case s.File.Value != "":
+		sql, err := r.sqlFile(&s.File)
+		s.Path, s.SQL, s.Unreadable = sql.Pos.File, sql.Value, err
 	}
+	r.config.addUnit(StepKind, s.Entry, Declaration{Step: s})
 }
 
 func parseWindow(text string) (days int, err error) {
@@ -93,7 +94,7 @@ func (r *reader) locateFile(file *Text) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(filepath.Dir(r.file), path)
+	return filepath.Join(filepath.Dir(r.config.File), path)
 }
 
 // ReadsCompanyTables reports whether a for_each step reads tables that only its rows name.

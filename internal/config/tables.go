@@ -3,173 +3,123 @@ package config
 import (
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/goccy/go-yaml/ast"
-
-	"github.com/bqflat/bqflat/internal/bqsql"
-	"github.com/bqflat/bqflat/internal/bqsql/suggest"
-	"github.com/bqflat/bqflat/internal/config/ultracart"
 )
 
-const defaultLookback = 15 * time.Minute
-
-func (r *reader) sources(n ast.Node) []Source {
-	var sources []Source
-	for _, e := range r.entries(n) {
-		f := r.fields(e.value, sourceKeys)
-		s := Source{
-			Name:  Text{strings.ToLower(e.key.Value), e.key.Pos},
-			Table: f.text("table"), Log: f.text("log"), Key: f.names("key"),
-			Partition: f.text("partition"), Cursor: f.text("cursor"),
-			Lookback: defaultLookback,
-		}
-		s.Detect = Digest
-		if s.Cursor.Value != "" {
-			s.Detect = Cursor
-		}
-		if f.value("lookback") != "" {
-			s.Lookback = parsed(f, "lookback", ParseDuration)
-		}
-		s.KeepsDeleted = f.choice("deletes") == "keep"
-		r.checkDetector(s, f)
-		r.checkSource(s)
-		sources = append(sources, s)
-	}
-	return sources
+// Table is one flat table.
+type Table struct {
+	Entry
+	// From is the source's name and then the path to an array.
+	From        Text
+	Where       Text
+	Columns     []Column
+	PartitionBy Text
+	// ClusterBy is nil for the default, and empty for none.
+	ClusterBy []Text
+	// Exclude takes fields out of the wildcards in Columns.
+	Exclude []Text
+	// Unguarded is `guard: false`.
+	Unguarded bool
 }
 
-func (r *reader) checkSource(s Source) {
-	name := s.Name.Value
-	_, known := ultracart.Lookup(name)
+// Column is a path or an expression. Name may be absent with a path.
+type Column struct {
+	Name, Path, SQL, RenamedFrom Text
+	Description                  string
+}
+
+func (t *Table) keys() Keys {
+	guard := into(&t.Unguarded, scalar, (*reader).isOff)
+	return t.keysBeside(Keys{
+		{"from", asText(&t.From).defining(), "A view, or an array in it, such as uc_orders.items"},
+		{"columns", listedOrShort(new(Column).keys()), "Paths, wildcards and computed columns"},
+		{"where", asSQL(&t.Where), "Keeps the rows for which this is true"},
+		partitionByKey(&t.PartitionBy),
+		clusterByKey(&t.ClusterBy),
+		{"exclude", asNames(&t.Exclude), "Fields to take out of the wildcards"},
+		{"guard", guard, "false lets the table follow a source that has lost most of its rows"},
+	})
+}
+
+func (c *Column) keys() Keys {
+	return append(Keys{
+		{"name", asText(&c.Name), "The column's name"},
+		{"path", asText(&c.Path).defining(), "The field to copy"},
+		{"sql", asSQL(&c.SQL).defining(), "An expression over the source row and the columns before this one"},
+	}, c.describingKeys()...)
+}
+
+// describingKeys are those that a model's column has too.
+func (c *Column) describingKeys() Keys {
+	return Keys{descriptionKey(&c.Description, maxColumnDescription), renamedFromKey(&c.RenamedFrom)}
+}
+
+func partitionByKey(to *Text) Key {
+	return Key{"partition_by", asText(to), "A date column, DATE_TRUNC(column, MONTH) or YEAR, or none"}
+}
+
+// clusterByKey leaves nil for the default, and gives an empty list for none.
+func clusterByKey(to *[]Text) Key {
+	return Key{"cluster_by", scalars.readBy(func(r *reader, d Datum) {
+		if *to = r.names(d); d.Form != NullForm && (*to == nil || folded(*to...) == "none") {
+			*to = []Text{}
+		}
+	}), "Up to four columns, or none"}
+}
+
+var tablesSection = Key{"tables", named(new(Table).keys(), (*reader).table), "The flat tables, by name"}
+
+func (r *reader) table(e Datum) {
+	t, name := Table{Entry: r.entry(e)}, e.Name.Value
+	f := r.read(e, t.keys())
+	for _, item := range r.namesOrMappings(f["columns"]) {
+		t.addColumn(r, item)
+	}
+	t.renamedColumns = r.columnRenames(t.Columns)
 	switch {
-	case !bqsql.IsPlainName(name):
-		r.mistakes.Add(s.Name.Pos, "source name %.100q must be letters, digits and underscores", name)
-	case known && s.Table.Value == "":
-	case s.Table.Value == "" && s.Log.Value == "":
-		r.mistakes.Add(s.Name.Pos, "source %s needs `table:`, unless it is an UltraCart view; %s",
-			name, suggest.Hint(name, ultracart.Views()))
-	case s.Log.Value == "" && s.Cursor.Value == "":
-		r.mistakes.Add(s.Name.Pos, "source %s needs `cursor:` (its updated-at column) or `log:` (its change log)", name)
-	case len(s.Key) == 0 && !known:
-		r.mistakes.Add(s.Name.Pos, "source %s needs `key:`, the columns that identify a row", name)
+	case t.From.Value == "":
+		r.mistakes.Add(e.Pos, "table %s needs `from:`, a view or an array in it, such as uc_orders.items", name)
+	case f.has("columns") && len(r.items(f["columns"])) == 0:
+		r.mistakes.Add(e.Pos, `table %s has an empty list of columns: list some, or write "*" for every field`, name)
+	case len(t.Exclude) > MaxColumns:
+		r.mistakes.Add(e.Pos, "table %s excludes %d fields, and the limit is %d: use wildcards",
+			name, len(t.Exclude), MaxColumns)
+	case len(t.Columns) > MaxColumns:
+		r.mistakes.Add(e.Pos, "table %s lists %d columns, and the limit is %d: split it", name, len(t.Columns), MaxColumns)
+	default:
+		r.config.addTable(t, r.mistakes)
 	}
 }
 
-func (r *reader) tables(n ast.Node) []Table {
-	var tables []Table
-	for _, e := range r.entries(n) {
-		f := r.fields(e.value, tableKeys)
-		t := Table{
-			Entry:       f.common(e.key),
-			From:        f.text("from"),
-			Where:       f.sql("where"),
-			PartitionBy: f.text("partition_by"),
-			ClusterBy:   f.clusterBy(),
-			Exclude:     f.names("exclude"),
-			Unguarded:   f.isOff("guard"),
-		}
-		for _, item := range f.items("columns") {
-			t.Columns = append(t.Columns, r.columns(item)...)
-		}
-		t.renamedColumns = r.columnRenames(t.Columns)
-		switch {
-		case t.From.Value == "":
-			r.mistakes.Add(e.key.Pos, "table %s needs `from:`, a view or an array in it, such as uc_orders.items",
-				e.key.Value)
-		case f.has("columns") && len(f.items("columns")) == 0:
-			r.mistakes.Add(e.key.Pos, `table %s has an empty list of columns: list some, or write "*" for every field`,
-				e.key.Value)
-		case len(t.Exclude) > MaxColumns:
-			r.mistakes.Add(e.key.Pos, "table %s excludes %d fields, and the limit is %d: use wildcards",
-				e.key.Value, len(t.Exclude), MaxColumns)
-		case len(t.Columns) > MaxColumns:
-			r.mistakes.Add(e.key.Pos, "table %s lists %d columns, and the limit is %d: split it",
-				e.key.Value, len(t.Columns), MaxColumns)
-		default:
-			tables = append(tables, t)
-		}
-	}
-	return tables
-}
-
-// columns reads one item of a column list.
-func (r *reader) columns(n ast.Node) []Column {
-	if !r.isMapping(n) {
-		var columns []Column
-		for _, path := range r.names(n) {
-			columns = append(columns, Column{Path: path})
-		}
-		return columns
-	}
-	f := r.fields(n, columnKeys)
-	c := Column{Name: f.text("name"), Path: f.text("path"), SQL: f.sql("sql")}
-	c.RenamedFrom = f.renamedFrom()
-	c.Description = f.description(maxColumnDescription)
+func (t *Table) addColumn(r *reader, item Datum) {
+	var c Column
+	r.read(item.under("path"), c.keys())
 	switch {
 	case (c.Path.Value == "") == (c.SQL.Value == ""):
-		r.mistakes.Add(r.pos(n), "a column needs either `path:` or `sql:`")
+		r.mistakes.Add(item.Pos, "a column needs either `path:` or `sql:`")
 	case c.SQL.Value != "" && c.Name.Value == "":
 		r.mistakes.Add(c.SQL.Pos, "a column with `sql:` needs a `name:`")
 	default:
-		return []Column{c}
+		t.Columns = append(t.Columns, c)
 	}
-	return nil
 }
 
-// clusterBy returns nil for the default, and an empty list for none.
-func (f fields) clusterBy() []Text {
-	if f.r.value(f.nodes["cluster_by"]) == nil {
-		return nil
-	}
-	columns := f.names("cluster_by")
-	if len(columns) == 0 || (len(columns) == 1 && strings.EqualFold(columns[0].Value, "none")) {
-		return []Text{}
-	}
-	return columns
-}
-
-// Source finds a source by name: one under `sources`, or an UltraCart view.
-func (c *Config) Source(name Text) (Source, Mistakes) {
-	name.Value = strings.ToLower(strings.TrimSpace(name.Value))
-	for i := range c.declared {
-		if c.declared[i].Name.Value == name.Value {
-			return c.declared[i], nil
-		}
-	}
-	if _, isView := ultracart.Lookup(name.Value); isView {
-		return Source{Name: name, Detect: Digest, Lookback: defaultLookback}, nil
-	}
-	var valid []string
-	for _, s := range c.declared {
-		valid = append(valid, s.Name.Value)
-	}
-	valid = append(valid, ultracart.Views()...)
-	var ms Mistakes
-	ms.Add(name.Pos, "%.100q is neither an UltraCart view nor under `sources`; %s",
-		name.Value, suggest.Hint(name.Value, valid))
-	return Source{}, ms
-}
-
-// addTables files each table under its source.
-func (c *Config) addTables(tables []Table, ms *Mistakes) {
-	for _, t := range tables {
-		name, _, _ := strings.Cut(t.From.Value, ".")
-		source, wrong := c.Source(Text{name, t.From.Pos})
+// addTable files a table under its source.
+func (c *Config) addTable(t Table, ms *Mistakes) {
+	name, _, _ := strings.Cut(t.From.Value, ".")
+	source, wrong := c.Source(Text{name, t.From.Pos})
+	if wrong != nil {
 		ms.Join(wrong)
-		if wrong != nil {
-			continue
-		}
-		i := slices.IndexFunc(c.Sources, func(s Source) bool { return s.Name.Value == source.Name.Value })
-		if i < 0 {
-			i = len(c.Sources)
-			c.Sources = append(c.Sources, source)
-		}
-		if len(c.Sources[i].Tables) == MaxTablesPerSource {
-			ms.Add(c.Sources[i].Name.Pos, "%s has more than %d tables, the most that one transaction can safely hold: "+
-				"move some to a second config with its own dataset", source.Name.Value, MaxTablesPerSource)
-			continue
-		}
-		c.Sources[i].Tables = append(c.Sources[i].Tables, t)
+		return
 	}
+	i := slices.IndexFunc(c.Sources, func(s Source) bool { return s.Name.Value == source.Name.Value })
+	if i < 0 {
+		i = len(c.Sources)
+		c.Sources = append(c.Sources, source)
+	}
+	if len(c.Sources[i].Tables) == MaxTablesPerSource {
+		ms.Add(c.Sources[i].Name.Pos, "%s has more than %d tables, the most that one transaction can safely hold: "+
+			"move some to a second config with its own dataset", source.Name.Value, MaxTablesPerSource)
+		return
+	}
+	c.Sources[i].Tables = append(c.Sources[i].Tables, t)
 }

@@ -3,8 +3,6 @@ package config
 import (
 	"slices"
 	"strings"
-
-	"github.com/goccy/go-yaml/ast"
 )
 
 // Test is a worked example: rows that stand in for some tables, and the rows that others must then hold.
@@ -20,64 +18,28 @@ type TestRows struct {
 	Rows  []Datum
 }
 
-// Datum is a row in a test, or a value within one.
-type Datum struct {
-	// Name is the field that holds it, if any.
-	Name Text
-	Pos  Pos
-	Form Form
-	// Text is a scalar as it was typed, and Parts are a mapping's fields or a list's items.
-	Text  string
-	Parts []Datum
-}
-
-// Form is the kind of YAML value that a Datum is.
-type Form int
-
-// The forms.
-const (
-	NullForm Form = iota
-	ScalarForm
-	MappingForm
-	ListForm
-)
-
-// Field finds a field of a mapping, in any letter case.
-func (d Datum) Field(name string) (Datum, bool) {
-	i := slices.IndexFunc(d.Parts, func(part Datum) bool { return strings.EqualFold(part.Name.Value, name) })
-	if i < 0 {
-		return Datum{}, false
-	}
-	return d.Parts[i], true
-}
-
 // rowList allows any value: only the table's schema can judge its rows.
 var rowList = Shape{List: true}
 
-var testKeys = Keys{
-	{"name", scalar, "What the test shows"},
-	{"given", Shape{Named: &rowList, Defines: true}, "Rows for sources, tables, models or seeds. The rest are empty"},
-	{"expect", Shape{Named: &rowList}, "All the rows of tables or models, with only the columns that matter"},
-	onlyKey,
-}
-
-var testsSection = section{
-	Key{"tests", Shape{Keys: testKeys, List: true}, "Worked examples, which `bqflat test` runs"},
-	func(r *reader, c *Config, n ast.Node) {
-		for _, item := range r.items(n) {
-			r.test(c, item)
-		}
-	},
-}
-
-func (r *reader) test(c *Config, n ast.Node) {
-	f := r.fields(n, testKeys)
-	t := Test{
-		Name: f.text("name"), Given: r.testRows(f.nodes["given"]), Expect: r.testRows(f.nodes["expect"]), Only: f.only(),
+func (t *Test) keys() Keys {
+	rows := func(to *[]TestRows) Shape { return into(to, Shape{Named: &rowList}, (*reader).testRows) }
+	return Keys{
+		{"name", asText(&t.Name), "What the test shows"},
+		{"given", rows(&t.Given).defining(), "Rows for sources, tables, models or seeds. The rest are empty"},
+		{"expect", rows(&t.Expect), "All the rows of tables or models, with only the columns that matter"},
+		t.Only.key(),
 	}
+}
+
+var testsSection = Key{"tests", listed(new(Test).keys(), (*reader).test), "Worked examples, which `bqflat test` runs"}
+
+func (r *reader) test(d Datum) {
+	var t Test
+	c := r.config
+	r.read(d, t.keys())
 	switch {
 	case t.Name.Value == "":
-		r.mistakes.Add(r.pos(n), "a test needs a `name`, which says what it shows")
+		r.mistakes.Add(d.Pos, "a test needs a `name`, which says what it shows")
 	case t.Expect == nil:
 		r.mistakes.Add(t.Name.Pos, "the test %.100q checks nothing: give it `expect`, with a table and its rows",
 			t.Name.Value)
@@ -93,42 +55,17 @@ func (r *reader) test(c *Config, n ast.Node) {
 	}
 }
 
-func (r *reader) testRows(n ast.Node) (tables []TestRows) {
-	for _, e := range r.entries(n) {
-		rows := r.datum(e.value)
+func (r *reader) testRows(d Datum) (tables []TestRows) {
+	for _, rows := range r.entries(d) {
 		if rows.Form == MappingForm {
-			rows.Parts = []Datum{rows}
+			rows.Parts = r.items(rows)
 		}
 		isNoRow := func(row Datum) bool { return row.Form != MappingForm }
 		if rows.Form == NullForm || rows.Form == ScalarForm || slices.ContainsFunc(rows.Parts, isNoRow) {
-			r.mistakes.Add(e.key.Pos, "%.100s needs a list of rows, such as [{order_id: A}], or [] for none", e.key.Value)
+			r.mistakes.Add(rows.Name.Pos, "%.100s needs a list of rows, such as [{order_id: A}], or [] for none",
+				rows.Name.Value)
 		}
-		tables = append(tables, TestRows{e.key, slices.DeleteFunc(rows.Parts, isNoRow)})
+		tables = append(tables, TestRows{rows.Name, slices.DeleteFunc(slices.Clone(rows.Parts), isNoRow)})
 	}
 	return tables
-}
-
-func (r *reader) datum(n ast.Node) Datum {
-	d := Datum{Pos: r.pos(n), Form: ScalarForm}
-	switch v := r.value(n).(type) {
-	case nil:
-		d.Form = NullForm
-	case *ast.MappingNode:
-		d.Form = MappingForm
-		for _, e := range r.entries(v) {
-			field := r.datum(e.value)
-			field.Name, field.Pos = e.key, e.key.Pos
-			d.Parts = append(d.Parts, field)
-		}
-	case *ast.SequenceNode:
-		d.Form = ListForm
-		for _, item := range v.Values {
-			d.Parts = append(d.Parts, r.datum(item))
-		}
-	case *ast.StringNode: // its spaces may be what is tested
-		d.Text = v.Value
-	default:
-		d.Text = r.text(v).Value
-	}
-	return d
 }

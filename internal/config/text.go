@@ -64,10 +64,10 @@ func readText(path string) (string, error) {
 
 // sql reads a scalar that holds SQL. Unless it follows a |, YAML joins its
 // lines, and a comment on one would then take in those after it.
-func (r *reader) sql(n ast.Node) Text {
-	text := r.text(n)
+func (r *reader) sql(d Datum) Text {
+	text := r.text(d)
 	var typed string
-	switch v := r.value(n).(type) {
+	switch v := d.node.(type) {
 	case *ast.StringNode:
 		typed = v.GetToken().Origin
 	case *ast.LiteralNode:

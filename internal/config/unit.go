@@ -27,8 +27,7 @@ type Unit struct {
 
 	// entries has one for each of Tables.
 	entries []Entry
-	// after are the inputs as the user spelled them, and inputAt is where each of Inputs is named.
-	after   []Text
+	// inputAt is where each of Inputs is named.
 	inputAt map[string]Pos
 }
 
@@ -100,10 +99,10 @@ func sourceUnit(source Source) Unit {
 }
 
 // addUnit adds an entry that becomes one node.
-func (c *Config) addUnit(kind Kind, e Entry, after []Text, declared Declaration) {
+func (c *Config) addUnit(kind Kind, e Entry, declared Declaration) {
 	c.Units = append(c.Units, Unit{
 		Kind: kind, Name: e.Name.Value, Pos: e.Name.Pos, Tables: []string{e.Name.Value}, Checks: e.Checks,
-		Declaration: declared, entries: []Entry{e}, after: after, inputAt: map[string]Pos{},
+		Declaration: declared, entries: []Entry{e}, inputAt: map[string]Pos{},
 	})
 }
 
@@ -121,7 +120,7 @@ func (u *Unit) addInput(name string, at Pos) {
 func (us Units) resolveAfter(ms *Mistakes) {
 	names := us.Names()
 	for i, u := range us {
-		for _, after := range u.after {
+		for _, after := range u.entries[0].after {
 			at := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, after.Value) })
 			if at < 0 {
 				ms.Add(after.Pos, "%s %s runs after %.100q, which is no table, model or step; %s",

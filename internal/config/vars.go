@@ -34,18 +34,18 @@ type declaredVar struct {
 }
 
 // vars reads variables over those inherited. Numbers and booleans keep their type.
-func (r *reader) vars(n ast.Node, inherited bqsql.Vars) bqsql.Vars {
+func (r *reader) vars(d Datum, inherited bqsql.Vars) bqsql.Vars {
 	vars := bqsql.Vars{}
 	maps.Copy(vars, inherited)
-	for _, e := range r.entries(n) {
-		if !bqsql.IsPlainName(e.key.Value) {
-			r.mistakes.Add(e.key.Pos, "variable name %.100q must be letters, digits and underscores", e.key.Value)
+	for _, e := range r.entries(d) {
+		if !bqsql.IsPlainName(e.Name.Value) {
+			r.mistakes.Add(e.Pos, "variable name %.100q must be letters, digits and underscores", e.Name.Value)
 		}
-		text := r.text(e.value).Value
+		text := r.text(e).Value
 		binding := bqsql.BindValue(text)
-		switch v := r.value(e.value).(type) {
-		case nil:
-			r.mistakes.Add(e.key.Pos, `variable %s has no value: write one, or "" for empty text`, e.key.Value)
+		switch v := e.node.(type) {
+		case nil, *ast.NullNode:
+			r.mistakes.Add(e.Pos, `variable %s has no value: write one, or "" for empty text`, e.Name.Value)
 		case *ast.StringNode:
 			binding = bqsql.BindValue(v.Value) // spaces inside quotes are meant
 		case *ast.BoolNode:
@@ -53,19 +53,19 @@ func (r *reader) vars(n ast.Node, inherited bqsql.Vars) bqsql.Vars {
 		case *ast.IntegerNode, *ast.FloatNode:
 			number, ok := bqsql.ParseNumber(text)
 			if !ok {
-				r.mistakes.Add(e.key.Pos, "variable %s is %s: write a plain decimal number, "+
-					"or put it in quotes to make it text", e.key.Value, text)
+				r.mistakes.Add(e.Pos, "variable %s is %s: write a plain decimal number, "+
+					"or put it in quotes to make it text", e.Name.Value, text)
 				break
 			}
 			binding = bqsql.BindValue(number)
 		}
-		name := strings.ToLower(e.key.Value)
+		name := strings.ToLower(e.Name.Value)
 		if _, err := bqsql.ParseZone(binding.Text); name == timeZoneVar && err != nil {
-			r.mistakes.Add(e.key.Pos, "%s: %v", timeZoneVar, err)
+			r.mistakes.Add(e.Pos, "%s: %v", timeZoneVar, err)
 		}
 		vars["vars."+name] = binding
 		if _, isShared := inherited["vars."+name]; !isShared {
-			r.declaredVars = append(r.declaredVars, declaredVar{Text{name, e.key.Pos}, inherited != nil})
+			r.declaredVars = append(r.declaredVars, declaredVar{Text{name, e.Pos}, inherited != nil})
 		}
 	}
 	return vars
@@ -92,7 +92,7 @@ func (r *reader) checkVars(units Units) {
 		if r.usedVars[name] || r.isPackaged(v.name) {
 			continue
 		}
-		if v.isMerchants || r.use != nil || suggest.Nearest(name, used) != "" {
+		if v.isMerchants || r.use.sections != nil || suggest.Nearest(name, used) != "" {
 			r.mistakes.Add(v.name.Pos, "nothing uses the variable %.100q, so it would have no effect; %s",
 				name, suggest.Hint(name, used))
 		}

@@ -4,19 +4,16 @@ import (
 	"net/mail"
 	"slices"
 	"strings"
-
-	"github.com/goccy/go-yaml/ast"
 )
 
-var viewersSection = section{
-	Key{"viewers", scalars, "The Google accounts that may open every merchant's pages"},
-	func(r *reader, c *Config, n ast.Node) { c.Viewers = r.viewers(n) },
+var viewersSection = Key{
+	"viewers", scalars.readBy(func(r *reader, d Datum) { r.config.Viewers = r.viewers(d) }),
+	"The Google accounts that may open every merchant's pages",
 }
 
 // viewers reads addresses, in lower case.
-func (r *reader) viewers(n ast.Node) []string {
-	var addresses []string
-	for _, name := range r.names(n) {
+func (r *reader) viewers(d Datum) (addresses []string) {
+	for _, name := range r.names(d) {
 		parsed, err := mail.ParseAddress(name.Value)
 		_, domain, _ := strings.Cut(name.Value, "@")
 		if err != nil || parsed.Address != name.Value || !strings.Contains(domain, ".") || strings.Contains(name.Value, "*") {

@@ -4,115 +4,80 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/token"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 )
 
-// reader walks YAML nodes. It records a mistake and carries on where a decoder
-// would stop, and it takes scalars as typed: the merchant 007 is not the number 7.
+// reader fills in a config. It records a mistake and carries on where a decoder would stop: a value with a mistake
+// reads as absent.
 type reader struct {
-	file     string
-	aliases  map[*ast.AliasNode]ast.Node
-	visits   int
-	mistakes *Mistakes
-	// files has the file of each token that is not the user's own.
-	files map[*token.Token]Pos
-	// use is nil unless the file uses the package.
-	use         *packageUse
+	config      *Config
+	mistakes    *Mistakes
+	use         packageUse
 	merchantIDs []string
-	// personalData is the top level's `personal_data`.
-	personalData string
-	declaredVars []declaredVar
-	usedVars     map[string]bool
+	// deniesPersonalData is the top level's `personal_data`.
+	deniesPersonalData bool
+	declaredVars       []declaredVar
+	usedVars           map[string]bool
 }
 
-func newReader(file string, mistakes *Mistakes) *reader {
-	return &reader{
-		file: file, mistakes: mistakes, aliases: map[*ast.AliasNode]ast.Node{}, files: map[*token.Token]Pos{},
-		usedVars: map[string]bool{timeZoneVar: true, currencyVar: true},
-	}
-}
-
-// maxVisits stops aliases from making a small file endless.
-const maxVisits = 1_000_000
-
-func (r *reader) pos(n ast.Node) Pos {
-	if n == nil || n.GetToken() == nil {
-		return Pos{File: r.file}
-	}
-	at, isKnown := r.files[n.GetToken()]
-	if !isKnown {
-		at.File = r.file
-	}
-	at.Line = n.GetToken().Position.Line
-	return at
-}
-
-// value follows anchors, aliases and tags. It returns nil for null.
-func (r *reader) value(n ast.Node) ast.Node {
-	r.visits++
-	if r.visits > maxVisits {
-		r.mistakes.Add(Pos{File: r.file}, "its aliases expand to too much: write the values out")
-		return nil
-	}
-	switch v := n.(type) {
-	case *ast.NullNode:
-		return nil
-	case *ast.AnchorNode:
-		return r.value(v.Value)
-	case *ast.TagNode:
-		return r.value(v.Value)
-	case *ast.AliasNode:
-		if anchored, found := r.aliases[v]; found {
-			return r.value(anchored)
-		}
-		name := v.Value.GetToken().Value
-		r.mistakes.Add(r.pos(n), `*%s refers to no &%s above it. For a wildcard, write "*" in quotes`, name, name)
-		return nil
-	}
-	return n
-}
+const notOneValue = `expected one value here. Put quotes around text that starts with { or [, or that holds ": "`
 
 // text reads a scalar.
-func (r *reader) text(n ast.Node) Text {
-	switch v := r.value(n).(type) {
-	case nil:
-		return Text{}
-	case *ast.LiteralNode:
-		r.noteMentions(v.Value.Value)
-		return Text{strings.TrimSpace(v.Value.Value), r.pos(v)}
-	case *ast.StringNode:
-		r.noteMentions(v.Value)
-		return Text{strings.TrimSpace(v.Value), r.pos(v)}
-	case ast.ScalarNode:
-		return Text{v.GetToken().Value, r.pos(v)}
-	default:
-		r.mistakes.Add(r.pos(v),
-			`expected one value here. Put quotes around text that starts with { or [, or that holds ": "`)
-		return Text{}
+func (r *reader) text(d Datum) Text {
+	switch d.Form {
+	case ScalarForm:
+		r.noteMentions(d.Text)
+		return Text{strings.TrimSpace(d.Text), d.at}
+	case MappingForm, ListForm:
+		r.mistakes.Add(d.at, notOneValue)
 	}
+	return Text{}
 }
 
-// items reads a list. A lone value is a list of one.
-func (r *reader) items(n ast.Node) []ast.Node {
-	switch v := r.value(n).(type) {
-	case nil:
-		return nil
-	case *ast.SequenceNode:
-		return slices.DeleteFunc(slices.Clone(v.Values), func(item ast.Node) bool { return r.value(item) == nil })
-	default:
-		return []ast.Node{v}
+// choice reads one of some words, in lower case.
+func (r *reader) choice(d Datum, options ...string) string {
+	text := r.text(d)
+	value := strings.ToLower(text.Value)
+	if value != "" && !slices.Contains(options, value) {
+		r.mistakes.Add(text.Pos, "%s is %.100q; %s", d.Name.Value, text.Value, suggest.Hint(value, options))
+		return ""
 	}
+	return value
+}
+
+// isOff reads a switch that is on unless the file says otherwise.
+func (r *reader) isOff(d Datum) bool {
+	chosen := r.choice(d, "true", "false", "on", "off", "yes", "no")
+	return chosen == "false" || chosen == "off" || chosen == "no"
+}
+
+// isOn reads a switch that is off unless the file says otherwise.
+func (r *reader) isOn(d Datum) bool { return r.text(d).Value != "" && !r.isOff(d) }
+
+// items reads a list. A lone value is a list of one.
+func (r *reader) items(d Datum) []Datum {
+	items := slices.Clone(d.Parts)
+	if d.Form != ListForm {
+		d.Name, d.Pos = Text{}, d.at
+		items = []Datum{d}
+	}
+	return slices.DeleteFunc(items, func(item Datum) bool { return item.Form == NullForm })
+}
+
+// values reads a list whose items may have commas in them.
+func (r *reader) values(d Datum) (values []string) {
+	for _, item := range r.items(d) {
+		values = append(values, r.text(item).Value)
+	}
+	return values
 }
 
 // names reads a list of names, also when it is written "a, b" without brackets.
-func (r *reader) names(n ast.Node) []Text {
-	var names []Text
-	for _, item := range r.items(n) {
+func (r *reader) names(d Datum) (names []Text) {
+	for _, item := range r.items(d) {
 		text := r.text(item)
 		for name := range strings.SplitSeq(text.Value, ",") {
-			name = strings.TrimSpace(name)
-			if name != "" {
+			if name = strings.TrimSpace(name); name != "" {
 				names = append(names, Text{name, text.Pos})
 			}
 		}
@@ -120,48 +85,82 @@ func (r *reader) names(n ast.Node) []Text {
 	return names
 }
 
-func (r *reader) isMapping(n ast.Node) bool {
-	_, ok := r.value(n).(*ast.MappingNode)
-	return ok
+func (r *reader) lowerNames(d Datum) (names []string) {
+	for _, name := range r.names(d) {
+		names = append(names, strings.ToLower(name.Value))
+	}
+	return names
 }
 
-type entry struct {
-	key   Text
-	value ast.Node
-}
-
-// entries reads a mapping in order, with what `<<` merges into it last.
-func (r *reader) entries(n ast.Node) []entry {
-	n = r.value(n)
-	mapping, ok := n.(*ast.MappingNode)
-	if !ok {
-		if n != nil {
-			r.mistakes.Add(r.pos(n), "expected indented `name: value` lines here")
+// namesOrMappings reads a list of both, with an item for each name.
+func (r *reader) namesOrMappings(d Datum) (items []Datum) {
+	for _, item := range r.items(d) {
+		if item.Form == MappingForm {
+			items = append(items, item)
+			continue
 		}
+		for _, name := range r.names(item) {
+			items = append(items, Datum{Pos: name.Pos, at: name.Pos, Form: ScalarForm, Text: name.Value})
+		}
+	}
+	return items
+}
+
+// entries reads a mapping whose keys the user chooses.
+func (r *reader) entries(d Datum) []Datum {
+	if d.Form == ScalarForm || d.Form == ListForm {
+		r.mistakes.Add(d.at, "expected indented `name: value` lines here")
 		return nil
 	}
-	var entries, merged []entry
-	seen := map[string]Pos{}
-	for _, pair := range mapping.Values {
-		if pair.Key.IsMergeKey() {
-			for _, item := range r.items(pair.Value) {
-				merged = append(merged, r.entries(item)...)
+	return d.Parts
+}
+
+// fields is a mapping whose keys are fixed, by key.
+type fields map[string]Datum
+
+func (f fields) has(key string) bool { return f[key].Name.Value != "" }
+
+// fields checks the keys of a mapping.
+func (r *reader) fields(d Datum, allowed Keys) fields {
+	f, keys := fields{}, allowed.Names()
+	for _, part := range r.entries(d) {
+		key := strings.ReplaceAll(strings.ToLower(part.Name.Value), "-", "_")
+		switch split := part.splitFrom; {
+		case split != Text{}:
+			if !slices.Contains(keys, part.Name.Value) {
+				r.mistakes.Add(split.Pos, "inside { }, a comma ends the value of `%.100s`: "+
+					`put the whole expression or text in quotes, as in "COALESCE(a, b)"`, split.Value)
 			}
 			continue
+		case !slices.Contains(keys, key):
+			r.mistakes.Add(part.Pos, "unknown key %.100q; %s", part.Name.Value, suggest.Hint(key, keys))
+			// Read on as if a near miss were right, so that one slip is one mistake.
+			if key = suggest.Nearest(key, keys); key == "" || f.has(key) {
+				continue
+			}
 		}
-		key := Text{r.text(pair.Key).Value, r.pos(pair.Key)}
-		if first, twice := seen[strings.ToLower(key.Value)]; twice {
-			r.mistakes.Add(key.Pos, "%q is already given on line %d: keep one", key.Value, first.Line)
-			continue
-		}
-		seen[strings.ToLower(key.Value)] = key.Pos
-		entries = append(entries, entry{key, pair.Value})
+		part.Name.Value = key
+		f[key] = part
 	}
-	for _, e := range merged {
-		if _, own := seen[strings.ToLower(e.key.Value)]; !own {
-			seen[strings.ToLower(e.key.Value)] = e.key.Pos
-			entries = append(entries, e)
+	return f
+}
+
+// read checks the keys of a mapping, and stores each value where its key says.
+func (r *reader) read(d Datum, keys Keys) fields {
+	f := r.fields(d, keys)
+	for _, k := range keys {
+		if f.has(k.Name) && k.Shape.read != nil {
+			k.Shape.read(r, f[k.Name])
 		}
 	}
-	return entries
+	return f
+}
+
+// under makes a mapping of a value that stands alone for one of its keys.
+func (d Datum) under(key string) Datum {
+	if d.Form == MappingForm {
+		return d
+	}
+	d.Name.Value, d.splitFrom = key, Text{}
+	return Datum{Form: MappingForm, Parts: []Datum{d}}
 }

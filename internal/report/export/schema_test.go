@@ -101,6 +101,21 @@ func TestTheSchemaAndTheLoaderRefuseAnUnknownKeyAtEveryLevel(t *testing.T) {
 	}
 }
 
+// jsonSchema is the part of a schema that names keys.
+type jsonSchema struct {
+	Properties map[string]jsonSchema `json:"properties"`
+	Patterns   map[string]jsonSchema `json:"patternProperties"`
+}
+
+// UnmarshalJSON reads true, which allows any value, as a schema without keys.
+func (s *jsonSchema) UnmarshalJSON(text []byte) error {
+	type plain jsonSchema
+	if string(text) == "true" {
+		return nil
+	}
+	return json.Unmarshal(text, (*plain)(s))
+}
+
 // keySets lists the keys of each mapping in a schema.
 func keySets(s jsonSchema) [][]string {
 	sets := [][]string{slices.Collect(maps.Keys(s.Properties))}
@@ -112,7 +127,8 @@ func keySets(s jsonSchema) [][]string {
 	return sets
 }
 
-// keysRead lists the keys that a function of the loader looks up, for each variable that it gets from `fields`.
+// keysRead lists the keys that a function of the loader looks up, for each variable that it gets from `read`.
+// The other keys store their own values, so they cannot be missing from the schema.
 func keysRead(function ast.Node) map[string][]string {
 	read := map[string][]string{"top": nil}
 	note := func(variable string, literal ast.Expr) {
@@ -124,16 +140,14 @@ func keysRead(function ast.Node) map[string][]string {
 	ast.Inspect(function, func(node ast.Node) bool {
 		switch n := node.(type) {
 		case *ast.AssignStmt:
-			if call, isCall := n.Rhs[0].(*ast.CallExpr); isCall && strings.HasPrefix(types.ExprString(call.Fun), "r.fields") {
+			if call, isCall := n.Rhs[0].(*ast.CallExpr); isCall && strings.HasPrefix(types.ExprString(call.Fun), "r.read") {
 				read[types.ExprString(n.Lhs[0])] = nil
 			}
 		case *ast.IndexExpr:
-			note(strings.TrimSuffix(types.ExprString(n.X), ".nodes"), n.Index)
+			note(types.ExprString(n.X), n.Index)
 		case *ast.CallExpr:
 			if method, isMethod := n.Fun.(*ast.SelectorExpr); isMethod && len(n.Args) > 0 {
 				note(types.ExprString(method.X), n.Args[0])
-			} else if types.ExprString(n.Fun) == "parsed" {
-				note(types.ExprString(n.Args[0]), n.Args[1])
 			}
 		}
 		return true
@@ -158,12 +172,12 @@ func TestTheSchemaHasEveryKeyThatTheLoaderReads(t *testing.T) {
 				}
 				if !slices.ContainsFunc(sets, hasAll) {
 					t.Errorf("%s reads %v, and no mapping of the schema has them all: "+
-						"add a line for the new key to its table in internal/config/keys.go", path, keys)
+						"add a line for the new key to its type's keys", path, keys)
 				}
 			}
 		}
 	}
-	if count < 50 {
+	if count < 25 {
 		t.Errorf("only %d keys were found in the loader, so this test no longer sees how it reads them", count)
 	}
 }
