@@ -42,7 +42,7 @@ func (f *exportFlags) applyTo(c *config.Config) error {
 }
 
 func (a *app) backupsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "backups", Short: "List the backups, newest first", Args: cobra.NoArgs}
+	cmd := command("backups", "List the backups, newest first")
 	export := addExportFlags(cmd)
 	prune := cmd.Flags().Bool("prune", false, "first drop the backups that are older than the latest whole one")
 	dropRestored := cmd.Flags().Bool("drop-restored", false, "first drop restored_<dataset>, which a restore made")

@@ -10,11 +10,7 @@ import (
 )
 
 func (a *app) dropBranchCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "drop-branch --branch NAME",
-		Short: "Drop the datasets that were made for a branch, and no others",
-		Args:  cobra.NoArgs,
-	}
+	cmd := command("drop-branch --branch NAME", "Drop the datasets that were made for a branch, and no others")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		// A branch in the config file may be a lasting environment.
 		if a.flag("branch") == "" && a.env("BQFLAT_BRANCH") == "" {

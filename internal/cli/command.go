@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,21 @@ import (
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/report/status"
 )
+
+// command starts a command. It takes the arguments that its usage line shows: none, one, or with "..." any number.
+// Each example follows "bqflat ".
+func command(use, short string, examples ...string) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
+	if examples != nil {
+		cmd.Example = "  bqflat " + strings.Join(examples, "\n  bqflat ")
+	}
+	if _, args, _ := strings.Cut(use, " "); strings.Contains(args, "...") {
+		cmd.Args = cobra.ArbitraryArgs
+	} else if args != "" && !strings.HasPrefix(args, "--") {
+		cmd.Args = cobra.MaximumNArgs(1)
+	}
+	return cmd
+}
 
 // action is the work of a command. ctx ends at a signal.
 type action func(ctx context.Context, args []string) error
@@ -63,15 +79,21 @@ func (a *app) reader() status.Reader {
 	return status.Reader{BQ: a.bq, Config: a.config, Now: time.Now()}
 }
 
-// resolve compiles the config for each target. It fails unless all of it compiles.
-func (a *app) resolve(ctx context.Context) ([]plan.Desired, error) {
-	if err := a.needFile(); err != nil {
-		return nil, err
-	}
-	if err := a.connect(); err != nil {
-		return nil, err
-	}
-	return a.applier().Resolve(ctx, a.targets)
+// resolved is forMerchants for an action on the config as compiled for each target. All of it must compile.
+func (a *app) resolved(cmd *cobra.Command, do func(context.Context, []plan.Desired) error) *cobra.Command {
+	return a.forMerchants(cmd, func(ctx context.Context, _ []string) error {
+		if err := a.needFile(); err != nil {
+			return err
+		}
+		if err := a.connect(); err != nil {
+			return err
+		}
+		desired, err := a.applier().Resolve(ctx, a.targets)
+		if err != nil {
+			return err
+		}
+		return do(ctx, desired)
+	})
 }
 
 // emit prints a command's result: the value with --json, and otherwise the text.

@@ -33,17 +33,6 @@ Manager, so they are needed only the first time. Without --email-to, Cloud Monit
 
 If the config has viewers, the service NAME-pages shows them the pages, behind Identity-Aware Proxy.`
 
-// deployFlags are the flags of deploy that are not settings.
-type deployFlags struct {
-	region, schedulerRegion, name, runtime, schedule string
-	emailFrom                                        string
-	emailTo, channels                                []string
-	job, noRepair                                    bool
-
-	dryRun, remove   bool
-	stage, terraform string
-}
-
 // deployResult is what deploy prints with --json.
 type deployResult struct {
 	Runner string `json:"runner,omitempty"`
@@ -58,63 +47,64 @@ type deployResult struct {
 // deployment is one run of deploy.
 type deployment struct {
 	app     *app
-	flags   deployFlags
-	needs   needs
 	options deploy.Options
+	// These flags are not options as they stand.
+	schedule, stage, terraform string
+	noRepair, dryRun, remove   bool
+
+	needs   needs
 	secrets gcloud.Secrets
 	// out gets the progress, and a dry run's commands.
-	out io.Writer
+	out    io.Writer
+	result deployResult
 }
 
 func (a *app) deployCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "deploy",
-		Short: "Deploy to Google Cloud, remove the deployment, or write it as a Terraform module",
-		Long:  deployHelp,
-		Args:  cobra.NoArgs,
-		Example: "  bqflat deploy --email-to ops@example.com\n  bqflat deploy --job --timeout 2h --dry-run\n" +
-			"  bqflat deploy --terraform infra/bqflat",
-	}
-	var f deployFlags
-	flags := cmd.Flags()
-	flags.StringVar(&f.region, "region", deploy.DefaultRegion, "the `region` of Cloud Run")
-	flags.StringVar(&f.schedulerRegion, "scheduler-region", "", "the `region` of Cloud Scheduler (default --region)")
-	flags.StringVar(&f.name, "name", deploy.DefaultName, "the `prefix` of every resource's name")
-	flags.StringVar(&f.runtime, "runtime", deploy.DefaultRuntime, "the `id` of the Go runtime")
-	flags.StringVar(&f.schedule, "schedule", deploy.DefaultSchedule, "when to refresh, as a `cron` line in UTC")
-	flags.BoolVar(&f.noRepair, "no-repair", false, "leave out the weekly repair that a config brings")
-	flags.BoolVar(&f.job, "job", false, "a Cloud Run job in place of the HTTP function")
-	flags.StringArrayVar(&f.emailTo, "email-to", nil, "the `addresses` that get email alerts, and Monitoring's")
-	flags.StringVar(&f.emailFrom, "email-from", "", "the `address` that sends alerts; needed with SMTP_URL")
-	flags.StringArrayVar(&f.channels, "notification-channel", nil, "the `id` of a Monitoring channel to tell as well")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "print the commands and run none; needs no gcloud")
-	flags.BoolVar(&f.remove, "remove", false, "delete the deployment and leave the data")
-	flags.StringVar(&f.stage, "stage", "", "only copy the upload into this `folder`; needs no gcloud")
-	flags.StringVar(&f.terraform, "terraform", "", "only write a Terraform module into this `folder`; needs no gcloud")
+	cmd := command("deploy", "Deploy to Google Cloud, remove the deployment, or write it as a Terraform module",
+		"deploy --email-to ops@example.com", "deploy --job --timeout 2h --dry-run", "deploy --terraform infra/bqflat")
+	cmd.Long = deployHelp
+	d := &deployment{app: a, out: a.stdout}
+	flags, o := cmd.Flags(), &d.options
+	flags.StringVar(&o.Region, "region", deploy.DefaultRegion, "the `region` of Cloud Run")
+	flags.StringVar(&o.SchedulerRegion, "scheduler-region", "", "the `region` of Cloud Scheduler (default --region)")
+	flags.StringVar(&o.Name, "name", deploy.DefaultName, "the `prefix` of every resource's name")
+	flags.StringVar(&o.Runtime, "runtime", deploy.DefaultRuntime, "the `id` of the Go runtime")
+	flags.StringVar(&d.schedule, "schedule", deploy.DefaultSchedule, "when to refresh, as a `cron` line in UTC")
+	flags.BoolVar(&d.noRepair, "no-repair", false, "leave out the weekly repair that a config brings")
+	flags.BoolVar(&o.Job, "job", false, "a Cloud Run job in place of the HTTP function")
+	flags.StringArrayVar(&o.EmailTo, "email-to", nil, "the `addresses` that get email alerts, and Monitoring's")
+	flags.StringVar(&o.EmailFrom, "email-from", "", "the `address` that sends alerts; needed with SMTP_URL")
+	flags.StringArrayVar(&o.Channels, "notification-channel", nil, "the `id` of a Monitoring channel to tell as well")
+	flags.BoolVar(&d.dryRun, "dry-run", false, "print the commands and run none; needs no gcloud")
+	flags.BoolVar(&d.remove, "remove", false, "delete the deployment and leave the data")
+	flags.StringVar(&d.stage, "stage", "", "only copy the upload into this `folder`; needs no gcloud")
+	flags.StringVar(&d.terraform, "terraform", "", "only write a Terraform module into this `folder`; needs no gcloud")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := refuseFlagsAsValues(cmd); err != nil {
 			return err
 		}
-		if f.remove && f.stage != "" || f.terraform != "" && (f.remove || f.dryRun || f.stage != "") {
+		if d.remove && d.stage != "" || d.terraform != "" && (d.remove || d.dryRun || d.stage != "") {
 			return outcome.Refusal("Leave one out.",
 				"--terraform, --stage and --remove exclude each other, and --terraform has no dry run")
 		}
 		var script strings.Builder
-		d := &deployment{app: a, flags: f, out: a.stdout}
 		switch {
-		case a.json && f.dryRun:
+		case a.json && d.dryRun:
 			d.out = &script
 		case a.json:
 			d.out = a.stderr
 		}
-		result, err := d.run(cmd.Context())
-		if err != nil {
-			return deployProblem(err)
+		err := d.run(cmd.Context())
+		if stopped, ok := errors.AsType[*gcloud.Stopped](err); ok {
+			const fix = "Put the cause right, and run the same command again. That is safe: it goes on from what exists."
+			return &outcome.Problem{Kind: deployFailed, Message: stopped.Error(), Fix: fix}
 		}
-		result.Script = script.String()
-		emit(a, result, "")
-		return nil
+		if err == nil {
+			d.result.Script = script.String()
+			emit(a, d.result, "")
+		}
+		return err
 	}
 	return cmd
 }
@@ -132,24 +122,17 @@ func refuseFlagsAsValues(cmd *cobra.Command) (err error) {
 // deployFailed is the kind of a deployment that stopped. No run's outcome has it.
 const deployFailed outcome.Kind = "deploy_failed"
 
-func deployProblem(err error) error {
-	if stopped, ok := errors.AsType[*gcloud.Stopped](err); ok {
-		const fix = "Put the cause right, and run the same command again. That is safe: it goes on from what exists."
-		return &outcome.Problem{Kind: deployFailed, Message: stopped.Error(), Fix: fix}
-	}
-	return err
-}
-
-func (d *deployment) run(ctx context.Context) (deployResult, error) {
+func (d *deployment) run(ctx context.Context) error {
 	if err := d.read(); err != nil {
-		return deployResult{}, err
+		return err
 	}
-	if d.flags.dryRun && d.flags.stage == "" {
+	if d.dryRun && d.stage == "" {
 		d.say("A dry run: nothing below has been done.")
 	}
+	d.result.Runner = d.options.Runner().Email
 	d.say("Config: " + cmp.Or(d.app.config.File, "none"))
-	if d.flags.remove {
-		return d.remove(ctx)
+	if d.remove {
+		return d.removeAll(ctx)
 	}
 
 	upload, err := deploy.NewUpload(bqflat.Source, version.Version)
@@ -158,12 +141,13 @@ func (d *deployment) run(ctx context.Context) (deployResult, error) {
 	}
 	switch {
 	case err != nil:
-		return deployResult{}, err
-	case d.flags.stage != "":
-		return deployResult{Folder: d.flags.stage}, upload.Stage(d.flags.stage)
+		return err
+	case d.stage != "":
+		d.result = deployResult{Folder: d.stage}
+		return upload.Stage(d.stage)
 	}
 	d.warnOfOptions()
-	if d.flags.terraform != "" {
+	if d.terraform != "" {
 		return d.writeModule(upload)
 	}
 	return d.deploy(ctx, upload)
@@ -171,7 +155,7 @@ func (d *deployment) run(ctx context.Context) (deployResult, error) {
 
 func (d *deployment) deployer() (gcloud.Deployer, error) {
 	deployer := gcloud.Deployer{Options: d.options, Say: d.say, Warn: d.warn, Sleep: gax.Sleep}
-	if d.flags.dryRun {
+	if d.dryRun {
 		deployer.Cloud = gcloud.DryRun{Out: d.out}
 		return deployer, nil
 	}
@@ -183,48 +167,47 @@ func (d *deployment) deployer() (gcloud.Deployer, error) {
 	return deployer, nil
 }
 
-func (d *deployment) deploy(ctx context.Context, upload deploy.Upload) (deployResult, error) {
+func (d *deployment) deploy(ctx context.Context, upload deploy.Upload) error {
 	deployer, err := d.deployer()
 	if err != nil {
-		return deployResult{}, err
+		return err
 	}
 	deployed, err := deployer.Deploy(ctx, upload, d.secrets)
 	if err != nil {
-		return deployResult{}, err
+		return err
 	}
+	d.result.URL = deployed.URL
 	d.say("\nDeployed " + d.options.Name + ". Next:\n")
 	d.sayNextSteps(deployed.Deployment)
 	d.say("Whenever you want a full reload:\n  " + d.fullReload(deployed))
-	result := deployResult{Runner: d.options.Runner().Email, URL: deployed.URL}
 	if pages := deployed.Deployment.Pages; pages != nil {
-		result.PagesURL = pages.URL
+		d.result.PagesURL = pages.URL
 		d.say("Viewers open the pages at:\n  " + pages.URL)
 	}
-	return result, nil
+	return nil
 }
 
-func (d *deployment) remove(ctx context.Context) (deployResult, error) {
+func (d *deployment) removeAll(ctx context.Context) error {
 	deployer, err := d.deployer()
-	if err != nil {
-		return deployResult{}, err
+	if err == nil {
+		err = deployer.Remove(ctx)
 	}
-	if err := deployer.Remove(ctx); err != nil {
-		return deployResult{}, err
+	if err == nil {
+		d.say("\nRemoved " + d.options.Name + ". The datasets, tables and procedures are still there.")
+		d.say("If " + d.result.Runner + " is registered with UltraCart, remove it there.")
 	}
-	runner := d.options.Runner().Email
-	d.say("\nRemoved " + d.options.Name + ". The datasets, tables and procedures are still there.")
-	d.say("If " + runner + " is registered with UltraCart, remove it there.")
-	return deployResult{Runner: runner}, nil
+	return err
 }
 
-func (d *deployment) writeModule(upload deploy.Upload) (deployResult, error) {
-	dir := d.flags.terraform
+func (d *deployment) writeModule(upload deploy.Upload) error {
+	dir := d.terraform
 	written, err := terraform.Write(dir, d.options, upload, slices.Collect(maps.Keys(d.secrets)))
 	if err != nil {
-		return deployResult{}, err
+		return err
 	}
+	d.result.Folder = dir
 	d.say("Wrote the module to " + dir + ". Apply it with Terraform or OpenTofu. It needs to be told:")
-	d.say("  existing_datasets: those of " + strings.Join(written.Datasets, ", ") + " that exist already")
+	d.say("  existing_datasets: those of " + strings.Join(d.options.Datasets, ", ") + " that exist already")
 	for _, secret := range written.Secrets {
 		variable := strings.ToLower(secret.Variable)
 		d.say(fmt.Sprintf(`  %s: for example, export TF_VAR_%[1]s="$%s"`, variable, secret.Variable))
@@ -237,5 +220,5 @@ func (d *deployment) writeModule(upload deploy.Upload) (deployResult, error) {
 	if len(d.options.EmailTo)+len(d.options.Channels) == 0 {
 		d.warn("Cloud Monitoring has nobody to tell when runs stop. Pass --email-to or --notification-channel.")
 	}
-	return deployResult{Runner: d.options.Runner().Email, Folder: dir}, nil
+	return nil
 }

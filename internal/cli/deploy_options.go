@@ -19,54 +19,47 @@ import (
 // read checks the config, the flags and the secrets, offline.
 func (d *deployment) read() error {
 	a := d.app
-	if d.flags.stage != "" {
+	if d.stage != "" {
 		a.assumeProject()
 	}
 	d.needs = a.needs()
 	if err := a.mistakes.Err(); err != nil {
 		return err
 	}
-	schedule, err := deploy.ParseCron(d.flags.schedule)
-	if err != nil {
+	var err error
+	if d.options.Schedule, err = deploy.ParseCron(d.schedule); err != nil {
 		return err
 	}
-	d.options = d.newOptions(schedule)
+	d.completeOptions()
 	if err := d.options.Check(); err != nil {
 		return err
 	}
-	if d.options.Branch != "" && d.options.Name == deploy.DefaultName && d.flags.stage == "" {
+	if d.options.Branch != "" && d.options.Name == deploy.DefaultName && d.stage == "" {
 		return outcome.Refusal("Pass --name.",
 			"The branch %s needs a --name of its own, or this would act on the main deployment", d.options.Branch)
 	}
-	if d.flags.remove || d.flags.stage != "" {
+	if d.remove || d.stage != "" {
 		return nil
 	}
 	return d.readSecrets()
 }
 
-func (d *deployment) newOptions(schedule deploy.Cron) deploy.Options {
-	f, c := d.flags, d.app.config
-	o := deploy.Options{
-		Project:         c.Project,
-		Region:          strings.TrimSpace(f.region),
-		SchedulerRegion: strings.TrimSpace(cmp.Or(f.schedulerRegion, f.region)),
-		Name:            strings.TrimSpace(f.name),
-		Runtime:         strings.TrimSpace(f.runtime),
-		Job:             f.job,
-		Schedule:        schedule,
-		Timeout:         deploy.DefaultTimeout,
-		EmailTo:         splitList(f.emailTo),
-		EmailFrom:       strings.TrimSpace(f.emailFrom),
-		HasConfig:       c.File != "",
-		Repair:          !f.noRepair,
-		HasURL:          c.URL != "",
-		Viewers:         c.AllViewers(),
-		Branch:          c.Branch,
-		Location:        c.Location,
-		Datasets:        d.needs.Datasets,
-		Backup:          c.Backup.Scheduled,
-		Bucket:          c.Backup.Bucket(),
+// completeOptions tidies the flags, and adds what the config says.
+func (d *deployment) completeOptions() {
+	o, c := &d.options, d.app.config
+	o.SchedulerRegion = cmp.Or(o.SchedulerRegion, o.Region)
+	for _, flag := range []*string{&o.Region, &o.SchedulerRegion, &o.Name, &o.Runtime, &o.EmailFrom} {
+		*flag = strings.TrimSpace(*flag)
 	}
+	o.EmailTo, o.Channels = splitList(o.EmailTo), splitList(o.Channels)
+	for i, channel := range o.Channels {
+		o.Channels[i] = path.Base(channel)
+	}
+	o.Repair, o.Timeout = !d.noRepair, deploy.DefaultTimeout
+	o.Project, o.Branch, o.Location = c.Project, c.Branch, c.Location
+	o.HasConfig, o.HasURL = c.File != "", c.URL != ""
+	o.Datasets, o.Viewers = d.needs.Datasets, c.AllViewers()
+	o.Backup, o.Bucket = c.Backup.Scheduled, c.Backup.Bucket()
 	for _, target := range c.Targets {
 		o.MerchantDatasets = append(o.MerchantDatasets, target.Dataset)
 		o.BackupDatasets = append(o.BackupDatasets, target.Backups().Dataset)
@@ -76,14 +69,6 @@ func (d *deployment) newOptions(schedule deploy.Cron) deploy.Options {
 	}
 	if recipients := c.EmailRecipients(); len(recipients) > 0 {
 		o.Recipient = recipients[0].Value
-	}
-	for _, mode := range outcome.Modes() {
-		if !outcome.Mode(mode).Traits().ProvesFresh {
-			o.OtherModes = append(o.OtherModes, mode)
-		}
-	}
-	for _, channel := range splitList(f.channels) {
-		o.Channels = append(o.Channels, path.Base(channel))
 	}
 	// A variable beats the config, so a setting that was not given stays unset.
 	for _, setting := range config.AllSettings {
@@ -96,7 +81,6 @@ func (d *deployment) newOptions(schedule deploy.Cron) deploy.Options {
 			o.Settings = append(o.Settings, deploy.Variable{Name: setting.Variable(), Value: value})
 		}
 	}
-	return o
 }
 
 // splitList splits at commas, semicolons and spaces, and drops repeats.

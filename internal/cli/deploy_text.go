@@ -12,7 +12,7 @@ import (
 
 // say prints lines. In a dry run they are comments among the commands.
 func (d *deployment) say(text string) {
-	if d.flags.dryRun {
+	if d.dryRun {
 		text = "# " + strings.ReplaceAll(text, "\n", "\n# ")
 	}
 	fmt.Fprintln(d.out, text)

@@ -9,18 +9,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bqflat/bqflat/internal/migrate/diff"
+	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 func (a *app) diffCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "diff",
-		Short: "Show what apply would do to the numbers; write nothing",
-		Args:  cobra.NoArgs,
-	}
+	cmd := command("diff", "Show what apply would do to the numbers; write nothing")
 	format := cmd.Flags().String("format", "text", "text, markdown or json")
-	return a.forMerchants(cmd, func(ctx context.Context, _ []string) error {
-		write := diff.Text
+	write := diff.Text
+	cmd.PreRunE = func(*cobra.Command, []string) error {
 		switch strings.ToLower(*format) {
 		case "text", "table":
 		case "markdown":
@@ -30,10 +27,9 @@ func (a *app) diffCommand() *cobra.Command {
 		default:
 			return outcome.Refusal("Write --format text, markdown or json.", "%.100q is not a format", *format)
 		}
-		desired, err := a.resolve(ctx)
-		if err != nil {
-			return err
-		}
+		return nil
+	}
+	return a.resolved(cmd, func(ctx context.Context, desired []plan.Desired) error {
 		datasets := make([]diff.Dataset, len(desired))
 		var group errgroup.Group
 		group.SetLimit(a.config.Parallel)

@@ -14,11 +14,7 @@ import (
 )
 
 func (a *app) digestCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "digest NAME",
-		Short: "Print one of the config's digests now; send nothing",
-		Args:  cobra.MaximumNArgs(1),
-	}
+	cmd := command("digest NAME", "Print one of the config's digests now; send nothing")
 	return a.connected(cmd, func(ctx context.Context, args []string) error {
 		var names []string
 		for _, d := range a.config.Digests {

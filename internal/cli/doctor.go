@@ -11,11 +11,7 @@ import (
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "doctor",
-		Short: "Check access, location, keys, procedures and cost, each with its fix; write nothing",
-		Args:  cobra.NoArgs,
-	}
+	cmd := command("doctor", "Check access, location, keys, procedures and cost, each with its fix; write nothing")
 	interval := cmd.Flags().Duration("interval", time.Hour,
 		"the `time` between scheduled runs, such as 15m or 24h, to price a month of them")
 	return a.forMerchants(cmd, func(ctx context.Context, _ []string) error {

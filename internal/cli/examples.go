@@ -9,20 +9,14 @@ import (
 
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/migrate/examples"
+	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 func (a *app) testCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "test [TEXT...]",
-		Short: "Run the config's tests, or those with TEXT in their names; bill nothing",
-	}
-	return a.forMerchants(cmd, func(ctx context.Context, words []string) error {
-		desired, err := a.resolve(ctx)
-		if err != nil {
-			return err
-		}
-		tests, err := chooseTests(a.config.Tests, words)
+	cmd := command("test [TEXT...]", "Run the config's tests, or those with TEXT in their names; bill nothing")
+	return a.resolved(cmd, func(ctx context.Context, desired []plan.Desired) error {
+		tests, err := chooseTests(a.config.Tests, cmd.Flags().Args())
 		if err != nil {
 			return err
 		}

@@ -16,10 +16,8 @@ import (
 )
 
 func (a *app) exportCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "export",
-		Short: "Save a dashboard, or describe the tables for people, dbt, Data Studio or an editor",
-	}
+	cmd := command("export", "Save a dashboard, or describe the tables for people, dbt, Data Studio or an editor")
+	cmd.Args = cobra.ArbitraryArgs
 	cmd.AddCommand(a.dashboardCommand(), a.markdownCommand(), a.dbtCommand(), a.lookerStudioCommand(), a.schemaCommand())
 	// Left to itself, cobra would answer a slip with exit code 0, and its help in the export's place.
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -35,12 +33,8 @@ func (a *app) exportCommand() *cobra.Command {
 }
 
 func (a *app) markdownCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "markdown", Short: "Print a data dictionary", Args: cobra.NoArgs}
-	return a.forMerchants(cmd, func(ctx context.Context, _ []string) error {
-		desired, err := a.resolve(ctx)
-		if err != nil {
-			return err
-		}
+	cmd := command("markdown", "Print a data dictionary")
+	return a.resolved(cmd, func(_ context.Context, desired []plan.Desired) error {
 		datasets, graph := export.Describe(a.config, desired), plan.Graph(a.config)
 		text, err := export.Markdown(datasets, graph)
 		if err != nil {
@@ -55,12 +49,8 @@ func (a *app) markdownCommand() *cobra.Command {
 }
 
 func (a *app) dbtCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "dbt", Short: "Print a dbt sources.yml, with tests", Args: cobra.NoArgs}
-	return a.forMerchants(cmd, func(ctx context.Context, _ []string) error {
-		desired, err := a.resolve(ctx)
-		if err != nil {
-			return err
-		}
+	cmd := command("dbt", "Print a dbt sources.yml, with tests")
+	return a.resolved(cmd, func(_ context.Context, desired []plan.Desired) error {
 		file := export.DBT(export.Describe(a.config, desired))
 		text, err := file.YAML()
 		if err != nil {
@@ -72,11 +62,8 @@ func (a *app) dbtCommand() *cobra.Command {
 }
 
 func (a *app) lookerStudioCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "looker-studio",
-		Short: "Print links that start a Data Studio (formerly Looker Studio) report on each table and model",
-		Args:  cobra.NoArgs,
-	}
+	cmd := command("looker-studio",
+		"Print links that start a Data Studio (formerly Looker Studio) report on each table and model")
 	report := cmd.Flags().String("report", "", "copy the report with this `id` for each merchant instead")
 	return a.forMerchants(cmd, func(context.Context, []string) error {
 		if err := a.needFile(); err != nil {
@@ -106,10 +93,7 @@ func (a *app) lookerStudioCommand() *cobra.Command {
 }
 
 func (a *app) schemaCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "schema",
-		Short: "Print the config's JSON Schema",
-		Args:  cobra.NoArgs,
-		Run:   func(*cobra.Command, []string) { emit(a, json.RawMessage(export.Schema()), export.Schema()) },
-	}
+	cmd := command("schema", "Print the config's JSON Schema")
+	cmd.Run = func(*cobra.Command, []string) { emit(a, json.RawMessage(export.Schema()), export.Schema()) }
+	return cmd
 }

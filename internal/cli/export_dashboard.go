@@ -13,12 +13,8 @@ import (
 )
 
 func (a *app) dashboardCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "dashboard [NAME]",
-		Short:   "Print a dashboard as one HTML file, which works offline",
-		Example: "  bqflat export dashboard overview --period 2026-11 > november.html",
-		Args:    cobra.MaximumNArgs(1),
-	}
+	cmd := command("dashboard [NAME]", "Print a dashboard as one HTML file, which works offline",
+		"export dashboard overview --period 2026-11 > november.html")
 	var request dashboard.Request
 	cmd.Flags().StringVar(&request.Period, "period", "", metrics.PeriodHelp)
 	cmd.Flags().StringVar(&request.Compare, "compare", "", "previous, day, week, year or none")

@@ -17,12 +17,8 @@ import (
 )
 
 func (a *app) fieldsCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "fields [PATH]",
-		Short:   "List what a view or an array offers, ready to paste; without PATH, list the views",
-		Example: "  bqflat fields uc_orders.items",
-		Args:    cobra.MaximumNArgs(1),
-	}
+	cmd := command("fields [PATH]", "List what a view or an array offers, ready to paste; without PATH, list the views",
+		"fields uc_orders.items")
 	merchant := cmd.Flags().String("merchant", "", "the merchant `id` to look at (default: the config's first)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {

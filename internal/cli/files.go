@@ -26,35 +26,32 @@ type needs struct {
 }
 
 func (a *app) filesCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "files",
-		Short: "Check the config offline, and list the files and datasets that a deployment needs",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			a.assumeProject()
-			n := a.needs()
-			if err := a.mistakes.Err(); err != nil {
-				return err
-			}
-			var b strings.Builder
-			list := func(kind string, values ...string) {
-				for _, value := range values {
-					if value != "" {
-						fmt.Fprintf(&b, "%s\t%s\n", kind, value)
-					}
+	cmd := command("files", "Check the config offline, and list the files and datasets that a deployment needs")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		a.assumeProject()
+		n := a.needs()
+		if err := a.mistakes.Err(); err != nil {
+			return err
+		}
+		var b strings.Builder
+		list := func(kind string, values ...string) {
+			for _, value := range values {
+				if value != "" {
+					fmt.Fprintf(&b, "%s\t%s\n", kind, value)
 				}
 			}
-			list("file", n.Files...)
-			list("dataset", n.Datasets...)
-			list("location", n.Location)
-			list("warehouse", n.Warehouses...)
-			list("branch", n.Branch)
-			list("topic", n.Topic)
-			list("timeout_seconds", strconv.Itoa(n.TimeoutSeconds))
-			emit(a, n, b.String())
-			return nil
-		},
+		}
+		list("file", n.Files...)
+		list("dataset", n.Datasets...)
+		list("location", n.Location)
+		list("warehouse", n.Warehouses...)
+		list("branch", n.Branch)
+		list("topic", n.Topic)
+		list("timeout_seconds", strconv.Itoa(n.TimeoutSeconds))
+		emit(a, n, b.String())
+		return nil
 	}
+	return cmd
 }
 
 // assumeProject stands a project in, for a command whose result does not depend on one.

@@ -48,12 +48,9 @@ func organizeHelp(root *cobra.Command) {
 }
 
 func (a *app) versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the release",
-		Args:  cobra.NoArgs,
-		Run: func(*cobra.Command, []string) {
-			emitField(a, "bqflat_version", version.Version, "bqflat version "+version.Version+"\n")
-		},
+	cmd := command("version", "Print the release")
+	cmd.Run = func(*cobra.Command, []string) {
+		emitField(a, "bqflat_version", version.Version, "bqflat version "+version.Version+"\n")
 	}
+	return cmd
 }

@@ -18,11 +18,7 @@ import (
 )
 
 func (a *app) initCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "init",
-		Short: "Write a starter config: the order items table, or a store's reports",
-		Args:  cobra.NoArgs,
-	}
+	cmd := command("init", "Write a starter config: the order items table, or a store's reports")
 	merchants := cmd.Flags().StringArray("merchant", nil, "your UltraCart merchant `id`, or several with commas between")
 	template := cmd.Flags().String("template", starter.Default,
 		"store, for sales, customer and subscription reports, or tutorial, for one table")

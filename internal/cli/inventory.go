@@ -14,11 +14,9 @@ import (
 )
 
 func (a *app) inventoryCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "inventory [DATASET...]",
-		Short:   "List every table, view and routine, with its use and its readers; write nothing",
-		Example: "  bqflat inventory\n  bqflat inventory reports staging --unused 30d\n  bqflat inventory --graph",
-	}
+	cmd := command("inventory [DATASET...]",
+		"List every table, view and routine, with its use and its readers; write nothing",
+		"inventory", "inventory reports staging --unused 30d", "inventory --graph")
 	unused := cmd.Flags().String("unused", "90d", "the `time` after which an object that nobody has read is unused")
 	graph := cmd.Flags().Bool("graph", false, "print what reads what as a Mermaid flowchart")
 	return a.connected(cmd, func(ctx context.Context, names []string) error {

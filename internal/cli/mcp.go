@@ -11,11 +11,8 @@ import (
 )
 
 func (a *app) mcpCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "mcp",
-		Short: "Answer an AI assistant's questions about the figures, on standard input and output; write nothing",
-		Args:  cobra.NoArgs,
-	}
+	cmd := command("mcp",
+		"Answer an AI assistant's questions about the figures, on standard input and output; write nothing")
 	return a.connected(cmd, func(ctx context.Context, _ []string) error {
 		chosen := *a.config
 		chosen.Targets = a.targets

@@ -79,11 +79,7 @@ func (a *app) printDatasets(datasets []migrate.Dataset, text string) error {
 }
 
 func (a *app) planCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "plan",
-		Short: "Show what apply would change, with risks and bytes; write nothing",
-		Args:  cobra.NoArgs,
-	}
+	cmd := command("plan", "Show what apply would change, with risks and bytes; write nothing")
 	options := planFlags(cmd)
 	graph := cmd.Flags().Bool("graph", false, "print the dependencies as a Mermaid flowchart")
 	verbose := cmd.Flags().Bool("verbose", false, "also list the changes to staging tables, procedures and state")
@@ -122,11 +118,7 @@ func (a *app) printGraph() error {
 }
 
 func (a *app) applyCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "apply",
-		Short: "Make the planned changes, and load the tables that need it",
-		Args:  cobra.NoArgs,
-	}
+	cmd := command("apply", "Make the planned changes, and load the tables that need it")
 	options := planFlags(cmd)
 	return a.forMerchants(cmd, func(ctx context.Context, _ []string) error {
 		datasets, err := a.plan(ctx, *options, false)

@@ -16,14 +16,10 @@ import (
 )
 
 func (a *app) queryCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "query [MEASURE...]",
-		Short: "Show figures, or list the measures and dimensions; write nothing",
-		Example: `  bqflat query
-  bqflat query net_sales orders --by month,order_type --from 2026-01-01 --to 2026-06-30
-  bqflat query net_sales --by product --period 2026-11 --compare previous --format xlsx > november.xlsx
-  bqflat query --sql 'SELECT COUNT(*) FROM {{dataset}}.orders'`,
-	}
+	cmd := command("query [MEASURE...]", "Show figures, or list the measures and dimensions; write nothing",
+		"query", "query net_sales orders --by month,order_type --from 2026-01-01 --to 2026-06-30",
+		"query net_sales --by product --period 2026-11 --compare previous --format xlsx > november.xlsx",
+		"query --sql 'SELECT COUNT(*) FROM {{dataset}}.orders'")
 	var q metrics.Question
 	flags := cmd.Flags()
 	flags.StringSliceVar(&q.By, "by", nil, "group by these `dimensions`, or by day, week, month, quarter or year")

@@ -15,13 +15,9 @@ import (
 )
 
 func (a *app) restoreCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "restore [NAME...] --backup ID|latest",
-		Short: "Bring tables, views and routines back from a backup, into restored_<dataset> or in place",
-		Example: "  bqflat restore --backup latest\n" +
-			"  bqflat restore orders --backup 2026-01-31\n" +
-			"  bqflat restore orders --backup latest --in-place",
-	}
+	cmd := command("restore [NAME...] --backup ID|latest",
+		"Bring tables, views and routines back from a backup, into restored_<dataset> or in place",
+		"restore --backup latest", "restore orders --backup 2026-01-31", "restore orders --backup latest --in-place")
 	var request backup.Request
 	export := addExportFlags(cmd)
 	cmd.Flags().StringVar(&request.Backup, "backup", "", "a backup's `id`, latest, or a day for the last one of it")

@@ -12,14 +12,9 @@ import (
 )
 
 func (a *app) runCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "run [TABLE...]",
-		Short: "Refresh, verify or repair tables, and publish the outcome",
-		Example: "  bqflat run\n" +
-			"  bqflat run uc_order_items --mode full\n" +
-			"  bqflat run --mode verify --since 2026-01-01\n" +
-			"  bqflat run daily_costs --from 2026-01-01 --to 2026-01-31",
-	}
+	cmd := command("run [TABLE...]", "Refresh, verify or repair tables, and publish the outcome",
+		"run", "run uc_order_items --mode full", "run --mode verify --since 2026-01-01",
+		"run daily_costs --from 2026-01-01 --to 2026-01-31")
 	// Each flag is a parameter of the handler, and is read by the same code.
 	var params []request.Param
 	flags := cmd.Flags()

@@ -17,11 +17,7 @@ import (
 )
 
 func (a *app) serveCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "serve",
-		Short: "Serve the handler at / and the alert subscriber at /alert",
-		Args:  cobra.NoArgs,
-	}
+	cmd := command("serve", "Serve the handler at / and the alert subscriber at /alert")
 	listen := cmd.Flags().String("listen", "",
 		"the `host:port` to listen on (default 127.0.0.1:8080, or PORT; on Cloud Run, every interface)")
 	audience := cmd.Flags().String("iap-audience", "",

@@ -22,11 +22,7 @@ import (
 )
 
 func (a *app) sqlCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "sql [NAME]",
-		Short: "Print the SQL that sets up a new dataset, or that of one table or step; run nothing",
-		Args:  cobra.MaximumNArgs(1),
-	}
+	cmd := command("sql [NAME]", "Print the SQL that sets up a new dataset, or that of one table or step; run nothing")
 	return a.forMerchants(cmd, func(ctx context.Context, args []string) error {
 		var name string
 		if len(args) == 1 && a.mistakes == nil && a.config.File != "" {

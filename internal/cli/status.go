@@ -7,11 +7,7 @@ import (
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "status",
-		Short: "Show how fresh each table is, the recent runs and their cost; write nothing",
-		Args:  cobra.NoArgs,
-	}
+	cmd := command("status", "Show how fresh each table is, the recent runs and their cost; write nothing")
 	return a.connected(cmd, func(ctx context.Context, _ []string) error {
 		s := a.reader().Status(ctx, a.targets)
 		emit(a, s, s.String())

@@ -6,6 +6,8 @@ package deploy
 import (
 	"slices"
 	"time"
+
+	"google.golang.org/api/monitoring/v3"
 )
 
 // Deployment is everything that bqflat keeps in a Google Cloud project.
@@ -16,8 +18,6 @@ type Deployment struct {
 	// JobLister is shared by the project's deployments.
 	JobLister CustomRole
 	Grants    []Grant
-
-	Datasets []string
 
 	Secrets       []Secret
 	Topics        []string
@@ -43,7 +43,7 @@ type Deployment struct {
 func (d Deployment) Possible(kinds ...Kind) []Ref {
 	refs := append(slices.Clone(d.Unused), d.Refresh.Ref)
 	for _, policy := range d.Policies {
-		refs = append(refs, Ref{KindPolicy, policy.Title})
+		refs = append(refs, Ref{KindPolicy, policy.DisplayName})
 	}
 	for _, schedule := range d.Schedules {
 		refs = append(refs, Ref{KindSchedule, schedule.Name})
@@ -79,6 +79,9 @@ const (
 	KindPolicy       Kind = "policy"
 )
 
+// Ref names a resource of this kind.
+func (k Kind) Ref(name string) Ref { return Ref{k, name} }
+
 // Ref names a resource. An account's name is its address, and a policy's its title.
 type Ref struct {
 	Kind Kind
@@ -98,9 +101,6 @@ type Account struct {
 // Ref names the account.
 func (a Account) Ref() Ref { return Ref{KindAccount, a.Email} }
 
-// IsOurs reports whether the deployment creates and deletes the account.
-func (a Account) IsOurs() bool { return a.ID != "" }
-
 // Member is the account as IAM writes it.
 func (a Account) Member() string { return "serviceAccount:" + a.Email }
 
@@ -115,11 +115,6 @@ type Grant struct {
 	To   Account
 	Role string
 	On   Ref
-}
-
-// GrantsOn lists the grants on one resource.
-func (d Deployment) GrantsOn(resource Ref) []Grant {
-	return slices.DeleteFunc(slices.Clone(d.Grants), func(g Grant) bool { return g.On != resource })
 }
 
 // Secret is a secret in Secret Manager, and the variable in which a program gets it.
@@ -181,20 +176,8 @@ type Schedule struct {
 // Metric counts log lines.
 type Metric struct{ Name, Description, Filter string }
 
-// Policy is a Cloud Monitoring alerting policy. It has one condition, which is
-// its Query, its LogFilter or its MetricFilter.
+// Policy is a Cloud Monitoring alerting policy, with one condition and no channels yet.
 type Policy struct {
-	Key, Title, ConditionTitle, Advice string
-
-	// Query is PromQL that must give a result for as long as Retest.
-	Query  string
-	Retest time.Duration
-
-	// LogFilter matches a line, which is told at most once in RateLimit.
-	LogFilter string
-	RateLimit time.Duration
-
-	// MetricFilter selects time series that must not be above Threshold.
-	MetricFilter string
-	Threshold    int
+	Key string
+	monitoring.AlertPolicy
 }

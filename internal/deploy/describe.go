@@ -116,8 +116,7 @@ func (d *Deployment) addAccess(o Options) {
 	d.grant(o.Runner(), d.JobLister.Name, project)
 	d.grant(o.Builder(), "roles/run.builder", project)
 
-	d.Datasets = o.Datasets
-	for _, dataset := range d.Datasets {
+	for _, dataset := range o.Datasets {
 		role := "roles/bigquery.dataEditor"
 		if slices.Contains(o.BackupDatasets, dataset) {
 			role = "roles/bigquery.dataOwner" // each backup takes access from whoever has lost it on the dataset

@@ -67,8 +67,6 @@ type Options struct {
 	// Backup is true for a daily backup. Bucket is where it is exported to, or "".
 	Backup bool
 	Bucket string
-	// OtherModes are the modes whose success does not show that the tables are fresh.
-	OtherModes []string
 }
 
 var (

@@ -18,18 +18,17 @@ func (d *Deployment) addRefresh(o Options) {
 	}
 
 	// Each form removes the other, so that changing form leaves no second schedule.
+	d.addSchedules(o)
 	if o.Job {
 		d.Refresh.Ref, d.Refresh.Args = job, []string{"run"}
 		// run.invoker cannot pass the arguments of a repair or a backup.
 		d.grant(o.invoker(), "roles/run.jobsExecutorWithOverrides", job)
-		d.addSchedules(o)
 		d.Unused = append(d.Unused, function)
 		return
 	}
 	d.Refresh.Ref, d.Refresh.EntryPoint = function, "Refresh"
 	d.Refresh.MaxInstances, d.Refresh.Concurrency = 3, 8
 	d.grant(o.invoker(), "roles/run.invoker", function)
-	d.addSchedules(o)
 	d.Unused = append(d.Unused, job)
 }
 

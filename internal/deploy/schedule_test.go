@@ -59,14 +59,16 @@ func TestTheScheduleSetsTheRepairTheBackupAndTheSilence(t *testing.T) {
 // silenceMinutes adds the query's window to the retest, and checks Cloud Monitoring's limit on that.
 func silenceMinutes(t *testing.T, p Policy) int {
 	t.Helper()
-	if p.Query == "" {
+	if p.Conditions == nil {
 		return 0
 	}
-	window, err := time.ParseDuration(p.Query[strings.Index(p.Query, "[")+1 : strings.Index(p.Query, "]")])
-	if err != nil || p.Retest > 24*time.Hour {
-		t.Errorf("the retest is %s: %v", p.Retest, err)
+	c := p.Conditions[0].ConditionPrometheusQueryLanguage
+	window, err := time.ParseDuration(c.Query[strings.Index(c.Query, "[")+1 : strings.Index(c.Query, "]")])
+	retest, retestErr := time.ParseDuration(c.Duration)
+	if err != nil || retestErr != nil || retest > 24*time.Hour {
+		t.Errorf("the retest is %s: %v", c.Duration, err)
 	}
-	return int((window + p.Retest).Minutes())
+	return int((window + retest).Minutes())
 }
 
 func TestTheSilenceAllowsForTheTimeout(t *testing.T) {

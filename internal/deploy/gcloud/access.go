@@ -1,7 +1,6 @@
 package gcloud
 
 import (
-	"context"
 	_ "embed" // for the SQL
 	"fmt"
 	"net/http"
@@ -13,96 +12,69 @@ import (
 	"github.com/bqflat/bqflat/internal/deploy"
 )
 
-func (s *session) enableAPIs(ctx context.Context) error {
-	if err := s.checkVersion(ctx); err != nil {
-		return err
-	}
+func (s *session) enableAPIs() {
+	s.checkVersion()
 	enable := s.gcloud(slices.Concat([]string{"services", "enable"}, s.Options.APIs())...)
 	enable.Slow = true
-	return s.run(ctx, enable)
+	s.run(enable)
 }
 
-func (s *session) createAccounts(ctx context.Context) error {
+func (s *session) createAccounts() {
 	// Google's own accounts cannot be granted a role until something has made them.
 	for _, agent := range s.deployment.Agents {
 		path := fmt.Sprintf("v1beta1/projects/%s/services/%s.googleapis.com:generateServiceIdentity",
 			s.Options.Project, agent.Key)
-		if _, err := s.call(ctx, Request{Method: http.MethodPost, API: "serviceusage", Path: path, Body: "{}"}); err != nil {
-			return err
-		}
+		s.call(Request{Method: http.MethodPost, API: "serviceusage", Path: path, Body: "{}"})
 	}
-	if err := s.createJobLister(ctx); err != nil {
-		return err
+	s.createJobLister()
+	s.isBuilderNew = !s.exists(s.Options.Builder().Ref())
+	for _, a := range s.deployment.Accounts {
+		s.put(a.Ref(), []string{"create", a.ID, "--display-name=" + a.Title}, nil)
 	}
-	hasBuilder, err := s.exists(ctx, s.Options.Builder().Ref())
-	if err != nil {
-		return err
-	}
-	s.isBuilderNew = !hasBuilder
-	err = each(ctx, s.deployment.Accounts, func(ctx context.Context, a deploy.Account) error {
-		return s.put(ctx, a.Ref(), []string{"create", a.ID, "--display-name=" + a.Title}, nil)
-	})
-	if err != nil {
-		return err
-	}
-	return s.grantOn(ctx, deploy.Ref{Kind: deploy.KindProject, Name: s.Options.Project})
+	s.grantOn(deploy.KindProject.Ref(s.Options.Project))
 }
 
 // createJobLister makes a role that no removal deletes, because a deleted
 // role's id cannot be used again for weeks. Row counts are not worth a failed deployment.
-func (s *session) createJobLister(ctx context.Context) error {
+func (s *session) createJobLister() {
 	role := s.deployment.JobLister
 	create := []string{"create", role.ID, "--title=" + role.Title, "--permissions=" + role.Permission, "--stage=GA"}
-	err := s.put(ctx, deploy.Ref{Kind: deploy.KindRole, Name: role.ID}, create, nil)
-	if err != nil && ctx.Err() == nil {
+	if err := s.attempt(func() { s.put(deploy.KindRole.Ref(role.ID), create, nil) }); err != nil {
 		s.Warn(fmt.Sprintf("Hand-written procedures may report no row counts, because %v\n"+
 			"If the role %s was deleted, undelete it and run this again.", err, role.ID))
 		needsRole := func(g deploy.Grant) bool { return g.Role == role.Name }
 		s.deployment.Grants = slices.DeleteFunc(s.deployment.Grants, needsRole)
 	}
-	return ctx.Err()
 }
 
-func (s *session) createDatasets(ctx context.Context) error {
-	for _, name := range s.deployment.Datasets {
-		dataset := deploy.Ref{Kind: deploy.KindDataset, Name: name}
-		if err := s.run(ctx, s.query("create", deploy.Grant{On: dataset})); err != nil {
-			return err
-		}
+func (s *session) createDatasets() {
+	for _, name := range s.Options.Datasets {
+		dataset := deploy.KindDataset.Ref(name)
+		s.run(s.query("create", deploy.Grant{On: dataset}))
 		s.report(dataset)
-		if err := s.grantOn(ctx, dataset); err != nil {
-			return err
+		s.grantOn(dataset)
+	}
+	s.grantOn(deploy.KindBucket.Ref(s.Options.Bucket))
+}
+
+func (s *session) grantOn(r deploy.Ref) {
+	for _, g := range s.deployment.Grants {
+		if g.On == r {
+			s.retryUntilIAMPropagates(s.binding("add", g))
 		}
 	}
-	return s.grantOn(ctx, deploy.Ref{Kind: deploy.KindBucket, Name: s.Options.Bucket})
 }
 
-func (s *session) grantOn(ctx context.Context, r deploy.Ref) error {
-	return each(ctx, s.deployment.GrantsOn(r), func(ctx context.Context, g deploy.Grant) error {
-		return s.retryUntilIAMPropagates(ctx, s.grant(g))
-	})
-}
-
-func (s *session) grant(g deploy.Grant) Command {
-	if g.On.Kind == deploy.KindDataset {
-		return s.query("grant", g)
-	}
-	return s.binding("add-iam-policy-binding", g)
-}
-
-func (s *session) revoke(g deploy.Grant) Command {
-	if g.On.Kind == deploy.KindDataset {
-		return s.query("revoke", g)
-	}
-	return s.binding("remove-iam-policy-binding", g)
-}
-
+// binding is the command that adds or removes a grant.
 func (s *session) binding(verb string, g deploy.Grant) Command {
 	name := g.On.Name
-	if g.On.Kind == deploy.KindBucket {
+	switch g.On.Kind {
+	case deploy.KindDataset:
+		return s.query(verb, g)
+	case deploy.KindBucket:
 		name = "gs://" + name
 	}
-	args := []string{verb, name, "--member=" + g.To.Member(), "--role=" + g.Role}
+	args := []string{verb + "-iam-policy-binding", name, "--member=" + g.To.Member(), "--role=" + g.Role}
 	// These two are not ours, and if their policy has a condition gcloud wants to be told.
 	if g.On.Kind == deploy.KindProject || g.On.Kind == deploy.KindBucket {
 		args = append(args, "--condition=None")

@@ -23,7 +23,7 @@ type Result struct {
 // Deploy creates what is missing and updates the rest. It is safe to run again.
 // Its error is an *outcome.Problem, if nothing was created, or a *Stopped.
 func (d Deployer) Deploy(ctx context.Context, upload deploy.Upload, secrets Secrets) (Result, error) {
-	s := &session{Deployer: d, upload: upload, secrets: secrets}
+	s := &session{Deployer: d, ctx: ctx, upload: upload, secrets: secrets}
 	steps := []step{
 		{"Enabling APIs", s.enableAPIs},
 		{"Checking the project", s.check},
@@ -36,7 +36,7 @@ func (d Deployer) Deploy(ctx context.Context, upload deploy.Upload, secrets Secr
 	if d.Options.NeedsImage() {
 		steps = append(steps, step{"Building the image", s.buildImage})
 	}
-	err := s.follow(ctx, append(steps,
+	err := s.follow(append(steps,
 		step{"Deploying the refresh and its schedules", s.deployRefresh},
 		step{"Setting up Cloud Monitoring", s.setMonitoring},
 		// The pages come last, so that a viewer without a Google account stops no refresh.
@@ -47,62 +47,28 @@ func (d Deployer) Deploy(ctx context.Context, upload deploy.Upload, secrets Secr
 	return Result{Deployment: s.deployment, URL: s.refreshURL}, err
 }
 
-// check does all that can refuse the deployment, and describes it.
-func (s *session) check(ctx context.Context) error {
-	if err := s.checkOffers(ctx); err != nil {
-		return err
+func (s *session) deployAlert() {
+	for _, secret := range s.deployment.Secrets {
+		s.put(deploy.KindSecret.Ref(secret.Name), []string{"create", secret.Name, "--replication-policy=automatic"}, nil)
+		add := s.command(deploy.KindSecret, "versions", "add", secret.Name, "--data-file=-")
+		if add.Secret = s.secrets[secret.Variable]; add.Secret != "" {
+			s.run(add)
+		}
 	}
-	facts, err := s.findFacts(ctx)
-	if err != nil {
-		return err
-	}
-	s.deployment = deploy.Describe(s.Options, facts)
-	if err := s.checkBucket(ctx); err != nil {
-		return err
-	}
-	if err := s.checkBackupStays(ctx); err != nil {
-		return err
-	}
-	return each(ctx, s.Options.Channels, s.findOwnChannel)
+	s.deployProgram(s.deployment.Alert)
 }
 
-func (s *session) deployAlert(ctx context.Context) error {
-	if err := each(ctx, s.deployment.Secrets, s.storeSecret); err != nil {
-		return err
-	}
-	return s.deployProgram(ctx, s.deployment.Alert)
-}
-
-func (s *session) storeSecret(ctx context.Context, secret deploy.Secret) error {
-	ref := deploy.Ref{Kind: deploy.KindSecret, Name: secret.Name}
-	if err := s.put(ctx, ref, []string{"create", secret.Name, "--replication-policy=automatic"}, nil); err != nil {
-		return err
-	}
-	add := s.command(deploy.KindSecret, "versions", "add", secret.Name, "--data-file=-")
-	add.Secret = s.secrets[secret.Variable]
-	if add.Secret == "" {
-		return nil
-	}
-	return s.run(ctx, add)
-}
-
-func (s *session) functionURL(ctx context.Context, function deploy.Ref) (string, error) {
+func (s *session) functionURL(function deploy.Ref) string {
 	describe := s.command(function.Kind, "describe", function.Name, "--format=value(status.url)")
-	return s.lookUp(ctx, describe, "https://"+function.Name+"-HASH.a.run.app")
+	return s.lookUp(describe, "https://"+function.Name+"-HASH.a.run.app")
 }
 
-func (s *session) connectTopic(ctx context.Context) error {
-	url, err := s.functionURL(ctx, s.deployment.Alert.Ref)
-	if err != nil {
-		return err
+func (s *session) connectTopic() {
+	url := s.functionURL(s.deployment.Alert.Ref)
+	for _, topic := range s.deployment.Topics {
+		s.put(deploy.KindTopic.Ref(topic), []string{"create", topic}, nil)
 	}
-	err = each(ctx, s.deployment.Topics, func(ctx context.Context, topic string) error {
-		return s.put(ctx, deploy.Ref{Kind: deploy.KindTopic, Name: topic}, []string{"create", topic}, nil)
-	})
-	if err != nil {
-		return err
-	}
-	return each(ctx, s.deployment.Subscriptions, func(ctx context.Context, sub deploy.Subscription) error {
+	for _, sub := range s.deployment.Subscriptions {
 		// Neither a topic nor a filter can be edited.
 		create := []string{"create", sub.Name, "--topic=" + sub.Topic}
 		settings := []string{"--expiration-period=never"}
@@ -118,27 +84,24 @@ func (s *session) connectTopic(ctx context.Context) error {
 				"--dead-letter-topic="+push.DeadLetterTopic,
 				"--max-delivery-attempts="+strconv.Itoa(push.MaxAttempts))
 		}
-		return s.put(ctx, deploy.Ref{Kind: deploy.KindSubscription, Name: sub.Name},
+		s.put(deploy.KindSubscription.Ref(sub.Name),
 			slices.Concat(create, settings), slices.Concat([]string{"update", sub.Name}, settings))
-	})
+	}
 }
 
-func (s *session) deployRefresh(ctx context.Context) error {
+func (s *session) deployRefresh() {
 	refresh := s.deployment.Refresh
-	err := s.deployProgram(ctx, refresh)
-	if err == nil && !refresh.IsJob() {
-		s.refreshURL, err = s.functionURL(ctx, refresh.Ref)
+	s.deployProgram(refresh)
+	if !refresh.IsJob() {
+		s.refreshURL = s.functionURL(refresh.Ref)
 	}
-	if err != nil {
-		return err
+	for _, schedule := range s.deployment.Schedules {
+		s.setSchedule(schedule)
 	}
-	if err := each(ctx, s.deployment.Schedules, s.setSchedule); err != nil {
-		return err
-	}
-	return each(ctx, s.deployment.Unused, s.discard)
+	s.discard(s.deployment.Unused...)
 }
 
-func (s *session) setSchedule(ctx context.Context, schedule deploy.Schedule) error {
+func (s *session) setSchedule(schedule deploy.Schedule) {
 	target := []string{"--uri=" + schedule.JobURL, "--oauth-service-account-email=" + schedule.As.Email}
 	if schedule.JobURL == "" {
 		target = []string{
@@ -153,7 +116,7 @@ func (s *session) setSchedule(ctx context.Context, schedule deploy.Schedule) err
 		"--http-method=post", "--message-body=" + schedule.Body, "--max-retry-attempts=0",
 	}, target)
 	const header = "Content-Type=application/json"
-	return s.put(ctx, deploy.Ref{Kind: deploy.KindSchedule, Name: schedule.Name},
+	s.put(deploy.KindSchedule.Ref(schedule.Name),
 		slices.Concat([]string{"create"}, settings, []string{"--headers=" + header}),
 		slices.Concat([]string{"update"}, settings, []string{"--update-headers=" + header}))
 }

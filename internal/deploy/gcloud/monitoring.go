@@ -1,7 +1,6 @@
 package gcloud
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -31,32 +30,28 @@ type (
 
 const addressLabel = "email_address"
 
-func (s *session) setMonitoring(ctx context.Context) error {
+func (s *session) setMonitoring() {
 	metric := s.deployment.Metric
 	settings := []string{metric.Name, "--description=" + metric.Description, "--log-filter=" + metric.Filter}
-	err := s.put(ctx, deploy.Ref{Kind: deploy.KindMetric, Name: metric.Name},
+	s.put(deploy.KindMetric.Ref(metric.Name),
 		slices.Concat([]string{"create"}, settings), slices.Concat([]string{"update"}, settings))
-	if err != nil {
-		return err
+	unwanted := s.setEmailChannels()
+	for _, p := range s.deployment.Policies {
+		s.setPolicy(p.AlertPolicy)
 	}
-	unwanted, err := s.setEmailChannels(ctx)
-	if err != nil {
-		return err
+	if s.err == nil {
+		s.warnOfChannels()
 	}
-	if err := each(ctx, s.deployment.Policies, s.setPolicy); err != nil {
-		return err
-	}
-	s.warnOfChannels()
-	return each(ctx, unwanted, s.deleteChannel)
+	s.deleteChannels(unwanted)
 }
 
 // setEmailChannels gives each address a channel, and returns the deployment's others.
-func (s *session) setEmailChannels(ctx context.Context) (unwanted []*channel, err error) {
-	existing, err := s.emailChannels(ctx)
+func (s *session) setEmailChannels() (unwanted []*channel) {
+	existing := s.emailChannels()
 	// A forgotten flag must not silence the alerts.
-	if err != nil || len(s.Options.EmailTo) == 0 {
+	if len(s.Options.EmailTo) == 0 {
 		s.channels = append(s.channels, existing...)
-		return nil, err
+		return nil
 	}
 	for _, address := range s.Options.EmailTo {
 		at := slices.IndexFunc(existing, func(c *channel) bool { return strings.EqualFold(c.Labels[addressLabel], address) })
@@ -71,24 +66,21 @@ func (s *session) setEmailChannels(ctx context.Context) (unwanted []*channel, er
 		}
 		create := monitoring(http.MethodPost, s.collection("notificationChannels"), encode(c))
 		create.Sample = encode(&channel{Name: s.collection("notificationChannels") + "/CHANNEL_ID"})
-		if err := fetch(ctx, s, create, c); err != nil {
-			return nil, err
-		}
+		fetch(s, create, c)
 		s.channels = append(s.channels, c)
 	}
-	return existing, nil
+	return existing
 }
 
 // findOwnChannel adds a channel that the user made.
-func (s *session) findOwnChannel(ctx context.Context, id string) error {
+func (s *session) findOwnChannel(id string) {
 	c := &channel{Name: s.collection("notificationChannels") + "/" + id}
 	get := monitoring(http.MethodGet, c.Name, "")
 	get.Sample = encode(&channel{Name: c.Name, Enabled: true})
-	if err := fetch(ctx, s, get, c); err != nil {
-		return fmt.Errorf("--notification-channel %s cannot be used, because %w", id, err)
+	if err := s.attempt(func() { fetch(s, get, c) }); err != nil {
+		s.fail(fmt.Errorf("--notification-channel %s cannot be used, because %w", id, err))
 	}
 	s.channels = append(s.channels, c)
-	return nil
 }
 
 func (s *session) warnOfChannels() {
@@ -112,58 +104,26 @@ func (s *session) warnOfChannels() {
 	}
 }
 
-func (s *session) emailChannels(ctx context.Context) ([]*channel, error) {
-	found, err := s.find(ctx, "notificationChannels", s.deployment.ChannelTitle)
-	return found.Channels, err
+func (s *session) emailChannels() []*channel {
+	return s.find("notificationChannels", s.deployment.ChannelTitle).Channels
 }
 
-func (s *session) deleteChannel(ctx context.Context, c *channel) error {
-	_, err := s.call(ctx, monitoring(http.MethodDelete, c.Name+"?force=true", ""))
-	return err
-}
-
-func (s *session) setPolicy(ctx context.Context, p deploy.Policy) error {
-	found, err := s.find(ctx, "alertPolicies", p.Title)
-	if err != nil {
-		return err
-	}
-	body := encode(newPolicy(p, s.channels))
-	request := monitoring(http.MethodPost, s.collection("alertPolicies"), body)
-	if len(found.Policies) > 0 {
-		request = monitoring(http.MethodPatch, found.Policies[0].Name, body)
-	}
-	if _, err := s.call(ctx, request); err != nil {
-		return err
-	}
-	s.report(deploy.Ref{Kind: deploy.KindPolicy, Name: p.Title})
-	return nil
-}
-
-func newPolicy(p deploy.Policy, channels []*channel) *policy {
-	condition := &api.Condition{DisplayName: p.ConditionTitle}
-	made := &policy{
-		DisplayName: p.Title, Combiner: "OR", Conditions: []*api.Condition{condition},
-		Documentation: &api.Documentation{MimeType: "text/markdown", Content: p.Advice},
-	}
+func (s *session) deleteChannels(channels []*channel) {
 	for _, c := range channels {
-		made.NotificationChannels = append(made.NotificationChannels, c.Name)
+		s.call(monitoring(http.MethodDelete, c.Name+"?force=true", ""))
 	}
-	switch {
-	case p.Query != "":
-		condition.ConditionPrometheusQueryLanguage = &api.PrometheusQueryLanguageCondition{
-			Query: p.Query, Duration: deploy.Seconds(p.Retest), EvaluationInterval: "60s",
-			DisableMetricValidation: true, // a new metric is unknown until its first point
-		}
-	case p.LogFilter != "":
-		condition.ConditionMatchedLog = &api.LogMatch{Filter: p.LogFilter}
-		limit := &api.NotificationRateLimit{Period: deploy.Seconds(p.RateLimit)}
-		made.AlertStrategy = &api.AlertStrategy{NotificationRateLimit: limit}
-	default:
-		condition.ConditionThreshold = &api.MetricThreshold{
-			Filter: p.MetricFilter, Comparison: "COMPARISON_GT", ThresholdValue: float64(p.Threshold), Duration: "60s",
-		}
+}
+
+func (s *session) setPolicy(p policy) {
+	for _, c := range s.channels {
+		p.NotificationChannels = append(p.NotificationChannels, c.Name)
 	}
-	return made
+	request := monitoring(http.MethodPost, s.collection("alertPolicies"), encode(&p))
+	if found := s.find("alertPolicies", p.DisplayName).Policies; len(found) > 0 {
+		request = monitoring(http.MethodPatch, found[0].Name, request.Body)
+	}
+	s.call(request)
+	s.report(deploy.KindPolicy.Ref(p.DisplayName))
 }
 
 func encode[T channel | policy](resource *T) string {
@@ -171,23 +131,15 @@ func encode[T channel | policy](resource *T) string {
 	return string(text)
 }
 
-func (s *session) discardPolicy(ctx context.Context, r deploy.Ref) error {
-	found, err := s.find(ctx, "alertPolicies", r.Name)
-	if err != nil {
-		return err
-	}
-	for _, p := range found.Policies {
-		if _, err := s.call(ctx, monitoring(http.MethodDelete, p.Name, "")); err != nil {
-			return err
-		}
+func (s *session) discardPolicy(r deploy.Ref) {
+	for _, p := range s.find("alertPolicies", r.Name).Policies {
+		s.call(monitoring(http.MethodDelete, p.Name, ""))
 		s.reportDeleted(r)
 	}
-	return nil
 }
 
 // find lists the channels or the policies that have a display name.
-func (s *session) find(ctx context.Context, collection, title string) (listing, error) {
-	var all listing
+func (s *session) find(collection, title string) (all listing) {
 	query := url.Values{"filter": {"display_name=" + strconv.Quote(title)}}
 	for {
 		get := monitoring(http.MethodGet, s.collection(collection)+"?"+query.Encode(), "")
@@ -196,13 +148,11 @@ func (s *session) find(ctx context.Context, collection, title string) (listing, 
 			get.Sample = fmt.Sprintf(`{%q: [{"name": %q}]}`, collection, s.collection(collection)+"/ID")
 		}
 		var page listing
-		if err := fetch(ctx, s, get, &page); err != nil {
-			return all, err
-		}
+		fetch(s, get, &page)
 		all.Channels = append(all.Channels, page.Channels...)
 		all.Policies = append(all.Policies, page.Policies...)
 		if page.NextPageToken == "" {
-			return all, nil
+			return all
 		}
 		query.Set("pageToken", page.NextPageToken)
 	}
@@ -214,22 +164,9 @@ func monitoring(method, resource, body string) Request {
 	return Request{Method: method, API: "monitoring", Path: "v3/" + resource, Body: body}
 }
 
-func (s *session) call(ctx context.Context, r Request) (string, error) {
-	answer, err := s.Cloud.Call(ctx, r)
-	if err != nil {
-		return "", fmt.Errorf("%s %s failed: %w", r.Method, r.endpoint()+r.Path, err)
-	}
-	return answer, nil
-}
-
 // fetch makes a request and decodes its answer.
-func fetch[T channel | listing](ctx context.Context, s *session, r Request, into *T) error {
-	answer, err := s.call(ctx, r)
-	if err != nil {
-		return err
+func fetch[T channel | listing](s *session, r Request, into *T) {
+	if err := json.Unmarshal([]byte(s.call(r)), into); err != nil {
+		s.fail(fmt.Errorf("reading the answer to %s %s: %w", r.Method, r.endpoint()+r.Path, err))
 	}
-	if err := json.Unmarshal([]byte(answer), into); err != nil {
-		return fmt.Errorf("reading the answer to %s %s: %w", r.Method, r.endpoint()+r.Path, err)
-	}
-	return nil
 }

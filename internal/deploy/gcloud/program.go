@@ -1,7 +1,6 @@
 package gcloud
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,16 +11,14 @@ import (
 )
 
 // staged runs work on a temporary folder that holds an upload.
-func staged(upload deploy.Upload, work func(dir string) error) error {
+func (s *session) staged(upload deploy.Upload, work func(dir string)) {
 	dir, err := os.MkdirTemp("", "bqflat-upload-")
-	if err != nil {
-		return err
+	if err == nil {
+		defer os.RemoveAll(dir)
+		err = upload.Stage(dir)
 	}
-	defer os.RemoveAll(dir)
-	if err := upload.Stage(dir); err != nil {
-		return err
-	}
-	return work(dir)
+	s.fail(err)
+	work(dir)
 }
 
 func (s *session) builder() string {
@@ -36,43 +33,36 @@ func (s *session) image() string {
 
 // buildImage builds what the job and the pages run. `gcloud run jobs deploy --source` would build under the
 // project's default account, which may not exist.
-func (s *session) buildImage(ctx context.Context) error {
-	return staged(s.upload.ForImage(s.Options.Runtime), func(dir string) error {
+func (s *session) buildImage() {
+	s.staged(s.upload.ForImage(s.Options.Runtime), func(dir string) {
 		build := s.gcloud("builds", "submit", dir, "--config="+filepath.Join(dir, deploy.ImageRecipe),
 			"--substitutions=_IMAGE="+s.image(), "--service-account="+s.builder(), "--region="+s.Options.Region)
 		build.Slow = true
-		return s.run(ctx, build)
+		s.run(build)
 	})
 }
 
 // deployProgram deploys a function from source, or a job or a service from the image.
-func (s *session) deployProgram(ctx context.Context, p deploy.Program) error {
-	exists, err := s.exists(ctx, p.Ref)
-	if err != nil {
-		return err
-	}
+func (s *session) deployProgram(p deploy.Program) {
 	// A first deployment races the accounts and grants that were made just now. A later failure has another cause.
-	run := s.run
-	if !exists || s.isBuilderNew {
+	run := func(c Command) { s.run(c) }
+	if !s.exists(p.Ref) || s.isBuilderNew {
 		run = s.retryUntilIAMPropagates
 	}
-	if p.Ref.Kind == deploy.KindFunction {
-		err = staged(s.upload, func(dir string) error {
-			return run(ctx, s.deployCommand(p, "--source="+dir, "--function="+p.EntryPoint,
+	fromImage := []string{"--image=" + s.image(), "--args=" + strings.Join(p.Args, ",")}
+	switch p.Ref.Kind {
+	case deploy.KindFunction:
+		s.staged(s.upload, func(dir string) {
+			run(s.deployCommand(p, "--source="+dir, "--function="+p.EntryPoint,
 				"--base-image="+s.Options.Runtime, "--build-service-account="+s.builder(), "--no-iap"))
 		})
-	} else {
-		flags := []string{"--image=" + s.image(), "--args=" + strings.Join(p.Args, ",")}
-		if !p.IsJob() {
-			flags = append(flags, "--iap")
-		}
-		err = run(ctx, s.deployCommand(p, flags...))
-	}
-	if err != nil {
-		return err
+	case deploy.KindJob:
+		run(s.deployCommand(p, fromImage...))
+	default:
+		run(s.deployCommand(p, append(fromImage, "--iap")...))
 	}
 	s.report(p.Ref)
-	return s.grantOn(ctx, p.Ref)
+	s.grantOn(p.Ref)
 }
 
 func (s *session) deployCommand(p deploy.Program, flags ...string) Command {

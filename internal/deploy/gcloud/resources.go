@@ -1,7 +1,6 @@
 package gcloud
 
 import (
-	"context"
 	"path"
 	"slices"
 	"strings"
@@ -38,7 +37,7 @@ func (s *session) command(kind deploy.Kind, args ...string) Command {
 }
 
 // list names the resources of a kind. A dry run of a removal finds the samples.
-func (s *session) list(ctx context.Context, kind deploy.Kind, samples ...string) ([]string, error) {
+func (s *session) list(kind deploy.Kind, samples ...string) []string {
 	field := "name"
 	switch kind {
 	case deploy.KindAccount:
@@ -50,52 +49,36 @@ func (s *session) list(ctx context.Context, kind deploy.Kind, samples ...string)
 	if s.removing {
 		list.Sample = strings.Join(samples, "\n")
 	}
-	answer, err := s.ask(ctx, list)
-	names := strings.Fields(answer)
+	names := strings.Fields(s.run(list))
 	for i, name := range names {
 		names[i] = path.Base(name)
 	}
-	return names, err
+	return names
 }
 
 // exists lists, because a list tells "absent" from "not allowed to look", which a describe does not.
-func (s *session) exists(ctx context.Context, r deploy.Ref) (bool, error) {
-	names, err := s.list(ctx, r.Kind, r.Name)
-	return slices.Contains(names, r.Name), err
-}
+func (s *session) exists(r deploy.Ref) bool { return slices.Contains(s.list(r.Kind, r.Name), r.Name) }
 
 // put runs create if the resource is absent, and otherwise update, which may be
 // empty. Then it makes the grants on the resource.
-func (s *session) put(ctx context.Context, r deploy.Ref, create, update []string) error {
-	exists, err := s.exists(ctx, r)
-	if err != nil {
-		return err
-	}
-	args := create
-	if exists {
-		args = update
-	}
-	if len(args) > 0 {
-		if err := s.run(ctx, s.command(r.Kind, args...)); err != nil {
-			return err
-		}
+func (s *session) put(r deploy.Ref, create, update []string) {
+	if !s.exists(r) {
+		s.run(s.command(r.Kind, create...))
+	} else if len(update) > 0 {
+		s.run(s.command(r.Kind, update...))
 	}
 	s.report(r)
-	return s.grantOn(ctx, r)
+	s.grantOn(r)
 }
 
-// discard deletes a resource, if it is there.
-func (s *session) discard(ctx context.Context, r deploy.Ref) error {
-	if r.Kind == deploy.KindPolicy {
-		return s.discardPolicy(ctx, r)
+// discard deletes those of some resources that are there.
+func (s *session) discard(refs ...deploy.Ref) {
+	for _, r := range refs {
+		if r.Kind == deploy.KindPolicy {
+			s.discardPolicy(r)
+		} else if s.exists(r) {
+			s.run(s.command(r.Kind, "delete", r.Name))
+			s.reportDeleted(r)
+		}
 	}
-	exists, err := s.exists(ctx, r)
-	if err != nil || !exists {
-		return err
-	}
-	if err := s.run(ctx, s.command(r.Kind, "delete", r.Name)); err != nil {
-		return err
-	}
-	s.reportDeleted(r)
-	return nil
 }

@@ -1,6 +1,7 @@
 package gcloud
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -44,9 +45,13 @@ func (s *Stopped) Error() string {
 
 func (s *Stopped) Unwrap() error { return s.Err }
 
-// session is one deployment or removal.
+// session is one deployment or removal. As in a script with `set -e`, the first failure ends it: from then on no
+// command or request is made, each answer is empty, and nothing is said.
 type session struct {
 	Deployer
+	ctx context.Context
+	err error
+
 	removing bool
 	upload   deploy.Upload
 	secrets  Secrets
@@ -63,30 +68,46 @@ type session struct {
 
 type step struct {
 	title string
-	do    func(context.Context) error
+	do    func()
 }
 
-func (s *session) follow(ctx context.Context, steps []step) error {
+func (s *session) follow(steps []step) error {
 	for i, step := range steps {
 		s.Say("")
 		s.Say(fmt.Sprintf("[%d/%d] %s", i+1, len(steps), step.title))
-		if err := step.do(ctx); err != nil {
-			if ctx.Err() != nil {
-				err = ctx.Err()
-			}
-			return &Stopped{Step: step.title, Done: s.done, Removing: s.removing, Err: err}
+		if step.do(); s.err != nil {
+			return &Stopped{Step: step.title, Done: s.done, Removing: s.removing, Err: cmp.Or(s.ctx.Err(), s.err)}
 		}
 	}
 	return nil
 }
 
+// fail ends the session, unless err is nil or it has ended already.
+func (s *session) fail(err error) { s.err = cmp.Or(s.err, err) }
+
+// attempt returns the failure of some work, and lets the session go on. A signal still ends it.
+func (s *session) attempt(work func()) (err error) {
+	if s.err == nil {
+		work()
+		if s.ctx.Err() == nil {
+			err, s.err = s.err, nil
+		}
+	}
+	return err
+}
+
 // report notes that a resource is in place.
 func (s *session) report(r deploy.Ref) {
-	s.Say("  " + r.String())
-	s.done = append(s.done, r.String())
+	if s.err == nil {
+		s.Say("  " + r.String())
+		s.done = append(s.done, r.String())
+	}
 }
 
 func (s *session) reportDeleted(r deploy.Ref) {
+	if s.err != nil {
+		return
+	}
 	s.Say("  deleted " + r.String())
 	if s.removing {
 		s.done = append(s.done, r.String())
@@ -97,27 +118,40 @@ func (s *session) gcloud(args ...string) Command {
 	return Command{Program: "gcloud", Args: slices.Concat(args, []string{"--project=" + s.Options.Project, "--quiet"})}
 }
 
-func (s *session) ask(ctx context.Context, c Command) (string, error) {
-	answer, err := s.Cloud.Run(ctx, c)
-	if err != nil {
-		return "", fmt.Errorf("`%s` failed: %w", c.title(), err)
+// run returns a command's answer.
+func (s *session) run(c Command) string {
+	if s.err != nil {
+		return ""
 	}
-	return answer, nil
+	answer, err := s.Cloud.Run(s.ctx, c)
+	if err != nil {
+		s.err = fmt.Errorf("`%s` failed: %w", c.title(), err)
+		return ""
+	}
+	return answer
 }
 
-func (s *session) run(ctx context.Context, c Command) error {
-	_, err := s.ask(ctx, c)
-	return err
+// call makes a request, and returns its answer.
+func (s *session) call(r Request) string {
+	if s.err != nil {
+		return ""
+	}
+	answer, err := s.Cloud.Call(s.ctx, r)
+	if err != nil {
+		s.err = fmt.Errorf("%s %s failed: %w", r.Method, r.endpoint()+r.Path, err)
+		return ""
+	}
+	return answer
 }
 
 // lookUp returns an answer that must not be empty.
-func (s *session) lookUp(ctx context.Context, c Command, sample string) (string, error) {
+func (s *session) lookUp(c Command, sample string) string {
 	c.Sample = sample
-	answer, err := s.ask(ctx, c)
-	if err == nil && answer == "" {
-		err = fmt.Errorf("`%s` gave no answer", c.title())
+	answer := s.run(c)
+	if answer == "" {
+		s.fail(fmt.Errorf("`%s` gave no answer", c.title()))
 	}
-	return answer, err
+	return answer
 }
 
 // propagationLimit is how long a new account or grant is waited for. Google says that
@@ -125,30 +159,19 @@ func (s *session) lookUp(ctx context.Context, c Command, sample string) (string,
 const propagationLimit = 8 * time.Minute
 
 // retryUntilIAMPropagates repeats a command that may fail only because IAM is behind.
-func (s *session) retryUntilIAMPropagates(ctx context.Context, c Command) error {
+func (s *session) retryUntilIAMPropagates(c Command) {
 	var spent time.Duration
 	for pause := 10 * time.Second; ; pause = min(2*pause, 2*time.Minute) {
 		start := time.Now()
-		err := s.run(ctx, c)
+		err := s.attempt(func() { s.run(c) })
 		spent += time.Since(start)
-		if err == nil || spent >= propagationLimit || ctx.Err() != nil {
-			return err
+		if err == nil || spent >= propagationLimit {
+			s.fail(err)
+			return
 		}
 		s.Warn(fmt.Sprintf("%v\nTrying that again in %.0f seconds: a new account or grant can take minutes to spread. "+
 			"If the cause is another, it is safe to stop now.", err, pause.Seconds()))
-		if err := s.Sleep(ctx, pause); err != nil {
-			return err
-		}
+		s.fail(s.Sleep(s.ctx, pause))
 		spent += pause
 	}
-}
-
-// each calls do for each item, up to the first error.
-func each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
-	for _, item := range items {
-		if err := do(ctx, item); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -39,7 +39,7 @@ func newUser(t *testing.T) *user {
 			Project: "acme", Region: "us-central1", SchedulerRegion: "us-central1", Name: "bqflat", Runtime: "go126",
 			Schedule: hourly, Timeout: deploy.DefaultTimeout, HasConfig: true, Repair: true,
 			EmailTo: []string{"ops@example.com"}, EmailFrom: "bqflat@example.com",
-			Location: "US", Datasets: []string{"flat_acme", "flat_bolt"}, OtherModes: []string{"verify", "backup"},
+			Location: "US", Datasets: []string{"flat_acme", "flat_bolt"},
 		},
 	}
 }

@@ -67,7 +67,7 @@ func email(a deploy.Account) string {
 	if a.Key == "builder" {
 		return expression("local.builder") // a variable can name another
 	}
-	if a.IsOurs() {
+	if a.ID != "" {
 		return expression("google_service_account." + a.Key + ".email")
 	}
 	return a.Email

@@ -39,7 +39,6 @@ func fullOptions(t *testing.T, job bool) deploy.Options {
 	o.MerchantDatasets, o.BackupDatasets = o.Datasets[:2], o.Datasets[2:]
 	o.Viewers = []string{"me@example.com", "o'neil@example.com"}
 	o.MerchantSlackVariables = []string{"SLACK_WEBHOOK_URL_ACME"}
-	o.OtherModes = []string{"verify", "backup"}
 	// This has to stay text.
 	o.Settings = []deploy.Variable{{Name: "BQFLAT_DATASET", Value: `flat_{{merchant}} ${file("key")} %{if} \`}}
 	return o
