@@ -104,3 +104,25 @@ func TestInventoryOffersToDropOnlyWhatIsBrokenOrUnused(t *testing.T) {
 		t.Errorf("without the jobs, something is called unused:\n%s", text)
 	}
 }
+
+func TestInventoryOffersToDropNothingThatIsReadInAnotherLocation(t *testing.T) {
+	t.Parallel()
+	w := newShop(t, shop)
+	inEurope := func(sql string) {
+		query := w.BQ.Query(sql)
+		query.Location = "EU"
+		_, err := query.Read(t.Context())
+		w.Must(err)
+	}
+	inEurope(`CREATE SCHEMA abroad OPTIONS (location = 'EU');
+		CREATE TABLE abroad.rates AS SELECT 1 AS n;
+		CREATE VIEW abroad.board AS SELECT n FROM abroad.rates`)
+	w.Box.Advance(100 * 24 * time.Hour)
+	inEurope("SELECT n FROM abroad.board")
+
+	w.WantText(w.WantExit(2, "inventory", "abroad"), "abroad is in EU", "--location EU")
+	objects := w.inventory("abroad", "--location", "EU").Objects
+	if len(objects) != 2 || objects[0].Use != inventory.Used || objects[1].Use != inventory.Used {
+		t.Errorf("got %+v", objects)
+	}
+}

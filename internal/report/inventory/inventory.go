@@ -16,6 +16,7 @@ import (
 	"github.com/bqflat/bqflat/internal/manifest/discover"
 	"github.com/bqflat/bqflat/internal/manifest/lineage"
 	"github.com/bqflat/bqflat/internal/manifest/master"
+	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
 
@@ -32,7 +33,8 @@ const (
 	// New was not, but it or one of its readers was made in the period.
 	New    Use = "new"
 	Unused Use = "unused"
-	// Unknown is the use of every object when the jobs cannot be listed, and of a table that may have been extracted.
+	// Unknown is the use of every object when the jobs cannot be listed, of a table that may have been extracted,
+	// and of a view or routine whose reads would not show.
 	Unknown Use = "unknown"
 )
 
@@ -83,6 +85,8 @@ type Inventory struct {
 	BytesBilled int64    `json:"bytes_billed"`
 
 	project string
+	// hasGaps means that a view or routine may have a reader which is not known.
+	hasGaps bool
 }
 
 // Request says what to list.
@@ -104,11 +108,15 @@ func Take(ctx context.Context, bq *warehouse.Client, c *config.Config, request R
 		return !slices.Contains(request.Datasets, o.Ref.Sibling(""))
 	})
 	inv := Inventory{Objects: []Entry{}, Notes: append([]string{}, graph.Gaps...), project: c.Project}
+	inv.hasGaps = graph.Gaps != nil
 	for _, o := range objects {
 		inv.Objects = append(inv.Objects, entryOf(o, graph))
 	}
 	if request.LineageOnly {
 		return inv, nil
+	}
+	if err := checkLocations(ctx, bq, c.Location, request.Datasets); err != nil {
+		return inv, err
 	}
 
 	warehouse.Each(objects, func(i int, o schema.Object) error {
@@ -123,6 +131,22 @@ func Take(ctx context.Context, bq *warehouse.Client, c *config.Config, request R
 		inv.judge(&inv.Objects[i], append(graph.Downstream(o.Ref), o), reads, needed)
 	}
 	return inv, context.Cause(ctx)
+}
+
+// checkLocations refuses a dataset in another location. Its jobs would not be listed and its views would not compile,
+// so all of it would seem fit to drop.
+func checkLocations(ctx context.Context, bq *warehouse.Client, want string, datasets []schema.Ref) error {
+	for _, dataset := range datasets {
+		location, err := bq.Location(ctx, dataset)
+		if err != nil {
+			return err
+		}
+		if !strings.EqualFold(location, want) {
+			return outcome.Refusal("Pass --location "+location+", and name only the datasets that are there.",
+				"%s is in %s, and the jobs of %s would be read", dataset.Dataset, location, want)
+		}
+	}
+	return nil
 }
 
 func entryOf(o schema.Object, graph lineage.Graph) Entry {
@@ -144,12 +168,14 @@ func entryOf(o schema.Object, graph lineage.Graph) Entry {
 
 // judge decides an entry's use from that of a chain: the object and all that is downstream of it.
 func (inv *Inventory) judge(e *Entry, chain []schema.Object, reads reads, needed map[schema.Ref]bool) {
-	isNew := false
+	// BigQuery records no reads of a view or routine. They show only by its name, or by that of one of its readers.
+	isNew, mayBeMissed := false, inv.hasGaps
 	for _, o := range chain {
 		if last := reads.last(o, byOthers); last.After(e.LastRead) {
 			e.LastRead = last
 		}
 		isNew = isNew || o.Created.After(inv.Since)
+		mayBeMissed = mayBeMissed || !firstWord.MatchString(o.Ref.Name)
 		e.Needed = e.Needed || isKept(o, needed) || reads.last(o, byBqflat).After(inv.Since)
 	}
 	switch {
@@ -158,7 +184,8 @@ func (inv *Inventory) judge(e *Entry, chain []schema.Object, reads reads, needed
 		e.Use = Used
 	case isNew:
 		e.Use = New
-	case e.Kind.HoldsRows() && reads[read{sqlgen.ReadUnnamed, "", byOthers}].After(inv.Since):
+	case e.Kind.HoldsRows() && reads[read{sqlgen.ReadUnnamed, "", byOthers}].After(inv.Since),
+		!e.Kind.HoldsRows() && mayBeMissed:
 		e.Use = Unknown
 	default:
 		e.Use = Unused

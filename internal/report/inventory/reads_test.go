@@ -31,3 +31,24 @@ func TestATableThatMayHaveBeenExtractedGetsNoDrop(t *testing.T) {
 		}
 	}
 }
+
+func TestAViewWhoseReadsWouldNotShowGetsNoDrop(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		kind    schema.Kind
+		hasGaps bool
+		want    Use
+	}{
+		{"sales", schema.ViewKind, false, Unused},
+		{"sales", schema.ViewKind, true, Unknown},
+		{"売上", schema.ViewKind, false, Unknown},
+		{"売上", schema.TableKind, true, Unused}, // BigQuery records each read of a table
+	} {
+		inv := Inventory{Since: time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC), hasGaps: c.hasGaps}
+		e := Entry{Project: "p", Dataset: "d", Name: c.name, Kind: c.kind}
+		inv.judge(&e, []schema.Object{{Ref: e.ref(), Kind: c.kind}}, reads{}, nil)
+		if e.Use != c.want || (e.Drop == "") != (c.want == Unknown) {
+			t.Errorf("%+v: got %+v", c, e)
+		}
+	}
+}
