@@ -71,6 +71,13 @@ func (a *app) needFile() error {
 	return a.mistakes.Err()
 }
 
+// chosen is the config with only the merchants that --merchant names.
+func (a *app) chosen() *config.Config {
+	c := *a.config
+	c.Targets = a.targets
+	return &c
+}
+
 func (a *app) applier() migrate.Applier {
 	return migrate.Applier{Config: a.config, Log: a.log, BQ: a.bq}
 }

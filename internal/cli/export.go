@@ -35,7 +35,7 @@ func (a *app) exportCommand() *cobra.Command {
 func (a *app) markdownCommand() *cobra.Command {
 	cmd := command("markdown", "Print a data dictionary")
 	return a.resolved(cmd, func(_ context.Context, desired []plan.Desired) error {
-		datasets, graph := export.Describe(a.config, desired), plan.Graph(a.config)
+		datasets, graph := export.Describe(a.config, desired), plan.Graph(a.chosen())
 		text, err := export.Markdown(datasets, graph)
 		if err != nil {
 			return err

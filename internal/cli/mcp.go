@@ -14,9 +14,7 @@ func (a *app) mcpCommand() *cobra.Command {
 	cmd := command("mcp",
 		"Answer an AI assistant's questions about the figures, on standard input and output; write nothing")
 	return a.connected(cmd, func(ctx context.Context, _ []string) error {
-		chosen := *a.config
-		chosen.Targets = a.targets
-		server := assistant.Assistant{BQ: a.bq, Config: &chosen, Now: time.Now}.Server()
+		server := assistant.Assistant{BQ: a.bq, Config: a.chosen(), Now: time.Now}.Server()
 		if err := server.Run(ctx, &mcp.StdioTransport{}); ctx.Err() == nil {
 			return err
 		}

@@ -104,7 +104,7 @@ func (a *app) planCommand() *cobra.Command {
 	})
 }
 
-func (a *app) printGraph() error {
+func (a *app) printGraph() (err error) {
 	for _, target := range a.config.Targets {
 		_, mistakes := a.config.ParseSQL(target)
 		a.mistakes.Join(mistakes)
@@ -112,7 +112,10 @@ func (a *app) printGraph() error {
 	if err := a.needFile(); err != nil {
 		return err
 	}
-	graph := plan.Graph(a.config)
+	if a.targets, err = a.config.Select(a.merchants); err != nil {
+		return err
+	}
+	graph := plan.Graph(a.chosen())
 	emitField(a, "mermaid", graph, graph)
 	return nil
 }
