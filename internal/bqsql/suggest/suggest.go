@@ -52,13 +52,19 @@ func Hint(name string, valid []string) string {
 	switch {
 	case len(valid) == 0:
 		return "there are none to choose from"
-	case nearest == "" && len(valid) > maxListed:
-		return fmt.Sprintf("write one of: %s and %d more", strings.Join(valid[:maxListed], ", "), len(valid)-maxListed)
 	case nearest == "":
-		return "write one of: " + strings.Join(valid, ", ")
+		return "write one of: " + Some(valid, maxListed)
 	case len(valid) == 1 || len(valid) > maxBeside:
 		return fmt.Sprintf("did you mean %q?", nearest)
 	default:
 		return fmt.Sprintf("did you mean %q? (valid: %s)", nearest, strings.Join(valid, ", "))
 	}
+}
+
+// Some lists names up to a limit, and counts the rest.
+func Some(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }

@@ -96,7 +96,7 @@ func (e *exam) wasApplied(declared config.Source) bool {
 
 // warehouseView checks a view that a hand-written procedure reads, if it is one of UltraCart's.
 func (e *exam) warehouseView(ctx context.Context, ref schema.Ref, view schema.Object) {
-	merchant, isUltraCart := strings.CutPrefix(ref.Project, ultracart.Project(""))
+	merchant, isUltraCart := ultracart.MerchantOf(ref.Project)
 	_, known := ultracart.Lookup(ref.Name)
 	if !known || !isUltraCart || !slices.Contains(ultracart.Warehouses(), ref.Dataset) {
 		return
