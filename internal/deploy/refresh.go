@@ -55,9 +55,9 @@ func (d *Deployment) addSchedules(o Options) {
 	}
 }
 
-// BackupSchedules names the schedule of the daily backup, in both its forms.
-func (o Options) BackupSchedules() []string {
-	return []string{functionSchedule(o, "backup", "backup").Name, jobSchedule(o, "backup", "backup").Name}
+// ScheduleNames names the schedule of the repair or of the backup, in both its forms.
+func (o Options) ScheduleNames(mode string) []string {
+	return []string{functionSchedule(o, mode, mode).Name, jobSchedule(o, mode, mode).Name}
 }
 
 func functionSchedule(o Options, suffix, mode string) Schedule {

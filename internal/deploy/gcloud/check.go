@@ -32,7 +32,7 @@ func (s *session) check() {
 		}
 	}
 	if !o.HasConfig {
-		s.checkBackupStays()
+		s.checkConfigStays()
 	}
 	for _, id := range o.Channels {
 		s.findOwnChannel(id)
@@ -97,12 +97,16 @@ func (s *session) offers(list ...string) offers {
 	return found
 }
 
-// checkBackupStays refuses to end the daily backup only because the config was forgotten. The backups would expire.
-func (s *session) checkBackupStays() {
-	for _, name := range s.list(deploy.KindSchedule) {
-		if slices.Contains(s.Options.BackupSchedules(), name) {
-			s.fail(outcome.Refusal("Run this in the config's folder, or pass --config. To go without one, --remove first.",
-				"There is no config here, so this would delete the daily backup %s", name))
+// checkConfigStays refuses to take a deployment's config away only because it was forgotten. The backups would expire,
+// and the repairs, digests and watches would stop unnoticed. Only a deployment with a config has these schedules.
+func (s *session) checkConfigStays() {
+	const fix = "Run this in the config's folder, or pass --config. To go without one, --remove first."
+	for _, name := range slices.Sorted(slices.Values(s.list(deploy.KindSchedule))) { // the backup's comes first
+		if slices.Contains(s.Options.ScheduleNames("backup"), name) {
+			s.fail(outcome.Refusal(fix, "There is no config here, so this would delete the daily backup %s", name))
+		} else if slices.Contains(s.Options.ScheduleNames("repair"), name) {
+			s.fail(outcome.Refusal(fix, "There is no config here, so this would end the deployment's digests, watches "+
+				"and pages, and delete the weekly repair %s", name))
 		}
 	}
 }

@@ -135,3 +135,13 @@ func TestAForgottenConfigDoesNotEndTheDailyBackup(t *testing.T) {
 	}
 	u.equal(deployed, u.project.state())
 }
+
+func TestAForgottenConfigDoesNotEndThePagesAndTheRepair(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).withViewers("me@example.com")
+	u.deploy()
+	deployed := u.project.state()
+	u.withViewers().options.HasConfig = false
+	u.has(fmt.Sprint(u.tryDeploy()), "There is no config here", "weekly repair bqflat-repair")
+	u.equal(deployed, u.project.state())
+}
