@@ -5,6 +5,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/manifest"
 )
 
 // DiffSide is one version of a table.
@@ -56,4 +57,27 @@ func DiffTable(sides []DiffSide, sums []DiffSum) string {
 		Sides []DiffSide
 		Sums  []DiffSum
 	}{sides, sums})
+}
+
+// KeptRows selects the rows that only a master table has, as a definition with this key would hold them.
+// storedAs has the names under which the table still stores renamed columns.
+func KeptRows(table schema.Object, n manifest.Node, key []string, storedAs map[string]string) string {
+	shared := cast(table.Fields, n.Fields(), storedAs)
+	var values []string
+	sourceKey := make([]string, len(key))
+	for _, c := range n.Columns {
+		value := "CAST(NULL AS " + TypeOf(c.Field) + ") AS " + bqsql.Name(c.Name)
+		if at := slices.Index(shared.Names, c.Name); at >= 0 {
+			value = shared.Values[at]
+		}
+		values = append(values, value)
+		if at := slices.Index(key, c.Name); at >= 0 {
+			sourceKey[at] = c.SQL + " AS " + bqsql.Name(c.Name)
+		}
+	}
+	return render("diff_kept_rows", struct {
+		Table                  schema.Ref
+		Source                 manifest.Source
+		Values, Key, SourceKey []string
+	}{table.Ref, n.Source, values, key, sourceKey})
 }

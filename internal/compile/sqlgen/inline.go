@@ -14,6 +14,8 @@ import (
 type Inliner struct {
 	// Given has the SELECT that stands in for each table, view or table function. Any other is read as it is.
 	Given map[schema.Ref]string
+	// Kept has a SELECT of more rows for some of those tables. It reads the real tables.
+	Kept map[schema.Ref]string
 
 	project, prefix string
 	// names has the CTE of each table that a query has read, and ctes their definitions, inputs first.
@@ -84,6 +86,9 @@ func (in *Inliner) cte(ref schema.Ref) (string, error) {
 	sql, err := in.Query(in.Given[ref])
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", ref.Name, err)
+	}
+	if kept := in.Kept[ref]; kept != "" {
+		sql += "\nUNION ALL\n" + kept
 	}
 	in.ctes = append(in.ctes, bqsql.Name(name)+" AS (\n"+sql+"\n)")
 	return name, nil

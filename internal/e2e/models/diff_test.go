@@ -265,3 +265,33 @@ func TestDiffAnswersManyQueriesInOneJobAndKeepsCurrenciesApart(t *testing.T) {
 	w.wantLines(w.WantExit(0, "diff"), "table m8: 0 added, 0 removed, 1 changed.", "total 117 234",
 		"2024-03 EUR €7.00 €14.00", "2024-03 USD $110.00 $220.00")
 }
+
+const masterConfig = `sources:
+  costs: {table: your-project.raw.costs, key: [ad.id], cursor: updated_at, deletes: keep}
+tables:
+  costs: {from: costs, columns: [cost]}
+models:
+  total: {sql: "SELECT SUM(cost) AS spent FROM {{dataset}}.costs"}
+`
+
+func TestDiffCountsTheRowsThatOnlyAMasterTableHas(t *testing.T) {
+	w := newWorld(t)
+	w.SQL(`CREATE SCHEMA raw;
+		CREATE TABLE raw.costs AS
+		SELECT STRUCT(id) AS ad, id AS cost, TIMESTAMP '2024-03-01' AS updated_at FROM UNNEST([1, 2, 3, 4]) AS id`)
+	w.Config(masterConfig)
+	w.Apply()
+	w.SQL("DELETE FROM raw.costs WHERE cost < 4")
+	diff := func(edits ...string) string {
+		w.Config(strings.NewReplacer(edits...).Replace(masterConfig))
+		return w.WantExit(0, "diff")
+	}
+	w.wantLines(diff("keep", "mirror"), "table costs: 0 added, 3 removed, 0 changed. Rows: 4 before, 1 after.", "spent 10 4 -6")
+	w.wantLines(diff("[cost]", "[{name: cost, sql: 100 * cost}, {name: one, sql: '1'}]"),
+		"table costs: 0 added, 0 removed, 1 changed. Rows: 4 before, 4 after.", "one – 1", "spent 10 406")
+	w.wantLines(diff("[ad.id]", "[ad.id, updated_at]"), "Rows: 4 before, 1 after.")
+	w.wantLines(diff("costs: {from", "spend: {renamed_from: costs, from", "}}.costs", "}}.spend",
+		"[cost]", "[{name: amount, path: cost, renamed_from: cost}]", "SUM(cost)", "SUM(amount)"), "No number would move.")
+	w.wantLines(diff("costs: {from", "spend: {from", "}}.costs", "}}.spend"),
+		"table spend: new. Rows: 1 added.", "table costs: no longer in the config. Rows: 4 removed.", "spent 10 4 -6")
+}

@@ -58,7 +58,10 @@ type differ struct {
 	// affected names the nodes whose rows may differ.
 	affected []string
 	// views has the SQL of the views between nodes that are no nodes themselves.
-	views  map[schema.Ref]string
+	views map[schema.Ref]string
+	// keptBefore and keptAfter select the rows that only the master tables have.
+	keptBefore, keptAfter map[schema.Ref]string
+
 	now    time.Time
 	notes  []string
 	billed atomic.Int64
@@ -78,7 +81,11 @@ func Compare(ctx context.Context, bq *warehouse.Client, desired plan.Desired) Da
 	}
 	result.Tables = d.affectedTables()
 	var comparisons []comparison
-	for i := range result.Tables {
+	for i, t := range result.Tables {
+		if err := d.keepRows(ctx, t); err != nil {
+			result.Tables, result.Error = []Table{}, d.problem(err)
+			return result
+		}
 		comparisons = append(comparisons, d.compareTable(ctx, &result.Tables[i]))
 	}
 	measures, ofMeasures := d.compareMeasures(ctx)
@@ -113,10 +120,11 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	d.after.Nodes = slices.Clone(d.after.Nodes)
-	d.views = map[schema.Ref]string{}
+	d.views, d.keptBefore, d.keptAfter = map[schema.Ref]string{}, map[schema.Ref]string{}, map[schema.Ref]string{}
 	for i, n := range d.after.Nodes {
 		old, existed := d.before.Nodes.Find(n.Name)
-		isRedefined := !existed || (old.Definition != n.Definition && (old.SQL != n.SQL || n.SQL == ""))
+		hasSameRows := n.SQL != "" && old.SQL == n.SQL && old.Source.KeepsDeleted == n.Source.KeepsDeleted
+		isRedefined := !existed || (old.Definition != n.Definition && !hasSameRows)
 		readsAffected := slices.ContainsFunc(n.Reads, d.isAffected)
 		switch {
 		case n.Kind.Traits().IsScript && readsAffected:
@@ -124,9 +132,6 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 		case n.Kind.Traits().IsScript:
 		case isRedefined || readsAffected || d.mayBeEdited(ctx, n):
 			d.affected = append(d.affected, n.Name)
-			if n.Source.KeepsDeleted {
-				d.notes = append(d.notes, "The rows that only the master table "+n.Name+" has were not compared.")
-			}
 			d.followViews(ctx, n)
 		case n.Source.KeepsDeleted || old.SQL == "": // only the table has all its rows
 			d.after.Nodes[i].SQL = ""

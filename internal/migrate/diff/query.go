@@ -24,6 +24,7 @@ func (d *differ) newInliners() inliners {
 		before: sqlgen.NewInliner(d.target.Ref(""), d.before.Nodes, "bqflat_old_"),
 		after:  sqlgen.NewInliner(d.target.Ref(""), d.after.Nodes, "bqflat_new_"),
 	}
+	in.before.Kept, in.after.Kept = d.keptBefore, d.keptAfter
 	maps.Copy(in.before.Given, d.views)
 	maps.Copy(in.after.Given, d.views)
 	return in

@@ -36,9 +36,15 @@ type Sum struct {
 	After  metrics.Number `json:"after"`
 }
 
+// versions are a table's stored node and its new one. Either may be empty.
+func (d *differ) versions(t Table) (before, after manifest.Node) {
+	before, _ = d.before.Nodes.Find(cmp.Or(t.RenamedFrom, t.Name))
+	after, _ = d.after.Nodes.Find(t.Name)
+	return before, after
+}
+
 func (d *differ) compareTable(ctx context.Context, t *Table) comparison {
-	before, _ := d.before.Nodes.Find(cmp.Or(t.RenamedFrom, t.Name))
-	after, _ := d.after.Nodes.Find(t.Name)
+	before, after := d.versions(*t)
 	before, after = d.selected(before, d.config.RenamesOf(t.Name).Columns), d.selected(after, nil)
 	sums := slices.Concat(sumsOf(true, after, before), sumsOf(false, before, after))
 	return comparison{
@@ -93,14 +99,21 @@ func (d *differ) selected(n manifest.Node, renames []config.ColumnRename) manife
 	n.Columns = slices.Clone(n.Columns)
 	list := "*"
 	for _, rename := range renames {
-		at := slices.IndexFunc(n.Columns, func(c manifest.Column) bool { return strings.EqualFold(c.Name, rename.From) })
-		if _, isTaken := n.Fields().Find(rename.To); at >= 0 && !isTaken {
+		if at := renamedAt(n.Fields(), rename); at >= 0 {
 			n.Columns[at].Name = rename.To
 			list += ", " + bqsql.Name(rename.From) + " AS " + bqsql.Name(rename.To)
 		}
 	}
 	n.SQL = "SELECT " + list + " FROM " + bqsql.Name(d.target.Ref(n.Name).String()) + " AS bqflat_row"
 	return n
+}
+
+// renamedAt finds the column that has yet to be given its new name, or is -1.
+func renamedAt(fields schema.Fields, rename config.ColumnRename) int {
+	if _, isTaken := fields.Find(rename.To); isTaken {
+		return -1
+	}
+	return slices.IndexFunc(fields, func(f schema.Field) bool { return strings.EqualFold(f.Name, rename.From) })
 }
 
 // sumsOf lists one version's numeric columns that are neither key nor personal in either version.
