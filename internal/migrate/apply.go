@@ -231,6 +231,9 @@ func (a Applier) change(ctx context.Context, d *Dataset, change plan.Change) err
 	}
 	// A swap that got half way is finished by the next plan, not by a second try.
 	job := warehouse.Job{SQL: change.SQL, Table: change.Name, Mode: "apply", Once: change.Action == plan.Swap}
+	if change.Upload != nil {
+		job.Upload = &warehouse.Upload{Table: d.target.Ref(change.Name), Lines: change.Upload}
+	}
 	result, err := a.BQ.Run(ctx, job)
 	d.BytesBilled += result.BytesBilled
 	return err

@@ -29,10 +29,11 @@ var (
 
 type jobKey struct{ project, id string }
 
-// job is a query job, or a child of one.
+// job is a load job, a query job, or a child of one.
 type job struct {
 	jobKey
 	config   *api.JobConfiguration
+	upload   []byte // the data of a load job
 	location string // as requested; empty leaves it to the datasets that the job touches
 	created  time.Time
 	parent   *job
@@ -58,10 +59,10 @@ func (j *job) finished() bool {
 }
 
 // submit starts a job. A dry run has finished when it returns, and leaves no record.
-func (s *Sandbox) submit(project string, ref api.JobReference, config *api.JobConfiguration) (*job, error) {
+func (s *Sandbox) submit(project string, ref api.JobReference, config *api.JobConfiguration, upload []byte) (*job, error) {
 	j := &job{
 		jobKey: jobKey{project, cmp.Or(ref.JobId, "job_"+rand.Text())},
-		config: config, location: ref.Location, created: s.engine.Now(), done: make(chan struct{}),
+		config: config, upload: upload, location: ref.Location, created: s.engine.Now(), done: make(chan struct{}),
 	}
 	if err := j.validate(); err != nil {
 		return nil, err
@@ -86,16 +87,20 @@ func (s *Sandbox) submit(project string, ref api.JobReference, config *api.JobCo
 }
 
 func (j *job) validate() error {
-	if j.config == nil || j.config.Query == nil {
-		return bq.Unsupported("jobs other than queries")
+	if j.config == nil || (j.config.Query == nil) == (j.config.Load == nil) {
+		return bq.Unsupported("jobs other than queries and loads")
 	}
 	switch q := j.config.Query; {
 	case !jobID.MatchString(j.id) || len(j.id) > 1024:
 		return bq.Errorf(bq.Invalid, "Invalid job ID %q. Job IDs must be alphanumeric (plus underscores and dashes) and must be at most 1024 characters long.", j.id)
+	case q == nil:
+		return cmp.Or(j.validateLoad(), checkLabels(j.config.Labels))
+	case j.upload != nil:
+		return bq.Unsupported("an upload with a query")
 	case q.UseLegacySql != nil && *q.UseLegacySql:
 		return bq.Unsupported("legacy SQL")
-	case len(q.QueryParameters) > 0:
-		return bq.Unsupported("query parameters")
+	case slices.ContainsFunc(q.QueryParameters, func(p *api.QueryParameter) bool { return !isNamedText(p) }):
+		return bq.Unsupported("query parameters other than named STRINGs that are not empty")
 	case q.DestinationTable != nil:
 		return bq.Unsupported("destination tables")
 	case q.CreateSession || len(q.ConnectionProperties) > 0:
@@ -106,6 +111,11 @@ func (j *job) validate() error {
 		return bq.Unsupported("external tables")
 	}
 	return checkLabels(j.config.Labels)
+}
+
+func isNamedText(p *api.QueryParameter) bool {
+	return p != nil && p.Name != "" && p.ParameterType != nil && p.ParameterType.Type == "STRING" &&
+		p.ParameterValue != nil && p.ParameterValue.Value != ""
 }
 
 func checkLabels(labels map[string]string) error {
@@ -135,12 +145,21 @@ func (s *Sandbox) run(ctx context.Context, j *job) {
 		defer cancel()
 	}
 	query := j.config.Query
+	if query == nil {
+		j.err = explain(ctx, s.load(ctx, j))
+		return
+	}
+	parameters := map[string]bq.Value{}
+	for _, p := range query.QueryParameters {
+		parameters[strings.ToLower(p.Name)] = bq.NewString(p.ParameterValue.Value)
+	}
 	session := engine.SessionConfig{Project: j.project, Location: j.location, Jobs: s.jobRecords}
 	if d := query.DefaultDataset; d != nil {
 		session.DefaultDataset = engine.DatasetID{Project: cmp.Or(d.ProjectId, j.project), Dataset: d.DatasetId}
 	}
 	j.result, j.err = s.runner.Run(ctx, script.Job{
 		ID: j.id, SQL: query.Query, Session: session, DryRun: j.config.DryRun, MaxBytesBilled: query.MaximumBytesBilled,
+		Parameters: parameters,
 		Before: func(ctx context.Context, sql string) error {
 			return s.callHook(ctx, Statement{JobID: j.id, Labels: j.config.Labels, SQL: sql})
 		},

@@ -187,3 +187,49 @@ func TestBadJobsAreRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestALoadJobAddsAllOfAnUploadOrNothing(t *testing.T) {
+	f := startWithTable(t)
+	load := func(lines string, change func(*bigquery.Loader, *bigquery.ReaderSource)) (*bigquery.Job, error) {
+		source := bigquery.NewReaderSource(strings.NewReader(lines))
+		source.SourceFormat = bigquery.JSON
+		loader := f.client.Dataset("d").Table("t").LoaderFrom(source)
+		loader.CreateDisposition = bigquery.CreateNever
+		change(loader, source)
+		return loader.Run(t.Context())
+	}
+	asItIs := func(*bigquery.Loader, *bigquery.ReaderSource) {}
+	finish := func(lines string) *bigquery.JobStatus {
+		job, err := load(lines, asItIs)
+		check(t, err)
+		status, err := job.Wait(t.Context())
+		check(t, err)
+		return status
+	}
+	wantFailure(t, finish(`{"n": "4"}`+"\n"+`{"n": "five"}`), "invalid", "field n")
+	check(t, finish(`{"n": "4"}`+"\n{}\n").Err())
+	f.expect("SELECT COUNT(*), SUM(n) FROM d.t", "[5 10]")
+	f.expect("SELECT COUNT(*) FROM `region-us`.INFORMATION_SCHEMA.JOBS WHERE job_type = 'LOAD'", "[2]")
+
+	for name, change := range map[string]func(*bigquery.Loader, *bigquery.ReaderSource){
+		"CSV":              func(_ *bigquery.Loader, s *bigquery.ReaderSource) { s.SourceFormat = bigquery.CSV },
+		"autodetect":       func(_ *bigquery.Loader, s *bigquery.ReaderSource) { s.AutoDetect = true },
+		"WRITE_TRUNCATE":   func(l *bigquery.Loader, _ *bigquery.ReaderSource) { l.WriteDisposition = bigquery.WriteTruncate },
+		"CREATE_IF_NEEDED": func(l *bigquery.Loader, _ *bigquery.ReaderSource) { l.CreateDisposition = "" },
+	} {
+		if _, err := load("{}", change); err == nil || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s gave %v", name, err)
+		}
+	}
+}
+
+func TestAScriptSeesItsJobsParameters(t *testing.T) {
+	f := start(t)
+	q := f.client.Query("CREATE TEMP TABLE x AS SELECT @Word AS word; SELECT UPPER(word) FROM x")
+	q.Parameters = []bigquery.QueryParameter{{Name: "word", Value: "it's"}}
+	rows, err := f.submit(q).Read(t.Context())
+	check(t, err)
+	if got := text(t, rows); got != "[IT'S]" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -58,15 +58,16 @@ func (s *Sandbox) routes() http.Handler {
 
 		"/": noReply(func(r *http.Request) error { return bq.Unsupported(r.Method + " " + r.URL.Path) }),
 	} {
-		mux.Handle(pattern, handler)
+		mux.Handle(pattern, http.MaxBytesHandler(handler, maxRequestBytes))
 	}
-	return http.MaxBytesHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	mux.Handle("POST /upload/bigquery/v2/projects/{project}/jobs", http.MaxBytesHandler(reply(s.uploadJob), maxUploadBytes))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !s.admit() {
 			panic(http.ErrAbortHandler)
 		}
 		defer s.workers.Done()
 		mux.ServeHTTP(w, r)
-	}), maxRequestBytes)
+	})
 }
 
 func reply[Out any](handle func(*http.Request) (Out, error)) http.HandlerFunc {

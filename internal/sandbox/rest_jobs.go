@@ -18,7 +18,7 @@ import (
 const UserEmail = "sandbox@example.com"
 
 func (s *Sandbox) insertJob(r *http.Request, in *api.Job) (*api.Job, error) {
-	j, err := s.submit(r.PathValue("project"), *cmp.Or(in.JobReference, &api.JobReference{}), in.Configuration)
+	j, err := s.submit(r.PathValue("project"), *cmp.Or(in.JobReference, &api.JobReference{}), in.Configuration, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +87,13 @@ func (j *job) parentID() string {
 	return j.parent.id
 }
 
+func (j *job) kind() string {
+	if j.config.Load != nil {
+		return "LOAD"
+	}
+	return "QUERY"
+}
+
 func state(finished bool) string {
 	if finished {
 		return "DONE"
@@ -104,7 +111,7 @@ func (j *job) reference() *api.JobReference {
 
 func (s *Sandbox) describe(j *job) (*api.Job, error) {
 	finished, config := j.finished(), *j.config
-	config.JobType = "QUERY"
+	config.JobType = j.kind()
 	s.mu.Lock()
 	stats := &api.JobStatistics{
 		CreationTime: j.created.UnixMilli(), StartTime: j.created.UnixMilli(), NumChildJobs: j.children, ParentJobId: j.parentID(),
@@ -131,7 +138,9 @@ func (s *Sandbox) describe(j *job) (*api.Job, error) {
 	}
 	stats.EndTime, stats.TotalBytesProcessed = j.ended.UnixMilli(), j.result.BytesProcessed
 	var err error
-	stats.Query, err = queryStatistics(j.result.Result, config.DryRun)
+	if config.Query != nil {
+		stats.Query, err = queryStatistics(j.result.Result, config.DryRun)
+	}
 	return described, err
 }
 
@@ -166,8 +175,11 @@ func (s *Sandbox) jobRecords(project string) (records []engine.JobRecord) {
 		}
 		finished := j.finished()
 		record := engine.JobRecord{
-			ID: j.id, ParentID: j.parentID(), User: UserEmail, SQL: j.config.Query.Query, State: state(finished),
+			ID: j.id, ParentID: j.parentID(), User: UserEmail, Type: j.kind(), State: state(finished),
 			Location: cmp.Or(cmp.Or(j.parent, j).reference().Location, "US"), Created: j.created, Labels: j.config.Labels,
+		}
+		if j.config.Query != nil {
+			record.SQL = j.config.Query.Query
 		}
 		if finished {
 			record.Result = j.result.Result

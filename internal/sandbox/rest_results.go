@@ -41,7 +41,7 @@ func (s *Sandbox) query(r *http.Request, in *api.QueryRequest) (*queryResults, e
 			UseLegacySql: in.UseLegacySql, QueryParameters: in.QueryParameters,
 			CreateSession: in.CreateSession, ConnectionProperties: in.ConnectionProperties,
 		},
-	})
+	}, nil)
 	// A request that is sent again follows the job that it started the first time.
 	if e, ok := errors.AsType[*bq.Error](err); err != nil && (!ok || e.Reason != bq.Duplicate || in.DryRun) {
 		return nil, err

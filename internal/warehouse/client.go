@@ -17,6 +17,7 @@ import (
 	"google.golang.org/api/iterator"
 	"google.golang.org/api/option"
 
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
 )
 
@@ -24,9 +25,10 @@ import (
 type Client struct {
 	bq *bigquery.Client
 	// api is the REST client. The client library drops parts of a definition, and cannot turn strict mode off.
-	api      *api.Service
-	settings config.Settings
-	log      *slog.Logger
+	api        *api.Service
+	settings   config.Settings
+	log        *slog.Logger
+	parameters []schema.Parameter
 }
 
 // Open makes a client. It sends nothing yet.
@@ -57,8 +59,12 @@ const (
 // call makes one request that is safe to repeat. The library retries faults
 // without end and waits on a silent connection without end, so both get a limit.
 func call[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
+	return callWithin(ctx, requestTimeout, request)
+}
+
+func callWithin[T any](ctx context.Context, limit time.Duration, request func(context.Context) (T, error)) (T, error) {
 	for try := 1; ; try++ {
-		limited, cancel := context.WithTimeout(ctx, requestTimeout)
+		limited, cancel := context.WithTimeout(ctx, limit)
 		result, err := request(limited)
 		expired := limited.Err() != nil
 		cancel()

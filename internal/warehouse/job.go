@@ -19,12 +19,14 @@ import (
 // JobPrefix starts the id of every job that bqflat runs.
 const JobPrefix = "bqflat_"
 
-// Job is SQL to run.
+// Job is SQL to run, or rows to load.
 type Job struct {
 	// ID begins the job's id, and a number for each try ends it. Callers that
 	// choose the same ID share one job. If it is "", it is random.
 	ID  string
 	SQL string
+	// Upload, if set, takes the place of SQL.
+	Upload *Upload
 	// First, if set, stands in for SQL in the first try: a cheaper form, which a rival's write would outdate.
 	First string
 	// Table and Mode become labels, which show in billing exports.
@@ -159,7 +161,7 @@ func (a *attempt) run(ctx context.Context) error {
 }
 
 func (a *attempt) start(ctx context.Context) (err error) {
-	q := a.client.bq.Query(cmp.Or(a.spec.First, a.spec.SQL))
+	q := a.client.query(cmp.Or(a.spec.First, a.spec.SQL))
 	q.JobID = a.id
 	q.Location = a.client.settings.Location
 	q.MaxBytesBilled = a.client.settings.MaxBytes
@@ -171,7 +173,11 @@ func (a *attempt) start(ctx context.Context) (err error) {
 	}
 	deadline, _ := ctx.Deadline()
 	q.JobTimeout = max(time.Until(deadline), 0) + time.Second // BigQuery stops the job even if this process is killed
-	a.job, err = call(ctx, q.Run)
+	if a.spec.Upload != nil {
+		a.job, err = a.client.upload(ctx, *a.spec.Upload, q)
+	} else {
+		a.job, err = call(ctx, q.Run)
+	}
 	if !IsDuplicate(err) {
 		return err
 	}
@@ -196,9 +202,11 @@ func (a *attempt) fetch(ctx context.Context) error {
 		return err
 	}
 	a.job = job
-	if config, _ := job.Config(); config != nil {
-		query, isQuery := config.(*bigquery.QueryConfig)
-		a.foreign = !isQuery || query.Labels[ownerLabel] != a.owner
+	switch config, _ := job.Config(); config := config.(type) {
+	case *bigquery.QueryConfig:
+		a.foreign = config.Labels[ownerLabel] != a.owner
+	case *bigquery.LoadConfig:
+		a.foreign = config.Labels[ownerLabel] != a.owner
 	}
 	return nil
 }

@@ -112,7 +112,7 @@ type Estimate struct {
 
 // DryRun compiles one SELECT without running it. It is free.
 func (c *Client) DryRun(ctx context.Context, sql string) (Estimate, error) {
-	q := c.bq.Query(sql)
+	q := c.query(sql)
 	q.DryRun = true
 	job, err := call(ctx, q.Run)
 	if err != nil {

@@ -95,3 +95,6 @@ func (o Object) CanBeReplacedBy(next Object) bool {
 	}
 	return o.Kind == next.Kind
 }
+
+// Parameter is a text that a query reads as @Name. Unlike a literal, it is no part of the query's SQL.
+type Parameter struct{ Name, Text string }

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/config/csvfile"
@@ -27,8 +28,9 @@ var compilers = map[config.Kind]compiler{
 type Compiled struct {
 	manifest.Node
 	Table compile.Table
-	// Rows have the text of each cell, if the config gives them.
-	Rows []csvfile.Row
+	// Rows have the text of each cell, if the config gives them. The node's SQL reads them from Parameter.
+	Rows      []csvfile.Row
+	Parameter schema.Parameter
 }
 
 // Offline compiles the nodes that need no schema and no dry run.

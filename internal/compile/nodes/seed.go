@@ -44,6 +44,7 @@ func compileSeed(n manifest.Node, target config.Target, u config.Unit) (Compiled
 	}
 	ms.Join(t.ResolveTyped(target, u))
 	n.Definition = fmt.Sprintf("%.8x", definition.Sum(nil))
-	n.SQL = sqlgen.SelectSeed(t.Fields(), rows)
-	return Compiled{Node: withColumns(n, t), Table: t, Rows: rows}, ms
+	compiled := Compiled{Node: withColumns(n, t), Table: t, Rows: rows}
+	compiled.SQL, compiled.Parameter = sqlgen.SelectSeed(n.Name, t.Fields(), rows)
+	return compiled, ms
 }

@@ -90,8 +90,7 @@ func (b Bench) Query(test config.Test) (TestQuery, config.Mistakes) {
 		Limit int
 	}{q, in.CTEs(), maxTestRows})
 	if len(q.SQL) > MaxSQLBytes {
-		ms.Add(test.Name.Pos, "the test is too long for one query of BigQuery's: "+
-			"give it fewer rows, and a few in the place of any large seed that it reads")
+		ms.Add(test.Name.Pos, "the test is too long for one query of BigQuery's: give it fewer rows")
 	} else if uses, _ := bqsql.Tables(q.SQL); len(uses) > 0 {
 		ms.Add(test.Name.Pos, "the test would read %s, for which nothing can stand in: "+
 			"give the rows of the model that reads it", uses[0].Name)

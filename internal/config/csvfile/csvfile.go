@@ -15,7 +15,7 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 )
 
-// Limits on a file. Its rows travel as SQL, of which BigQuery takes 1 MB in a statement.
+// Limits on a file. Every plan reads it whole.
 const (
 	MaxRows     = 200_000
 	MaxBytes    = 32 << 20

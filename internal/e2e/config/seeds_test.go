@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/bqflat/bqflat/internal/outcome"
+	"github.com/bqflat/bqflat/internal/sandbox/faults"
 	"github.com/bqflat/bqflat/internal/sandbox/sample"
 )
 
@@ -138,4 +139,34 @@ func TestASeedsCheckMayNotNameAnotherMerchantsDataset(t *testing.T) {
 	r.Config("merchants: [DEMO, BOLT]\ndataset: flat_{{merchant}}\n" +
 		`seeds: {s: {file: "", columns: {n: INT64}, checks: [{name: c, query: "SELECT n FROM flat_bolt.s"}]}}`)
 	wantRefusal(r, "plan", "seed s names", "{{dataset}}.s")
+}
+
+func TestASeedsRowsAreInNoSQL(t *testing.T) {
+	r := newShop(t)
+	r.Config(withSeed + "tests: [{name: adds, expect: {total: [{spend: 0.333333334}]}}]\n")
+	for _, campaign := range []string{"secret one", "secret two"} { // into a new dataset, and over its rows
+		r.File(spendFile, "day,campaign,amount\n2026-04-01,"+campaign+",0.3333333335\n")
+		for _, command := range []string{"plan --json", "sql", "test", "diff", "apply", "run --mode backup"} {
+			if printed := r.WantExit(0, strings.Fields(command)...); strings.Contains(printed, "secret") {
+				t.Errorf("%s prints the rows:\n%s", command, printed)
+			}
+		}
+		r.WantRows("SELECT UPPER(campaign), CAST(cost AS STRING) FROM ultracart_flat.spend",
+			strings.ToUpper(campaign)+"|0.333333334")
+	}
+	r.WantRows("SELECT query FROM `region-us`.INFORMATION_SCHEMA.JOBS WHERE query LIKE '%sec' || 'ret%'")
+}
+
+func TestASeedIsLoadedOnceThoughItsUploadIsRepeated(t *testing.T) {
+	r := newShop(t)
+	r.Config(withSeed)
+	for i, fault := range []faults.Action{faults.LoseReply(), faults.Fail(faults.Unavailable)} {
+		r.File(spendFile, fmt.Sprintf("day,campaign,amount\n2026-04-01,b,%d\n", i+7))
+		r.Proxy.On(faults.Match{Path: "/upload/", Times: 1}, fault)
+		r.Apply()
+		r.WantRows(total, fmt.Sprint(i+7))
+		if tries := len(r.Proxy.Requests(faults.Match{Path: "/upload/"})); tries != 2*(i+1) {
+			t.Errorf("the rows were sent %d times", tries)
+		}
+	}
 }

@@ -74,6 +74,7 @@ func Compare(ctx context.Context, bq *warehouse.Client, desired plan.Desired) Da
 		Project: target.Project, Dataset: target.Dataset, Merchant: target.Merchant,
 		Tables: []Table{}, Measures: []*Measure{},
 	}
+	bq = bq.WithParameters(desired.Parameters())
 	d := &differ{bq: bq, config: desired.Config, target: target, after: desired.Manifest, now: time.Now()}
 	if err := d.prepare(ctx); err != nil {
 		result.Error = d.problem(err)

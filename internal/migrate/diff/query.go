@@ -104,7 +104,7 @@ func (d *differ) runAlone(ctx context.Context, q query) (warehouse.Result, error
 		return warehouse.Result{}, &outcome.Problem{
 			Kind:    outcome.QueryFailed,
 			Message: fmt.Sprintf("The definitions take %d bytes of SQL, and a query can have %d.", len(sql), sqlgen.MaxSQLBytes),
-			Fix:     "A large seed does this. Compare on a branch instead: `bqflat apply --branch NAME`.",
+			Fix:     "Compare on a branch instead: `bqflat apply --branch NAME`.",
 		}
 	}
 	result, err := d.job(ctx, sql)

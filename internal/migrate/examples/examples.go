@@ -27,6 +27,8 @@ type Result struct {
 
 	at    config.Pos
 	query sqlgen.TestQuery
+	// bq has the merchant's seeds.
+	bq *warehouse.Client
 }
 
 // Run runs the tests for each of the resolved targets. If any test has a mistake, it runs none.
@@ -46,6 +48,7 @@ func Run(
 				continue
 			}
 			result := Result{Name: test.Name.Value, Merchant: d.Target.Merchant, at: test.Name.Pos}
+			result.bq = bq.WithParameters(d.Parameters())
 			var found config.Mistakes
 			result.query, found = bench.Query(test)
 			if found != nil && test.Name.Pos.Package != nil {
@@ -63,7 +66,7 @@ func Run(
 		if r.Error != "" {
 			return r, nil
 		}
-		err := r.run(ctx, bq)
+		err := r.run(ctx)
 		return r, err
 	})
 }
@@ -94,8 +97,8 @@ func newBench(ctx context.Context, bq *warehouse.Client, d plan.Desired) (sqlgen
 	return bench, nil
 }
 
-func (r *Result) run(ctx context.Context, bq *warehouse.Client) error {
-	rows, _, err := warehouse.Query[sqlgen.TestRow](ctx, bq, warehouse.Job{SQL: r.query.SQL, Mode: "test"})
+func (r *Result) run(ctx context.Context) error {
+	rows, _, err := warehouse.Query[sqlgen.TestRow](ctx, r.bq, warehouse.Job{SQL: r.query.SQL, Mode: "test"})
 	if complaint, _ := diagnose.Complaint(err); complaint != "" {
 		r.Error = fmt.Sprintf("%s: %s", r.at, complaint)
 		return nil

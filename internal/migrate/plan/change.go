@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -66,8 +64,8 @@ type Change struct {
 	Bytes      int64    `json:"estimated_bytes,omitempty"`
 	Downstream []string `json:"downstream,omitempty"`
 	SQL        string   `json:"sql,omitempty"`
-	// SQLHasRows marks SQL that holds the user's rows. The JSON leaves it out, since that ends up in build logs.
-	SQLHasRows bool `json:"-"`
+	// Upload has the JSON lines that a Fill loads. Its SQL is then only a comment.
+	Upload []byte `json:"-"`
 	// SaveAs is the name of a Save's copy.
 	SaveAs string `json:"save_as,omitempty"`
 	// Metadata is what a Describe sets.
@@ -92,19 +90,6 @@ type Change struct {
 	// those, or what it drops.
 	Withdraws []string `json:"-"`
 	Breaks    []string `json:"breaks,omitempty"`
-}
-
-// MarshalJSON implements json.Marshaler.
-func (c Change) MarshalJSON() ([]byte, error) {
-	type plain Change
-	if c.SQLHasRows {
-		c.SQL = ""
-	}
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false) // SQL has < and >
-	err := encoder.Encode(plain(c))
-	return b.Bytes(), err
 }
 
 func tableChange(action Action, name, detail, sql string) Change {

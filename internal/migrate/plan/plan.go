@@ -56,6 +56,14 @@ func (d Desired) Tables() []compile.Table {
 	return tables
 }
 
+// Parameters are those that the nodes' SQL reads.
+func (d Desired) Parameters() (parameters []schema.Parameter) {
+	for _, n := range d.Offline {
+		parameters = append(parameters, n.Parameter)
+	}
+	return parameters
+}
+
 // Relations are the flat tables, and the models that can be read as tables.
 func (d Desired) Relations() []compile.Table {
 	names := d.Config.Units.Relations()

@@ -9,6 +9,7 @@ import (
 	"github.com/bqflat/bqflat/internal/compile/nodes"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/config/csvfile"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
@@ -78,10 +79,11 @@ func (p *planner) firstSeed(s nodes.Compiled) {
 
 // insertSeed returns the changes that put a seed's rows in an empty table, and record them in its state row.
 func insertSeed(s nodes.Compiled, into schema.Ref) (changes []Change) {
-	for _, sql := range sqlgen.InsertSeed(into, s.Fields(), s.Rows) {
-		insert := tableChange(Fill, into.Name, "from "+s.Table.From, sql)
-		insert.SQLHasRows = true
-		changes = append(changes, insert)
+	if len(s.Rows) > 0 {
+		comment := fmt.Sprintf("-- Here `bqflat apply` uploads the rows of %q into %s.", s.Table.From, into.Name)
+		upload := tableChange(Fill, into.Name, "from "+s.Table.From, comment)
+		upload.Upload = csvfile.JSONLines(s.Fields(), s.Rows)
+		changes = append(changes, upload)
 	}
 	record := stateChange("record "+into.Name, sqlgen.RecordLoaded(into, s.Node, len(s.Rows)))
 	record.Bytes = 2 * minimumBilled

@@ -163,16 +163,42 @@ func (s *Session) loadJSON(ctx context.Context, t *entry, f files, path string, 
 	if err != nil {
 		return err
 	}
+	return s.appendLines(ctx, t, filepath.Base(path), data, f.options["ignore_unknown_values"].V == true, at)
+}
+
+func (s *Session) appendLines(ctx context.Context, t *entry, file string, data []byte, ignoreUnknown bool, at time.Time) error {
 	var rows []bq.Row
 	for line := range bytes.Lines(data) {
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		row, err := t.meta.Schema.DecodeRow(line, f.options["ignore_unknown_values"].V == true)
+		row, err := t.meta.Schema.DecodeRow(line, ignoreUnknown)
 		if err != nil {
-			return bq.Errorf(bq.Invalid, "Error while reading data in %s: %v", filepath.Base(path), err)
+			return bq.Errorf(bq.Invalid, "Error while reading data in %s: %v", file, err)
 		}
 		rows = append(rows, row)
 	}
 	return s.conn.Append(ctx, t.plan, rows, at, false)
+}
+
+// Load is a load job in a location, which adds all of some JSON lines to a table, or none.
+func (e *Engine) Load(ctx context.Context, id TableID, location string, lines []byte) error {
+	return e.onExisting(ctx, id, func(s *Session, t *entry) error {
+		s.config.Location = location
+		if err := s.enter(id.dataset()); err != nil {
+			return err
+		}
+		if t.meta.Kind() != "TABLE" {
+			return wrongKind(t.meta)
+		}
+		if err := (files{}).fit(t.meta.Schema); err != nil {
+			return err
+		}
+		at := e.Now()
+		s.write(t)
+		if err := s.appendLines(ctx, t, "the upload", lines, false, at); err != nil {
+			return err
+		}
+		return s.changed(ctx, t, at, nil)
+	})
 }

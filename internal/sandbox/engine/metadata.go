@@ -53,11 +53,11 @@ var metadataViews = map[string]bq.Schema{
 
 // JobRecord is a row of INFORMATION_SCHEMA.JOBS.
 type JobRecord struct {
-	ID, ParentID, User, Location, SQL, State string
-	Created                                  time.Time
-	Labels                                   map[string]string
-	Result                                   Result
-	Err                                      *bq.Error
+	ID, ParentID, User, Location, Type, SQL, State string
+	Created                                        time.Time
+	Labels                                         map[string]string
+	Result                                         Result
+	Err                                            *bq.Error
 }
 
 // enterRegion is enter for the region that qualifies INFORMATION_SCHEMA.JOBS.
@@ -164,7 +164,7 @@ func (s *Session) jobRows(project string) (rows []bq.Row) {
 		}
 		rows = append(rows, slices.Concat(
 			[]bq.Value{bq.NewTimestamp(j.Created)},
-			texts(project, j.User, j.ID, j.ParentID, "QUERY", j.Result.StatementType, j.SQL, j.State),
+			texts(project, j.User, j.ID, j.ParentID, j.Type, j.Result.StatementType, j.SQL, j.State),
 			[]bq.Value{bq.NewInt64(j.Result.BytesBilled), bq.NewBool(false), failure, array(labels), array(tables)},
 		))
 	}

@@ -14,7 +14,7 @@ type frame struct {
 	*execution
 	*program
 	variables  map[string]bq.Value
-	parameters map[string]bq.Value // of EXECUTE IMMEDIATE
+	parameters map[string]bq.Value // of the job, or of EXECUTE IMMEDIATE
 	handling   *exception          // inside an EXCEPTION clause
 }
 

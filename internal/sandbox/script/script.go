@@ -37,6 +37,7 @@ func NewRunner(e *engine.Engine) *Runner {
 type Job struct {
 	ID             string
 	SQL            string
+	Parameters     map[string]bq.Value // by name, in lower case
 	Session        engine.SessionConfig
 	DryRun         bool
 	MaxBytesBilled int64 // for the whole job; 0 is no cap
@@ -82,7 +83,9 @@ func (r *Runner) Run(ctx context.Context, job Job) (result Result, err error) {
 	if !p.isScript() {
 		x.job.Child = nil
 	}
-	err = x.newFrame(p).run(ctx)
+	top := x.newFrame(p)
+	top.parameters = job.Parameters
+	err = top.run(ctx)
 
 	result = Result{Result: x.last, Location: x.session.Location()}
 	if p.isScript() {
