@@ -58,8 +58,8 @@ func (s *Store) limitAccess(
 	case len(surplus.Owners()) == len(surplus):
 		return access, nil // whoever made the dataset owns it, and decides who else may use it
 	}
-	return access, refuse(outcome.AccessDenied, fmt.Sprintf("Take them off %s, or grant the account that makes "+
-		"backups the role roles/bigquery.dataOwner on it, as `bqflat deploy` does.", copies.FullDataset()),
+	return access, refuse(outcome.AccessDenied, fmt.Sprintf("Take them off %s, or grant this account "+
+		"the role roles/bigquery.dataOwner on it.", copies.FullDataset()),
 		"%s gives more access than the tables of %s to %s, and this account lacks bigquery.datasets.update to "+
 			"correct that", copies.Dataset, s.target.Dataset, strings.Join(surplus.Names(), ", "))
 }

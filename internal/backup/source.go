@@ -142,7 +142,8 @@ func spelledAs(name string, known []string) string {
 }
 
 func (src *source) isUnexported(table string) bool {
-	return src.isExport && slices.Contains(src.dataset.Unexported, src.storedName(table))
+	absent := slices.Concat(src.dataset.Unexported, src.backup.Withdrawn)
+	return src.isExport && slices.Contains(absent, src.storedName(table))
 }
 
 // elsewhere names the newest backup that has a table. One that was dropped last week is not in the latest.

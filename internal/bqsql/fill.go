@@ -136,12 +136,15 @@ func Fill(sql string, vars Vars) (string, error) {
 	return Apply(sql, edits), nil
 }
 
-// FillKnown is Fill for a search of the SQL: a variable that has no value yet becomes a plain name.
+// Unfilled is the plain name that FillKnown gives a variable which has no value yet.
+const Unfilled = "_"
+
+// FillKnown is Fill for a search of the SQL.
 func FillKnown(sql string, vars Vars) string {
 	vars = maps.Clone(vars)
 	for _, name := range Mentioned(sql) {
 		if _, err := vars.lookup(name); err != nil {
-			vars[name] = Binding{SQL: "_", Text: "_", InName: "_"}
+			vars[name] = Binding{SQL: Unfilled, Text: Unfilled, InName: Unfilled}
 		}
 	}
 	filled, _ := Fill(sql, vars) // the mistake is reported where the SQL is compiled

@@ -30,30 +30,37 @@ func NewPersonalFlow(project string, outside Outside) *PersonalFlow {
 	return &PersonalFlow{project: project, outside: outside, tables: map[schema.Ref]value{}}
 }
 
-// AddTable adds a table whose columns are marked already.
-func (f *PersonalFlow) AddTable(t Table) {
+// AddTable adds a table whose columns have been judged by their fields' names. It marks those that personal data
+// reaches under another name, through the SQL of a source that is not UltraCart's, or a step that fills it.
+func (f *PersonalFlow) AddTable(t Table, source schema.Ref) (ms config.Mistakes) {
+	var row value
+	if _, isUltraCart := ultracart.MerchantOf(source.Project); !isUltraCart {
+		row = f.table(source)
+	}
 	var columns []namedValue
-	for _, c := range t.Columns {
+	for i, c := range t.Columns {
+		for _, o := range c.origins {
+			if !t.Columns[i].Personal && !o.isAmount() {
+				ms.Join(t.markPersonal(i, row.follow(o.path).origins, "table"))
+			}
+		}
 		v := value{columns: []namedValue{}}
-		if c.Personal {
+		if t.Columns[i].Personal {
 			v.origins = []origin{{path: []string{t.Ref.Name, c.Name}}}
 		}
 		columns = append(columns, namedValue{c.Name, v})
 	}
 	f.tables[t.Ref] = rowOf(columns)
+	return ms
 }
 
 // AddModel marks a model's columns that personal data reaches. They are mistakes if the model denies it.
 func (f *PersonalFlow) AddModel(m Model) (ms config.Mistakes) {
 	row := f.lineage().value(m.Query.Tree, nil)
 	f.tables[m.Table.Ref] = row
+	m.Table.DenyPersonalData = m.Declared.DenyPersonalData
 	for i, c := range m.Table.Columns {
-		origins := row.follow([]string{c.Name}).origins
-		m.Table.Columns[i].Personal = origins != nil
-		if origins != nil && m.Declared.DenyPersonalData {
-			ms.Add(m.Table.Pos, "column %s of %s would hold personal data from %s, and `personal_data` is deny: "+
-				"leave it out, or give the model `personal_data: warn`", c.Name, m.Table.Ref.Name, origins[0])
-		}
+		ms.Join(m.Table.markPersonal(i, row.follow([]string{c.Name}).origins, "model"))
 	}
 	return ms
 }
@@ -78,7 +85,8 @@ func (f *PersonalFlow) AddStep(script *bqsql.Script, writes []schema.Ref) Copy {
 		f.followStatements(script.Tree, &copied)
 	}
 	all := f.everything(access.Reads)
-	if copied.Unfollowed == "" || all.origins == nil || (writes == nil && script.Opaque == "") {
+	mayWrite := writes != nil || script.Opaque != "" || bqsql.Mentions(script.Text(), []string{bqsql.Unfilled})
+	if copied.Unfollowed == "" || all.origins == nil || !mayWrite {
 		return Copy{Field: copied.Field}
 	}
 	for _, ref := range writes {
@@ -120,7 +128,7 @@ func (f *PersonalFlow) followStatements(tree ast.Node, copied *Copy) {
 		movesPersonalData = true
 		ref := f.ref(bqsql.Names(target))
 		f.tables[ref] = mergeByName(f.table(ref), row)
-		if ref.Dataset != "" {
+		if ref.Dataset != "" || ref.Name == bqsql.Unfilled { // a company's table is permanent too
 			copied.Field = cmp.Or(copied.Field, row.origins[0].String())
 		}
 		return false

@@ -15,9 +15,13 @@ func newFlow() *PersonalFlow {
 			text("id"), record("billing", text("email"), text("state")), array("details", text("name"), text("value")),
 		}},
 		"renaming": {Fields: schema.Fields{text("id"), text("contact")}, SQL: "SELECT id, who AS contact FROM d.o"},
-		"ids":      {Fields: schema.Fields{text("id")}, SQL: "SELECT id FROM d.o"},
-		"lookup":   {SQL: "LOWER((SELECT MAX(who) FROM d.o WHERE id = wanted))"},
-		"fill":     {SQL: "BEGIN SET result = (SELECT MAX(who) FROM d.o); END"},
+		"typed": {Fields: schema.Fields{
+			{Name: "phone", Type: schema.Int64}, {Name: "has_phone", Type: schema.Int64}, {Name: "dob", Type: schema.Date},
+			{Name: "emails", Type: schema.Int64}, {Name: "email", Type: "BYTES"}, {Name: "bad_email", Type: schema.Bool},
+		}},
+		"ids":    {Fields: schema.Fields{text("id")}, SQL: "SELECT id FROM d.o"},
+		"lookup": {SQL: "LOWER((SELECT MAX(who) FROM d.o WHERE id = wanted))"},
+		"fill":   {SQL: "BEGIN SET result = (SELECT MAX(who) FROM d.o); END"},
 	}
 	flow := NewPersonalFlow("p", func(ref schema.Ref) (schema.Object, Tiers) {
 		return outside[ref.Name], Tiers{View: outside[ref.Name].Fields}
@@ -25,7 +29,7 @@ func newFlow() *PersonalFlow {
 	flow.AddTable(Table{
 		Ref:     schema.Ref{Project: "p", Dataset: "d", Name: "o"},
 		Columns: []Column{{Field: text("id")}, {Field: text("who"), Personal: true}},
-	})
+	}, schema.Ref{})
 	return flow
 }
 
@@ -71,6 +75,12 @@ func TestPersonalDataReachesOnlyTheColumnsThatHoldIt(t *testing.T) {
 		"SELECT id a, contact b FROM d.renaming",
 		"SELECT id a, who b FROM `d.o*`",
 		"SELECT id a, TO_CODE_POINTS(who) b FROM d.o",
+		"SELECT SUM(OCTET_LENGTH(who)) a, SUM((SELECT SUM(c) FROM UNNEST(TO_CODE_POINTS(who)) c)) b FROM d.o",
+		"SELECT MAX_BY(id, who) a, MAX_BY(CAST(who AS BYTES), id) b FROM d.o",
+		"SELECT has_phone + emails a, phone b FROM d.typed",
+		"SELECT bad_email a, dob b FROM d.typed",
+		"SELECT LENGTH(email) a, email b FROM d.typed",
+		"SELECT billing.state a, billing.email b FROM (SELECT * FROM d.raw UNION ALL SELECT * FROM d.raw)",
 		"SELECT 1 a, x b FROM d.o PIVOT (MAX(who) FOR id IN ('x'))",
 		"SELECT id a, SAFE.d.lookup(id) b FROM d.ids",
 		"SELECT 1 a, v b FROM d.o UNPIVOT (v FOR k IN (id, who))",

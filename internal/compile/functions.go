@@ -47,7 +47,21 @@ func operands(n *ast.FunctionCall) []ast.Node {
 var concealing = []string{
 	"COUNT", "COUNTIF", "APPROX_COUNT_DISTINCT", "ARRAY_LENGTH", "LENGTH", "CHAR_LENGTH", "CHARACTER_LENGTH",
 	"BYTE_LENGTH", "STRPOS", "INSTR", "STARTS_WITH", "ENDS_WITH", "CONTAINS_SUBSTR", "REGEXP_CONTAINS",
-	"MD5", "SHA1", "SHA256", "SHA512", "FARM_FINGERPRINT",
+	"OCTET_LENGTH", "REGEXP_INSTR", "GROUPING", "MD5", "SHA1", "SHA256", "SHA512", "FARM_FINGERPRINT", "HLL_COUNT.INIT",
+}
+
+// encoding are the functions that can turn any text into digits, from which it can be read back.
+var encoding = []string{"TO_CODE_POINTS", "ASCII", "UNICODE", "TO_HEX", "NET.IP_FROM_STRING", "NET.SAFE_IP_FROM_STRING"}
+
+// reaches reports whether the content of an argument can be in a function's result.
+func reaches(function string, argument int) bool {
+	switch function {
+	case "IF":
+		return argument > 0
+	case "MAX_BY", "MIN_BY", "NULLIF":
+		return argument == 0
+	}
+	return !slices.Contains(concealing, function)
 }
 
 // givesPlainValues reports whether an array is known to hold no structs.

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,8 +17,24 @@ type origin struct {
 	// path leads to it from the top row, through arrays too.
 	path  []string
 	field schema.Field
-	// isAmount is true if only its cast to NUMERIC reaches the value.
-	isAmount bool
+	form  form
+}
+
+// form is the shape in which a field's content reaches a value.
+type form int
+
+const (
+	asItIs   form = iota
+	asNumber      // cast to NUMERIC, which keeps nothing of other text
+	asCodes       // as the numbers of its characters, which no cast hides
+)
+
+// as gives the origins of a value, which is not shared, a form that they do not have yet.
+func (v value) as(f form) value {
+	for i, o := range v.origins {
+		v.origins[i].form = cmp.Or(o.form, f)
+	}
+	return v
 }
 
 func (p place) origin() origin {
@@ -64,7 +81,7 @@ func union(values ...value) value {
 	seen := map[string]bool{}
 	for _, v := range values {
 		for _, o := range v.origins {
-			if key := fmt.Sprint(o, o.isAmount); !seen[key] {
+			if key := fmt.Sprint(o, o.form); !seen[key] {
 				seen[key] = true
 				all.origins = append(all.origins, o)
 			}
@@ -181,9 +198,7 @@ func (l *lineage) values(nodes []ast.Node, in *frame) value {
 func (l *lineage) cast(n *ast.CastExpression, in *frame) value {
 	v := l.values(n.Children(), in)
 	if t, ok := n.Type.(*ast.SimpleType); ok && strings.EqualFold(bqsql.Names(t.Name)[0], "NUMERIC") {
-		for i := range v.origins {
-			v.origins[i].isAmount = true
-		}
+		return v.as(asNumber)
 	}
 	return v
 }
@@ -205,8 +220,7 @@ func (l *lineage) call(n *ast.FunctionCall, in *frame) value {
 	var reaching []value
 	for _, child := range operands(n) {
 		v := l.value(child, in)
-		i := slices.Index(n.Args, child)
-		if i >= 0 && !slices.Contains(concealing, name) && (name != "IF" || i > 0) {
+		if i := slices.Index(n.Args, child); i >= 0 && reaches(name, i) {
 			reaching = append(reaching, v)
 		}
 	}
@@ -215,6 +229,9 @@ func (l *lineage) call(n *ast.FunctionCall, in *frame) value {
 	}
 	if (name == "ARRAY_AGG" || name == "ANY_VALUE") && len(reaching) == 1 { // these keep a struct's fields apart
 		return value{origins: reaching[0].origins, columns: reaching[0].columns}
+	}
+	if slices.Contains(encoding, name) {
+		return union(reaching...).as(asCodes)
 	}
 	return union(reaching...)
 }

@@ -28,14 +28,20 @@ type Tiers struct {
 func (s *Source) MarkPersonal(tiers Tiers) (ms config.Mistakes) {
 	for _, t := range s.Tables {
 		for i, c := range t.Columns {
-			personal := tiers.personalOrigins(s.Name, c.origins)
-			t.Columns[i].Personal = personal != nil
-			if personal != nil && t.DenyPersonalData {
-				ms.Add(c.Pos, "column %s of %s would hold personal data from %s, and `personal_data` is deny: "+
-					"leave it out (`exclude` does so for a wildcard), or give the table `personal_data: warn`",
-					c.Name, t.Ref.Name, personal[0])
-			}
+			ms.Join(t.markPersonal(i, tiers.personalOrigins(s.Name, c.origins), "table"))
 		}
+	}
+	return ms
+}
+
+// markPersonal marks a column if it has personal origins, and refuses it if its table or model denies those.
+func (t Table) markPersonal(column int, personal []origin, kind string) (ms config.Mistakes) {
+	c := &t.Columns[column]
+	c.Personal = personal != nil
+	if c.Personal && t.DenyPersonalData {
+		fix := map[string]string{"table": " (`exclude` does so for a wildcard)"}[kind]
+		ms.Add(c.Pos, "column %s of %s would hold personal data from %s, and `personal_data` is deny: "+
+			"leave it out%s, or give the %s `personal_data: warn`", c.Name, t.Ref.Name, personal[0], fix, kind)
 	}
 	return ms
 }
@@ -61,22 +67,35 @@ func (t Tiers) personalValue(table string, at origin) value {
 	return v
 }
 
-func (t Tiers) isPersonal(o origin) bool {
-	path := o.path
-	if len(path) > 1 && path[len(path)-1] == "value" { // `value` alone says nothing: cc_emails.value
-		path = path[:len(path)-1]
+// named is the path to the field whose name says what an origin holds. `value` alone says nothing: cc_emails.value.
+func (o origin) named() (parent []string, name string) {
+	last := len(o.path) - 1
+	if last > 0 && o.path[last] == "value" {
+		last--
 	}
-	name := path[len(path)-1]
-	hashed := append(slices.Clone(path[:len(path)-1]), ultracart.HashOf(name))
+	return o.path[:last:last], o.path[last]
+}
+
+// isAmount reports whether only a sum of money is taken from free text.
+func (o origin) isAmount() bool {
+	if o.form != asNumber || len(o.path) == 0 {
+		return false
+	}
+	_, name := o.named()
+	return ultracart.HoldsAmounts(name)
+}
+
+func (t Tiers) isPersonal(o origin) bool {
+	parent, name := o.named()
 	switch {
 	case ultracart.IsHash(name):
 		return false
 	case t.Base != nil && !hasPath(t.Base, o.path):
 		return true
-	case o.isAmount && ultracart.HoldsAmounts(name):
+	case o.isAmount():
 		return false
 	}
-	return hasPath(t.View, hashed) || (o.field.Type == schema.String && ultracart.LooksPersonal(name))
+	return hasPath(t.View, append(parent, ultracart.HashOf(name))) || ultracart.LooksPersonal(name, o.field.Type)
 }
 
 // hasPath ignores whether a field is a struct or an array: it can be one in one tier, and the other in the next.

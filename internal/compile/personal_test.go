@@ -18,6 +18,7 @@ func TestOnlyAnAmountMayLeaveATransactionsDetails(t *testing.T) {
 		"SAFE_CAST(TRIM(details.value) AS NUMERIC)":               "",
 		"CAST(details.value AS STRING)":                           "details.value",
 		"IF(TRUE, CAST(details.value AS NUMERIC), details.value)": "details.value",
+		"CAST(TO_CODE_POINTS(details.value)[0] AS NUMERIC)":       "details.value",
 		"CAST(phone AS NUMERIC)":                                  "phone",
 	} {
 		query, err := bqsql.ParseSelect("SELECT " + sql)

@@ -60,24 +60,26 @@ func mergeByName(a, b value) value {
 	return rowOf(append(append([]namedValue{}, a.columns...), b.columns...))
 }
 
-// setOperation matches columns by position, or by name where the operation says so.
+// mergeByPosition is mergeByName for columns, and the fields of structs, that are matched in order.
+func mergeByPosition(a, b value) value {
+	if !a.hasPositions() || !b.hasPositions() || len(a.columns) != len(b.columns) || len(a.columns) == 0 {
+		return union(a, b)
+	}
+	columns := slices.Clone(a.columns)
+	for i, c := range b.columns {
+		columns[i].value = mergeByPosition(columns[i].value, c.value)
+	}
+	return rowOf(columns)
+}
+
 func (l *lineage) setOperation(n *ast.SetOperation, in *frame) value {
-	byName := bqsql.Find[*ast.SetOperationColumnMatchMode](n.Metadata) != nil
+	merge := mergeByPosition
+	if bqsql.Find[*ast.SetOperationColumnMatchMode](n.Metadata) != nil {
+		merge = mergeByName
+	}
 	result := l.value(n.Inputs[0], in)
 	for _, input := range n.Inputs[1:] {
-		next := l.value(input, in)
-		switch {
-		case byName:
-			result = mergeByName(result, next)
-		case !result.hasPositions() || !next.hasPositions() || len(result.columns) != len(next.columns):
-			result = union(result, next)
-		default:
-			columns := slices.Clone(result.columns)
-			for i, c := range next.columns {
-				columns[i].value = union(columns[i].value, c.value)
-			}
-			result = rowOf(columns)
-		}
+		result = merge(result, l.value(input, in))
 	}
 	return result
 }

@@ -2,7 +2,6 @@ package compile
 
 import (
 	"github.com/bqflat/bqflat/internal/bqsql"
-	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 )
@@ -13,7 +12,7 @@ func (t *Table) ResolveTyped(target config.Target, u config.Unit) (ms config.Mis
 		c := &t.Columns[i]
 		c.SQL = bqsql.Name(c.Name)
 		c.Described = c.Description != ""
-		c.Personal = c.Type == schema.String && ultracart.LooksPersonal(c.Name)
+		c.Personal = ultracart.LooksPersonal(c.Name, c.Type)
 		if c.Personal && t.DenyPersonalData {
 			ms.Add(c.Pos, "column %s of %s would hold personal data, to judge by its name, and `personal_data` "+
 				"is deny: leave it out, or give the %s `personal_data: warn`", c.Name, u.Name, u.Kind)

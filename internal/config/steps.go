@@ -97,10 +97,10 @@ func (r *reader) locateFile(file *Text) string {
 	return filepath.Join(filepath.Dir(r.config.File), path)
 }
 
-// ReadsCompanyTables reports whether a for_each step reads tables that only its rows name.
-func (s Step) ReadsCompanyTables() bool {
-	isSource := func(variable string) bool { return strings.HasPrefix(variable, "source.") }
-	return s.HasCompanies() && slices.ContainsFunc(bqsql.Mentioned(s.SQL), isSource)
+// UsesCompanyTables reports whether a for_each step has a "source" or a "target" table, which only its rows name.
+func (s Step) UsesCompanyTables(role string) bool {
+	hasRole := func(variable string) bool { return strings.HasPrefix(variable, role+".") }
+	return s.HasCompanies() && slices.ContainsFunc(bqsql.Mentioned(s.SQL), hasRole)
 }
 
 // sql is the step's file, or its call as a statement.

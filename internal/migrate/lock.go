@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bqflat/bqflat/internal/backup"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -23,7 +24,8 @@ func (a Applier) applyAlone(ctx context.Context, d *Dataset, progress Progress) 
 		}
 		d.Done++
 	}
-	if d.Error = a.problem(a.limitBranchAccess(ctx, d.target), d.target); d.Error != nil || len(d.Changes) == 0 {
+	err := backup.LimitBranch(ctx, a.BQ, a.Config, d.target)
+	if d.Error = a.problem(err, d.target); d.Error != nil || len(d.Changes) == 0 {
 		return
 	}
 	held, release, err := a.BQ.Lock(ctx, d.target.Ref(manifest.ApplyLock))

@@ -3,11 +3,13 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
 	"time"
 
+	"github.com/bqflat/bqflat/internal/backup"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/notify"
@@ -122,7 +124,9 @@ func (r *run) carryOut(ctx context.Context) error {
 	if slices.ContainsFunc(datasets, (*dataset).isAddressed) { // if none is, they all tell what is valid
 		datasets = slices.DeleteFunc(datasets, func(d *dataset) bool { return !d.isAddressed() })
 	}
-	r.forEach(ctx, datasets, func(d *dataset) error { return d.discover(ctx, c) })
+	r.forEach(ctx, datasets, func(d *dataset) error {
+		return cmp.Or(d.discover(ctx, c), backup.LimitBranch(ctx, d.executor.BQ, c, d.target))
+	})
 	if problem := r.checkSelection(datasets); problem != nil {
 		return problem
 	}

@@ -57,6 +57,9 @@ func (s *Sandbox) getQueryResults(r *http.Request) (*queryResults, error) {
 	if err := cmp.Or(jobErr, pageErr, waitErr); err != nil {
 		return nil, err
 	}
+	if j.config.Query == nil {
+		return nil, bq.Errorf(bq.Invalid, "Job %s is not a query job.", j.id)
+	}
 	return results(r.Context(), j, waitMs, p, wantsInt64Timestamps(r))
 }
 

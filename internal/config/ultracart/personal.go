@@ -3,6 +3,8 @@ package ultracart
 import (
 	"regexp"
 	"strings"
+
+	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
 var (
@@ -13,14 +15,24 @@ var (
 	freeText = regexp.MustCompile(`(^|_)(notes?|comments?|message|instructions|custom_fields?\d*|subject)$|` +
 		`^(details|properties|properties_list|options|cf|content|body)$`)
 	maskedName = regexp.MustCompile(`_(hash|hashes|oid|uuid|dts|count)(_value)?$`)
-	hashName   = regexp.MustCompile(`(?i)_hash(es)?$`)
+	// A number or a date is personal only if the name ends in what it is: phone, but not phone_orders.
+	personalNumber = regexp.MustCompile(`(^|_)(phone|fax|(phone|fax|card)_number|postal_code|ip|ip_address|tax_id|ssn|` +
+		`birthday|birth_date|date_of_birth|dob)$`)
+	flagName = regexp.MustCompile(`(^|_)(has|is|with|by)_`)
+	hashName = regexp.MustCompile(`(?i)_hash(es)?$`)
 )
 
-// LooksPersonal guesses from a text field's name whether it holds personal
+// LooksPersonal guesses from a field's name and type whether it holds personal
 // data or free text. The warehouse does not mark such fields.
-func LooksPersonal(name string) bool {
+func LooksPersonal(name string, t schema.Type) bool {
 	name = strings.ToLower(name)
-	return (personalName.MatchString(name) && !maskedName.MatchString(name)) || freeText.MatchString(name)
+	switch t {
+	case schema.Bool:
+		return false
+	case schema.String, "BYTES", "JSON":
+		return (personalName.MatchString(name) && !maskedName.MatchString(name)) || freeText.MatchString(name)
+	}
+	return personalNumber.MatchString(name) && !flagName.MatchString(name)
 }
 
 // HoldsAmounts reports whether a field of free text is also where the warehouse keeps amounts of money.

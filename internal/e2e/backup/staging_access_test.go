@@ -130,3 +130,21 @@ func TestAStagingTableThatAnApplyLeavesExpires(t *testing.T) {
 		t.Errorf("after a week there is still %v", left)
 	}
 }
+
+func TestEachRunNarrowsABranchWithProduction(t *testing.T) {
+	t.Parallel()
+	w := newShop(t, shop)
+	w.setReaders(rig.Dataset, "ann@example.com", "bob@example.com")
+	w.WantExit(0, "apply", "--branch", "b")
+	w.setReaders("b_ultracart_flat", "ann@example.com", "bob@example.com")
+	w.setReaders(rig.Dataset, "ann@example.com")
+	allow := w.Proxy.On(faults.Match{Method: "PATCH"}, faults.Fail(faults.AccessDenied("Dataset", "bigquery.datasets.update")))
+	w.WantText(w.WantExit(1, "run", "--branch", "b"), "gives more access than the tables of ultracart_flat to bob@example.com")
+	allow()
+	w.WantExit(0, "run", "--branch", "b")
+	w.wantReaders("b_ultracart_flat", "ann@example.com")
+
+	w.restrictOrders()
+	w.WantExit(0, "run", "--branch", "b", "--mode", "backup")
+	w.wantReaders("b_ultracart_flat")
+}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -175,4 +176,47 @@ func TestARunKeepsToTheAppliedModelWhileItsSQLHasAMistake(t *testing.T) {
 			r.WantText(result.Stdout+result.Stderr, "bqflat.yaml:4: model counted: Syntax error")
 		}
 	}
+}
+
+func TestPersonalDataIsFollowedThroughASourcesViewAndIntoACompanysTable(t *testing.T) {
+	r := newShop(t)
+	r.SQL(`CREATE SCHEMA crm; CREATE TABLE crm.people (id INT64, email STRING, seen TIMESTAMP);
+CREATE VIEW crm.coded AS SELECT id, seen, CAST(email AS BYTES) AS code, LENGTH(email) AS size FROM crm.people`)
+	const config = "personal_data: deny\nsources: {coded: {table: crm.coded, key: [id], cursor: seen}}\n"
+	r.Config(config + "tables: {coded: {from: coded, columns: [size]}}")
+	r.WantExit(0, "plan")
+	r.Config(config + "tables: {coded: {from: coded, columns: [code]}}")
+	wantRefusal(r, "plan", "column code of coded would hold personal data from people.email")
+
+	r.Config("personal_data: deny\nsteps: {copy: {file: copy.sql, for_each: crm.processes}}")
+	r.File("copy.sql", "INSERT {{target.List}} (n) SELECT COUNT(email) FROM crm.people")
+	r.WantExit(0, "plan")
+	r.File("copy.sql", "INSERT {{target.List}} (who) SELECT email FROM crm.people")
+	wantRefusal(r, "plan", "step copy copies personal data from people.email")
+}
+
+func TestAStepWithComputedNamesRunsInTheRightPlace(t *testing.T) {
+	r := newShop(t)
+	r.SQL("CREATE SCHEMA crm; CREATE TABLE crm.counts_1 (n INT64)")
+	r.File("fill.sql", "EXECUTE IMMEDIATE FORMAT('INSERT crm.%s_%d SELECT n FROM ultracart_flat.%s', 'counts', 1, 'counted')")
+	const config = orders + `steps: {fill: {file: fill.sql, personal_data: warn STEP}}
+models:
+  shown: {sql: "SELECT SUM(n) AS n FROM crm.counts_1" MODEL}
+  counted: {sql: "SELECT COUNT(*) AS n FROM {{dataset}}.orders"}
+`
+	with := func(step, model string) string {
+		return strings.NewReplacer(" STEP", step, " MODEL", model).Replace(config)
+	}
+	r.Config(with("", ""))
+	wantRefusal(r, "apply", "bqflat.yaml:4: bqflat cannot see whether step fill fills your-project.crm.counts_1")
+	for i, yaml := range []string{with("", ", after: [fill]"), with(", after: [counted]", "")} {
+		r.Config(yaml)
+		r.Apply()
+		r.SQL("TRUNCATE TABLE crm.counts_1")
+		r.Must(r.Demo.Write(t.Context(), sample.Order{ID: strconv.Itoa(i), Created: created, RecordTime: time.Now()}))
+		r.Run()
+		r.WantRows("SELECT n FROM ultracart_flat.shown", strconv.Itoa(i+2))
+	}
+	r.Config(with(", after: [counted]", ", personal_data: deny"))
+	wantRefusal(r, "apply", "model shown reads your-project.crm.counts_1, which the step fill may fill")
 }

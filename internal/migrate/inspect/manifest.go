@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/bqflat/bqflat/internal/compile/nodes"
-	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/lineage"
 )
@@ -49,9 +48,9 @@ func (r *resolver) manifest(ctx context.Context) error {
 			return err
 		}
 		r.report(d.Config.CheckIndirectReads(d.Target, n.Name, n.Reads[reads:], n.Writes[writes:]))
-		if n.Kind == config.StepKind {
-			r.reportHidden(n.Name, tracer.Hidden(*n))
-		}
+	}
+	for i, n := range compiled {
+		r.reportUnseen(ctx, compiled, i, tracer.Hidden(n))
 	}
 	d.Manifest.Nodes = compiled.Link(dataset)
 	return nil

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -51,16 +50,17 @@ func (r *resolver) followPersonal(ctx context.Context) {
 	for _, n := range d.Manifest.Nodes {
 		isNode := func(t compile.Table) bool { return t.Ref.Name == n.Name }
 		model := slices.IndexFunc(d.Models, func(m compile.Model) bool { return isNode(m.Table) })
-		switch table := slices.IndexFunc(tables, isNode); {
+		table := slices.IndexFunc(tables, isNode)
+		switch {
 		case model >= 0:
 			r.report(flow.AddModel(d.Models[model]))
-			for i, c := range d.Models[model].Table.Columns {
-				n.Columns[i].Personal = c.Personal
-			}
 		case n.Kind == config.StepKind:
 			r.reportCopy(n.Name, flow.AddStep(r.script(n.Name), n.Writes))
 		case table >= 0:
-			flow.AddTable(tables[table])
+			r.report(flow.AddTable(tables[table], n.Source.View))
+		}
+		for i := range n.Columns {
+			n.Columns[i].Personal = tables[table].Columns[i].Personal
 		}
 	}
 }
@@ -100,27 +100,5 @@ func (r *resolver) reportCopy(step string, copied compile.Copy) {
 	default:
 		r.desired.Notes = append(r.desired.Notes,
 			fmt.Sprintf("The step %s %s personal data from %s%s.", step, verb, copied.Field, reason))
-	}
-}
-
-// reportHidden tells of a step that may use tables which cannot be seen: by its own SQL, or in a routine.
-func (r *resolver) reportHidden(step, inRoutine string) {
-	u, _ := r.desired.Config.Units.Find(step)
-	hidden := inRoutine
-	if script := r.script(step); script != nil {
-		hidden = cmp.Or(script.Access(r.desired.Target.Project).Hidden, hidden)
-	}
-	if u.Step.ReadsCompanyTables() {
-		hidden = "the tables that its `for_each` rows name"
-	}
-	switch {
-	case hidden == "":
-	case u.Step.DenyPersonalData:
-		r.mistakes.Add(u.Step.Name.Pos, "bqflat cannot see all that step %s reads, because of %s, and `personal_data` "+
-			"is deny: name its tables in plain SQL, or give the step `personal_data: warn`", step, hidden)
-	default:
-		r.desired.Notes = append(r.desired.Notes, fmt.Sprintf("bqflat cannot see all that the step %s reads and "+
-			"writes, because of %s. Check that it copies no personal data and no other merchant's rows, "+
-			"and give its order with `after`.", step, hidden))
 	}
 }
