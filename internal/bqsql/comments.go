@@ -1,27 +1,25 @@
 package bqsql
 
 import (
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/sqlc-dev/zetajones/lexer"
 )
 
+// comment matches either kind in the text between two tokens.
+var comment = regexp.MustCompile(`(?s)/\*.*?\*/|((?:--|#)[^\n]*)`)
+
 // LineComments returns the comments that run to the end of their lines. SQL that cannot be read has none.
 func LineComments(sql string) (comments []string) {
 	tokens, _ := lexer.Lex(maskVariables(sql))
 	end := 0
 	for _, t := range tokens {
-		gap := strings.TrimSpace(sql[end:t.Pos])
-		for gap != "" {
-			if strings.HasPrefix(gap, "/*") {
-				_, gap, _ = strings.Cut(gap[2:], "*/")
-			} else {
-				comment, rest, _ := strings.Cut(gap, "\n")
-				comments = append(comments, comment)
-				gap = rest
+		for _, m := range comment.FindAllStringSubmatch(sql[end:t.Pos], -1) {
+			if m[1] != "" {
+				comments = append(comments, m[1])
 			}
-			gap = strings.TrimSpace(gap)
 		}
 		end = t.End
 	}

@@ -108,16 +108,22 @@ func isRaw(t token.Token) bool {
 	return strings.ContainsAny(prefix, "rR")
 }
 
-// oneLine drops comments, line breaks and a final semicolon.
-func oneLine(sql string) (string, error) {
+// lexStatement returns the tokens of some SQL, without a final semicolon or EOF.
+func lexStatement(sql string) ([]token.Token, error) {
 	tokens, err := lexer.Lex(sql)
 	if err != nil {
-		return "", located(sql, err)
+		return nil, located(sql, err)
 	}
-	tokens = tokens[:len(tokens)-1] // EOF
-	if n := len(tokens); n > 0 && tokens[n-1].Kind == token.SEMICOLON {
-		tokens = tokens[:n-1]
+	end := len(tokens) - 1
+	if lexed(tokens).is(end-1, ";") {
+		end--
 	}
+	return tokens[:end], nil
+}
+
+// oneLine drops comments, line breaks and a final semicolon.
+func oneLine(sql string) (string, error) {
+	tokens, err := lexStatement(sql)
 	var b strings.Builder
 	for i, t := range tokens {
 		if i > 0 && t.Pos > tokens[i-1].End {
@@ -129,7 +135,7 @@ func oneLine(sql string) (string, error) {
 		}
 		b.WriteString(strings.ReplaceAll(image, "\n", `\n`))
 	}
-	return b.String(), nil
+	return b.String(), err
 }
 
 // Walk visits n and, while visit returns true, what is below it.
@@ -161,7 +167,11 @@ func Names(path *ast.PathExpression) []string {
 	return names
 }
 
-func dotted(path *ast.PathExpression) string { return strings.Join(Names(path), ".") }
+// Dotted is a path as one name, without quotes.
+func Dotted(path *ast.PathExpression) string { return strings.Join(Names(path), ".") }
+
+// Text is a node as it is written in the SQL that was parsed.
+func Text(sql string, n ast.Node) string { return sql[n.Pos():n.End()] }
 
 // Edit replaces the bytes from Start up to End.
 type Edit struct {

@@ -21,6 +21,8 @@ type Access struct {
 	Lines map[schema.Ref]int
 	// Hidden is the statement by which it may reach objects that it does not name, or "".
 	Hidden string
+
+	project string
 }
 
 // Scan finds what a query, a script or the body of a routine reads and writes. Names without a project are in the
@@ -41,14 +43,14 @@ func Scan(sql, project string) Access {
 
 // Access is Scan for a query that has been parsed.
 func (s Select) Access(project string) Access {
-	found := newScanner(project)
+	found := Access{Lines: map[schema.Ref]int{}, project: project}
 	found.tree(s.Text, s.Tree)
-	return found.Access
+	return found
 }
 
 // Access is Scan for a script that has been parsed.
 func (s *Script) Access(project string) Access {
-	found := newScanner(project)
+	found := Access{Lines: map[schema.Ref]int{}, project: project}
 	if s.Tree != nil {
 		found.tree(s.text, s.Tree)
 	}
@@ -71,7 +73,7 @@ func (s *Script) Access(project string) Access {
 			found.guess(strings.Trim(strings.TrimLeft(t.Image, "rR"), `'"`), lineAt(s.text, t.Pos))
 		}
 	}
-	return found.Access
+	return found
 }
 
 // defaultDataset matches the variables that let a later statement name a table without its dataset.
@@ -93,16 +95,7 @@ func (s *Script) codeOnly() string {
 	return Apply(s.text, edits)
 }
 
-type scanner struct {
-	Access
-	project string
-}
-
-func newScanner(project string) *scanner {
-	return &scanner{Access: Access{Lines: map[schema.Ref]int{}}, project: project}
-}
-
-func (s *scanner) add(list *[]schema.Ref, name string, line int) {
+func (s *Access) add(list *[]schema.Ref, name string, line int) {
 	ref := refOf(name, s.project)
 	if ref.Name == "" || slices.Contains(*list, ref) {
 		return
@@ -116,12 +109,12 @@ func (s *scanner) add(list *[]schema.Ref, name string, line int) {
 // builtInPrefixes stand in front of BigQuery's own functions, where a stored function has its dataset.
 var builtInPrefixes = []string{"NET", "HLL_COUNT", "KLL_QUANTILES", "KEYS", "AEAD", "ML", "AI", "OBJ"}
 
-func (s *scanner) tree(sql string, tree ast.Node) {
+func (s *Access) tree(sql string, tree ast.Node) {
 	for _, use := range TablesIn(sql, tree) {
 		s.add(&s.Reads, use.Name, use.Line)
 	}
 	for _, call := range Find[*ast.CallStatement](tree) { // the parser is not shown a project with dashes
-		s.add(&s.Reads, sql[call.Procedure.Pos():call.Procedure.End()], lineAt(sql, call.Pos()))
+		s.add(&s.Reads, Text(sql, call.Procedure), lineAt(sql, call.Pos()))
 	}
 	for _, call := range Find[*ast.FunctionCall](tree) {
 		name := FunctionName(call)
@@ -153,7 +146,7 @@ var (
 
 // guess adds the names that stand where a table would, in text that cannot be parsed and starts on a line.
 // A name with nothing before it counts as read, since it may be put into a statement later.
-func (s *scanner) guess(text string, line int) {
+func (s *Access) guess(text string, line int) {
 	previous, inFrom := "", false
 	for _, word := range looseToken.FindAllString(text, -1) {
 		upper := strings.ToUpper(word)

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sqlc-dev/zetajones/lexer"
+	"github.com/sqlc-dev/zetajones/ast"
+	"github.com/sqlc-dev/zetajones/parser"
+	"github.com/sqlc-dev/zetajones/token"
 )
 
 // Same reports whether two texts are the same SQL, apart from comments, the white space between tokens, a final
@@ -14,22 +16,19 @@ func Same(a, b string) bool {
 		return true
 	}
 	if strings.HasPrefix(a, "(") || strings.HasPrefix(b, "(") {
-		a, b = Bare(a), Bare(b)
+		a, b = bare(a), bare(b)
 	}
-	return slices.Equal(spellings(a), spellings(b))
+	first, firstErr := lexStatement(a)
+	second, secondErr := lexStatement(b)
+	return firstErr == nil && secondErr == nil &&
+		slices.EqualFunc(first, second, func(x, y token.Token) bool { return a[x.Pos:x.End] == b[y.Pos:y.End] })
 }
 
-// spellings lists a text's tokens as they are written. A text that is not GoogleSQL is one token.
-func spellings(sql string) (all []string) {
-	tokens, err := lexer.Lex(sql)
-	if err != nil {
-		return []string{sql}
+// bare returns a query without the parentheses around it.
+func bare(sql string) string {
+	statement, _ := parseWith(parser.ParseStatement, sql)
+	if s, isQuery := statement.(*ast.QueryStatement); isQuery {
+		return Text(sql, s.Query)
 	}
-	for _, t := range tokens[:len(tokens)-1] { // the last is EOF
-		all = append(all, sql[t.Pos:t.End])
-	}
-	if n := len(all); n > 0 && all[n-1] == ";" {
-		return all[:n-1]
-	}
-	return all
+	return sql
 }

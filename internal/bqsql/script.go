@@ -58,7 +58,7 @@ func ParseScript(sql string) (*Script, error) {
 	s.classifyAll(tree)
 	for _, call := range Find[*ast.TVF](tree) {
 		if ReadsChanges(call) {
-			s.forbid(strings.ToUpper(lastPart(call.Name)))
+			s.forbid(strings.ToUpper(Dotted(call.Name)))
 		}
 	}
 	for _, n := range Find[*ast.ExceptionHandler](tree) {
@@ -128,7 +128,7 @@ func (s *Script) Arguments() (arguments []string, isCall bool) {
 		return nil, false
 	}
 	for _, argument := range call.Args {
-		arguments = append(arguments, s.text[argument.Pos():argument.End()])
+		arguments = append(arguments, Text(s.text, argument))
 	}
 	return arguments, true
 }
@@ -150,16 +150,8 @@ func (s *Script) classify(statement ast.Node) {
 	switch n := statement.(type) {
 	case *ast.QueryStatement, *ast.VariableDeclaration, *ast.SingleAssignment, *ast.AssignmentFromStruct,
 		*ast.RaiseStatement, *ast.AssertStatement, *ast.ReturnStatement, *ast.BreakStatement, *ast.ContinueStatement:
-	case *ast.InsertStatement:
-		s.write(n.Target)
-	case *ast.UpdateStatement:
-		s.write(n.Target)
-	case *ast.DeleteStatement:
-		s.write(n.Target)
-	case *ast.MergeStatement:
-		s.write(n.Target)
-	case *ast.TruncateStatement:
-		s.write(n.Target)
+	case *ast.InsertStatement, *ast.UpdateStatement, *ast.DeleteStatement, *ast.MergeStatement, *ast.TruncateStatement:
+		s.write(targetOf(n))
 	case *ast.CreateTableStatement:
 		s.define(n.Name)
 		// BigQuery lists CREATE TEMP TABLE among what a transaction allows, and is silent on OR REPLACE.
@@ -174,8 +166,8 @@ func (s *Script) classify(statement ast.Node) {
 		s.change(n, n.Path)
 		s.forbid("ALTER") // even of a temporary table
 		for _, rename := range Find[*ast.RenameToClause](n) {
-			if old := dotted(n.Path); strings.Contains(old, ".") { // the new name stays in the old one's dataset
-				s.record(strings.TrimSuffix(old, lastPart(n.Path))+lastPart(rename.NewName), n)
+			if old := Dotted(n.Path); strings.Contains(old, ".") { // the new name stays in the old one's dataset
+				s.record(strings.TrimSuffix(old, LastPart(old))+LastPart(Dotted(rename.NewName)), n)
 			}
 		}
 	case *ast.BeginStatement, *ast.CommitStatement, *ast.RollbackStatement:
@@ -185,6 +177,8 @@ func (s *Script) classify(statement ast.Node) {
 	}
 }
 
+func targetOf(dml ast.Node) ast.Node { return dml.Children()[0] }
+
 // write records a target. A name without a dataset can only be temporary,
 // because bqflat's jobs have no default dataset.
 func (s *Script) write(target ast.Node) (permanent bool) {
@@ -193,7 +187,7 @@ func (s *Script) write(target ast.Node) (permanent bool) {
 		s.markOpaque(target)
 		return true
 	}
-	name := strings.TrimPrefix(dotted(path), "_SESSION.")
+	name := strings.TrimPrefix(Dotted(path), "_SESSION.")
 	permanent = strings.Contains(name, ".")
 	if permanent {
 		s.record(name, path)
@@ -225,7 +219,7 @@ func (s *Script) change(statement ast.Node, name *ast.PathExpression) {
 func (s *Script) markOpaque(statement ast.Node) {
 	s.Transactional = false
 	if s.Opaque == "" {
-		words := strings.Fields(s.text[statement.Pos():statement.End()])
+		words := strings.Fields(Text(s.text, statement))
 		s.Opaque = strings.Join(words[:min(len(words), 2)], " ")
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/sqlc-dev/zetajones/ast"
-	"github.com/sqlc-dev/zetajones/parser"
 )
 
 // Select is exactly one query, with its comments and line breaks.
@@ -39,15 +38,6 @@ func ParseSelect(sql string) (Select, error) {
 	}
 	query.Query.Start = query.Pos() // with any parentheses around it
 	return Select{Text: sql[:query.End()], Tree: query.Query, Tables: TablesIn(sql, query)}, nil
-}
-
-// Bare returns a query without the comments and the parentheses around it, which BigQuery may not keep in a view.
-func Bare(sql string) string {
-	statement, _ := parseWith(parser.ParseStatement, sql)
-	if s, isQuery := statement.(*ast.QueryStatement); isQuery {
-		return sql[s.Query.Pos():s.Query.End()]
-	}
-	return sql
 }
 
 // Line returns the line on which a node of the tree starts.
@@ -107,10 +97,10 @@ func (s Select) DependsOnColumnOrder() bool {
 			_, isDotStar := n.Expr.(*ast.DotStar)
 			return !isDotStar // the o of o.* is no value
 		case *ast.TableSubquery:
-			rows = withAlias(rows, n.Alias, "")
+			rows = withAlias(rows, RowAlias(n.Alias, nil))
 		case *ast.TablePathExpression:
 			if n.Path != nil {
-				rows = withAlias(rows, n.Alias, lastPart(n.Path))
+				rows = withAlias(rows, RowAlias(n.Alias, n.Path))
 				return false
 			}
 		case *ast.PathExpression:
@@ -143,7 +133,7 @@ func (s Select) Parameters(names []string) []Parameter {
 	var found []Parameter
 	for _, n := range bareNames(s.Tree, names) {
 		found = append(found,
-			Parameter{Name: strings.ToLower(dotted(n)), Line: s.Line(n), at: spanOf(n), namesColumn: unaliased[n]})
+			Parameter{Name: strings.ToLower(Dotted(n)), Line: s.Line(n), at: spanOf(n), namesColumn: unaliased[n]})
 	}
 	return found
 }
@@ -151,7 +141,7 @@ func (s Select) Parameters(names []string) []Parameter {
 // bareNames finds where any of some names, which are in lower case, stands without a table in front.
 func bareNames(tree ast.Node, names []string) []*ast.PathExpression {
 	return slices.DeleteFunc(Find[*ast.PathExpression](tree), func(path *ast.PathExpression) bool {
-		return !slices.Contains(names, strings.ToLower(dotted(path)))
+		return !slices.Contains(names, strings.ToLower(Dotted(path)))
 	})
 }
 

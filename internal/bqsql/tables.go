@@ -23,6 +23,8 @@ type TableUse struct {
 	name, whole Edit
 	// alias is the one that the SQL gets by default, or "" if it gives its own.
 	alias string
+	// arguments are a call's.
+	arguments []*ast.TVFArgument
 }
 
 // Ref is the table, in the given project unless its name has one. It is the zero value for an odd name.
@@ -46,7 +48,7 @@ func TablesIn(sql string, node ast.Node) []TableUse {
 			c.qualifiers[path.Names[0].Name] = true
 		}
 	}
-	c.visit(node, nil)
+	c.visit(node, nil, nil)
 	slices.SortStableFunc(c.uses, func(a, b TableUse) int { return a.name.Start - b.name.Start })
 	return c.uses
 }
@@ -58,104 +60,87 @@ type collector struct {
 	qualifiers map[string]bool
 }
 
-// visit walks a tree. rows are the aliases in scope, in lower case.
-func (c *collector) visit(node ast.Node, rows []string) {
+// visit walks a tree, and returns the aliases in scope after it, in lower case. A path in a FROM clause sees those
+// to its left, and a subquery there only the outer ones, of the queries around this one.
+func (c *collector) visit(node ast.Node, outer, left []string) []string {
 	switch n := node.(type) {
 	case *ast.Select:
 		if n.From != nil {
-			c.visitRest(n, c.from(n.From.TableExpression, rows, rows), n.From)
-			return
+			c.visitRest(n, c.visit(n.From.TableExpression, left, left), n.From)
+			return left
 		}
-	case *ast.Join, *ast.TablePathExpression, *ast.TVF:
-		c.from(n, rows, rows)
-		return
+	case *ast.Join, *ast.ParenthesizedJoin:
+		for _, child := range n.Children() {
+			left = c.visit(child, outer, left)
+		}
+		return left
+	case *ast.TableSubquery:
+		c.visitRest(n, outer, nil)
+		return withAlias(left, RowAlias(n.Alias, nil))
+	case *ast.TVF:
+		c.call(n, outer)
+		return withAlias(left, RowAlias(n.Alias, nil))
+	case *ast.TablePathExpression:
+		c.visitRest(n, left, nil)
+		return withAlias(left, c.table(n, left))
 	case *ast.CloneDataSource:
 		use := c.use(n.Path)
 		use.ReadsHistory = true
 		c.add(use)
-	}
-	c.visitRest(node, rows)
-}
-
-func (c *collector) visitRest(node ast.Node, rows []string, done ...ast.Node) {
-	for _, child := range node.Children() {
-		if !slices.Contains(done, child) {
-			c.visit(child, rows)
-		}
-	}
-}
-
-// from walks a part of a FROM clause, and returns the aliases in scope after it. A path
-// sees those to its left, and a subquery only those of the queries around this one.
-func (c *collector) from(node ast.Node, outer, left []string) []string {
-	switch n := node.(type) {
-	case *ast.Join:
-		rows := c.from(n.Rhs, outer, c.from(n.Lhs, outer, left))
-		c.visitRest(n, rows, n.Lhs, n.Rhs)
-		return rows
-	case *ast.ParenthesizedJoin:
-		rows := c.from(n.Join, outer, left)
-		c.visitRest(n, rows, n.Join)
-		return rows
-	case *ast.TableSubquery:
-		c.visitRest(n, outer)
-		return withAlias(left, n.Alias, "")
-	case *ast.TVF:
-		c.call(n, outer)
-		return withAlias(left, n.Alias, "")
-	case *ast.TablePathExpression:
-		c.visitRest(n, left)
-		if n.Path == nil {
-			return withAlias(left, n.Alias, "")
-		}
-		use := c.use(n.Path)
-		implied := lastPart(n.Path)
-		if len(n.Path.Names) == 1 && c.qualifiers[use.Name] {
-			implied = use.Name
-		}
-		if n.Alias == nil {
-			use.alias = implied
-		}
-		use.ReadsHistory = n.ForSystemTime != nil
-		if len(n.Path.Names) == 1 || !slices.Contains(left, strings.ToLower(n.Path.Names[0].Name)) { // as in o.items
+	case *ast.TableClause:
+		if path, isPath := n.Table.(*ast.PathExpression); isPath {
+			use := c.use(path)
+			use.whole = spanOf(n)
 			c.add(use)
 		}
-		return withAlias(left, n.Alias, implied)
 	}
-	c.visitRest(node, left)
+	c.visitRest(node, left, nil)
 	return left
+}
+
+func (c *collector) visitRest(node ast.Node, rows []string, done ast.Node) {
+	for _, child := range node.Children() {
+		if child != done {
+			c.visit(child, rows, rows)
+		}
+	}
+}
+
+// table adds an item of a FROM clause, unless it is an array, and returns its alias.
+func (c *collector) table(n *ast.TablePathExpression, left []string) (alias string) {
+	alias = RowAlias(n.Alias, n.Path)
+	if n.Path == nil || (len(n.Path.Names) > 1 && slices.Contains(left, strings.ToLower(n.Path.Names[0].Name))) {
+		return alias
+	}
+	use := c.use(n.Path)
+	if n.Alias == nil {
+		if len(n.Path.Names) == 1 && c.qualifiers[use.Name] {
+			alias = use.Name
+		}
+		use.alias = alias
+	}
+	use.ReadsHistory = n.ForSystemTime != nil
+	c.add(use)
+	return alias
 }
 
 // call adds a table function, and the tables among its arguments.
 func (c *collector) call(n *ast.TVF, rows []string) {
 	use := c.use(n.Name)
-	use.whole = spanOf(n)
+	use.whole, use.arguments, use.IsCall = spanOf(n), n.Args, true
 	if n.Alias != nil {
 		use.whole.End = n.Alias.Pos()
 	}
-	use.IsCall = true
 	c.add(use)
-	c.visitRest(n, rows)
-	for _, argument := range n.Args {
-		value := argument.Expr
-		if named, isNamed := value.(*ast.NamedArgument); isNamed {
-			value = named.Value
-		}
-		clause, isTable := value.(*ast.TableClause)
-		if !isTable {
-			continue
-		}
-		if path, isPath := clause.Table.(*ast.PathExpression); isPath {
-			table := c.use(path)
-			table.whole = spanOf(clause)
-			table.ReadsHistory = ReadsChanges(n)
-			c.add(table)
-		}
+	first := len(c.uses)
+	c.visitRest(n, rows, nil)
+	if ReadsChanges(n) && first < len(c.uses) {
+		c.uses[first].ReadsHistory = true
 	}
 }
 
 func (c *collector) use(path *ast.PathExpression) TableUse {
-	return TableUse{Name: dotted(path), Line: lineAt(c.sql, path.Pos()), name: spanOf(path), whole: spanOf(path)}
+	return TableUse{Name: Dotted(path), Line: lineAt(c.sql, path.Pos()), name: spanOf(path), whole: spanOf(path)}
 }
 
 func (c *collector) add(use TableUse) {
@@ -164,22 +149,41 @@ func (c *collector) add(use TableUse) {
 	}
 }
 
-// lastPart is the alias that a path has by default.
-func lastPart(path *ast.PathExpression) string {
-	name := dotted(path)
-	return name[strings.LastIndex(name, ".")+1:]
+// LastPart is what follows the last dot of a name, which may be one identifier in backticks.
+func LastPart(name string) string { return name[strings.LastIndex(name, ".")+1:] }
+
+// RowAlias is what an item of a FROM clause is called: its alias, or else the end of its path, if it has either.
+func RowAlias(alias *ast.Alias, path *ast.PathExpression) string {
+	switch {
+	case alias != nil:
+		return alias.Identifier.Name
+	case path != nil:
+		return LastPart(Dotted(path))
+	}
+	return ""
 }
 
-func withAlias(rows []string, alias *ast.Alias, implied string) []string {
-	if alias != nil {
-		implied = alias.Identifier.Name
+func withAlias(rows []string, alias string) []string {
+	return append(slices.Clip(rows), strings.ToLower(alias))
+}
+
+// Arguments gives the SQL of each argument in one of the query's calls of a table function, by the name of its
+// parameter. The parameters are in the function's order, and in lower case.
+func (s Select) Arguments(call TableUse, parameters []string) map[string]string {
+	arguments := map[string]string{}
+	for i, argument := range call.arguments[:min(len(call.arguments), len(parameters))] {
+		name, value := parameters[i], argument.Expr
+		if named, isNamed := value.(*ast.NamedArgument); isNamed {
+			name, value = strings.ToLower(named.Name.Name), named.Value
+		}
+		arguments[name] = Text(s.Text, value)
 	}
-	return append(slices.Clip(rows), strings.ToLower(implied))
+	return arguments
 }
 
 // ReadsChanges reports whether a call is of APPENDS or CHANGES, which a transaction forbids.
 func ReadsChanges(call *ast.TVF) bool {
-	name := strings.ToUpper(dotted(call.Name))
+	name := strings.ToUpper(Dotted(call.Name))
 	return name == "APPENDS" || name == "CHANGES"
 }
 

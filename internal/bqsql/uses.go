@@ -18,29 +18,20 @@ type Use struct {
 func (s *Script) Uses(names []string) (uses []Use) {
 	for _, statement := range s.statements {
 		var tables []string
+		switch statement.(type) {
+		case *ast.DeleteStatement, *ast.UpdateStatement, *ast.MergeStatement:
+			tables = append(tables, Text(s.text, targetOf(statement)))
+		}
+		for _, use := range TablesIn(s.text, statement) {
+			tables = append(tables, use.Name)
+		}
 		assigned := map[ast.Node]bool{} // what an UPDATE assigns to is always a column
-		Walk(statement, func(node ast.Node) bool {
-			var table ast.Node
-			switch n := node.(type) {
-			case *ast.TablePathExpression:
-				table = n.Path
-			case *ast.DeleteStatement:
-				table = n.Target
-			case *ast.UpdateStatement:
-				table = n.Target
-			case *ast.MergeStatement:
-				table = n.Target
-			case *ast.UpdateSetValue:
-				assigned[n.Path] = true
-			}
-			if path, ok := table.(*ast.PathExpression); ok && path != nil {
-				tables = append(tables, dotted(path))
-			}
-			return true
-		})
+		for _, set := range Find[*ast.UpdateSetValue](statement) {
+			assigned[set.Path] = true
+		}
 		for _, path := range bareNames(statement, names) {
 			if !assigned[path] {
-				uses = append(uses, Use{strings.ToLower(dotted(path)), lineAt(s.text, path.Pos()), tables})
+				uses = append(uses, Use{strings.ToLower(Dotted(path)), lineAt(s.text, path.Pos()), tables})
 			}
 		}
 	}

@@ -21,9 +21,9 @@ func (r *resolver) expression(table, what string, text config.Text, rows Scope, 
 	if err != nil {
 		q.complain("%v", err)
 	} else {
-		q.lineage = trace(parsed.Tree, q.valueOf)
+		q.lineage = newLineage(q.valueOf)
+		column.origins = q.lineage.value(parsed.Tree, nil).origins
 		q.visit(parsed.Tree, subquery{})
-		column.origins = q.lineage.result.origins
 	}
 	for _, problem := range q.problems {
 		r.mistakes.Add(text.Pos, "%s: %s", what, problem)
@@ -115,7 +115,7 @@ func (q *qualifier) visit(node ast.Node, in subquery) {
 	case *ast.Query:
 		in = q.enter(n, in)
 	case *ast.FromClause:
-		in.opaque = in.opaque || q.hasJoin(n)
+		in.opaque = in.opaque || onlyItem(n) == nil
 	case *ast.TablePathExpression:
 		if q.lineage.tables[n] && !q.checkArray(n.Path) {
 			return
@@ -126,15 +126,15 @@ func (q *qualifier) visit(node ast.Node, in subquery) {
 	}
 }
 
-func (q *qualifier) hasJoin(from *ast.FromClause) bool {
-	_, single := from.Children()[0].(*ast.TablePathExpression)
-	return !single
+// onlyItem returns the one table or array of a FROM clause, or nil if it has anything else.
+func onlyItem(from *ast.FromClause) *ast.TablePathExpression {
+	item, _ := from.TableExpression.(*ast.TablePathExpression)
+	return item
 }
 
 // checkArray reports whether a path in FROM is an array of this row, and not a table.
 func (q *qualifier) checkArray(n *ast.PathExpression) bool {
-	path := bqsql.Names(n)
-	name := strings.Join(path, ".")
+	path, name := bqsql.Names(n), bqsql.Dotted(n)
 	at, err := q.rows.find(path)
 	switch {
 	case err != nil || !at.field().Repeated:
@@ -167,27 +167,23 @@ func (q *qualifier) enter(query *ast.Query, outer subquery) subquery {
 	if ok && selection.From == nil {
 		return in
 	}
-	if ok && !q.hasJoin(selection.From) {
-		table := selection.From.Children()[0].(*ast.TablePathExpression)
-		array := unnested(table)
-		if array != nil && !outer.opaque && !outer.bound[strings.ToLower(array.Names[0].Name)] {
-			if at, err := q.rows.find(bqsql.Names(array)); err == nil {
-				if len(array.Names) == len(at.fields) {
-					q.qualify(array, at)
-				}
-				return in.with(at.field().Fields.Names()...)
+	if array := unnested(selection); array != nil && !outer.opaque && !outer.bound[strings.ToLower(array.Names[0].Name)] {
+		if at, err := q.rows.find(bqsql.Names(array)); err == nil {
+			if len(array.Names) == len(at.fields) {
+				q.qualify(array, at)
 			}
+			return in.with(at.field().Fields.Names()...)
 		}
 	}
 	in.opaque = true
 	return in
 }
 
-func unnested(table *ast.TablePathExpression) *ast.PathExpression {
-	if table.UnnestExpr == nil {
-		return nil
+// unnested returns the path in SELECT … FROM UNNEST(path), or nil for any other query.
+func unnested(s *ast.Select) (path *ast.PathExpression) {
+	if s != nil && onlyItem(s.From) != nil && onlyItem(s.From).UnnestExpr != nil {
+		path, _ = onlyItem(s.From).UnnestExpr.Expressions[0].Expr.(*ast.PathExpression)
 	}
-	path, _ := table.UnnestExpr.Expressions[0].Expr.(*ast.PathExpression)
 	return path
 }
 

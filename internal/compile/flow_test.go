@@ -81,6 +81,7 @@ func TestPersonalDataReachesOnlyTheColumnsThatHoldIt(t *testing.T) {
 		"SELECT bad_email a, dob b FROM d.typed",
 		"SELECT LENGTH(email) a, email b FROM d.typed",
 		"SELECT billing.state a, billing.email b FROM (SELECT * FROM d.raw UNION ALL SELECT * FROM d.raw)",
+		"SELECT id a, who b FROM d.o LEFT JOIN (SELECT 'x' id, 'y' who) USING (id, who)",
 		"SELECT 1 a, x b FROM d.o PIVOT (MAX(who) FOR id IN ('x'))",
 		"SELECT id a, SAFE.d.lookup(id) b FROM d.ids",
 		"SELECT 1 a, v b FROM d.o UNPIVOT (v FOR k IN (id, who))",

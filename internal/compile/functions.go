@@ -78,7 +78,7 @@ func volatileCall(query ast.Node) (reason string) {
 		switch n := node.(type) {
 		case *ast.FunctionCall:
 			if name := functionName(n); isStoredFunction(name) {
-				reason = "it calls " + strings.Join(bqsql.Names(n.Function), ".") + ", which can read other tables"
+				reason = "it calls " + bqsql.Dotted(n.Function) + ", which can read other tables"
 			}
 		case *ast.TVF:
 			if len(n.Name.Names) == 1 && !strings.Contains(n.Name.Names[0].Name, ".") {

@@ -120,7 +120,7 @@ func parsePartitionBy(text string) (column, unit string, ok bool) {
 	}
 	name := func(n ast.Node) string {
 		if path, isPath := n.(*ast.PathExpression); isPath {
-			return strings.Join(bqsql.Names(path), ".")
+			return bqsql.Dotted(path)
 		}
 		return ""
 	}

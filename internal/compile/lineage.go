@@ -100,7 +100,6 @@ type lineage struct {
 	rowNames map[*ast.PathExpression]*frame
 	// tables are the paths in a FROM that no subquery defines.
 	tables map[*ast.TablePathExpression]bool
-	result value
 }
 
 func newLineage(resolve func(path []string) value) *lineage {
@@ -109,12 +108,6 @@ func newLineage(resolve func(path []string) value) *lineage {
 		rowNames: map[*ast.PathExpression]*frame{},
 		tables:   map[*ast.TablePathExpression]bool{},
 	}
-}
-
-func trace(tree ast.Node, resolve func(path []string) value) *lineage {
-	l := newLineage(resolve)
-	l.result = l.value(tree, nil)
-	return l
 }
 
 // value visits a node, and returns what reaches its result. What only counts,
@@ -156,7 +149,7 @@ func (l *lineage) value(node ast.Node, in *frame) value {
 		return l.branches(n.Arguments[1:], in)
 	case *ast.WithExpression:
 		for _, variable := range n.Variables.Columns {
-			in = in.withName(variable.Alias, l.value(variable.Expr, in))
+			in = in.withName(variable.Alias.Identifier.Name, l.value(variable.Expr, in))
 		}
 		return l.value(n.Expr, in)
 	case *ast.Query:
@@ -197,7 +190,7 @@ func (l *lineage) values(nodes []ast.Node, in *frame) value {
 
 func (l *lineage) cast(n *ast.CastExpression, in *frame) value {
 	v := l.values(n.Children(), in)
-	if t, ok := n.Type.(*ast.SimpleType); ok && strings.EqualFold(bqsql.Names(t.Name)[0], "NUMERIC") {
+	if t, ok := n.Type.(*ast.SimpleType); ok && strings.EqualFold(bqsql.Dotted(t.Name), "NUMERIC") {
 		return v.as(asNumber)
 	}
 	return v

@@ -18,21 +18,21 @@ type relations struct {
 
 // from accepts inputs that are joined within a partition, and their rows' own arrays.
 func (p prover) from(node ast.Node, ctes []cte) (relations, *refusal) {
-	only := func(alias *ast.Alias, implied string) relations {
-		aliases := []string{strings.ToLower(cmp.Or(aliasName(alias), implied))}
+	only := func(alias *ast.Alias, path *ast.PathExpression) relations {
+		aliases := []string{strings.ToLower(bqsql.RowAlias(alias, path))}
 		return relations{all: aliases, kept: aliases}
 	}
 	switch n := node.(type) {
 	case *ast.TableSubquery:
 		if len(n.PostfixOperators) == 0 {
-			return only(n.Alias, ""), p.query(n.Query, ctes)
+			return only(n.Alias, nil), p.query(n.Query, ctes)
 		}
 	case *ast.TablePathExpression:
 		if n.Path == nil || len(n.PostfixOperators) > 0 {
 			break
 		}
-		name := strings.Join(bqsql.Names(n.Path), ".")
-		rows := only(n.Alias, lastName(name))
+		name := bqsql.Dotted(n.Path)
+		rows := only(n.Alias, n.Path)
 		if n.Alias == nil && len(n.Path.Names) == 1 { // as in `dataset.orders`.day
 			rows.all = append(rows.all, strings.ToLower(name))
 			rows.kept = rows.all
@@ -88,9 +88,7 @@ func (p prover) hidingAlias(from *ast.FromClause) (found ast.Node) {
 		case *ast.Alias:
 			name = n.Identifier.Name
 		case *ast.TablePathExpression:
-			if n.Alias == nil && n.Path != nil { // its last name is then its alias
-				name = n.Path.Names[len(n.Path.Names)-1].Name
-			}
+			name = bqsql.RowAlias(n.Alias, n.Path)
 		}
 		if strings.EqualFold(name, p.column) {
 			found = node

@@ -192,12 +192,12 @@ func hiddenName(sql string, around *frame) (hidden string) {
 	if err != nil {
 		return "" // the dry run will say
 	}
-	trace(parsed.Tree, func(path []string) value {
+	newLineage(func(path []string) value {
 		if _, found := around.lookup(path); found {
 			hidden = path[0]
 		}
 		return value{}
-	})
+	}).value(parsed.Tree, nil)
 	return hidden
 }
 

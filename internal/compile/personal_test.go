@@ -26,7 +26,7 @@ func TestOnlyAnAmountMayLeaveATransactionsDetails(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := ""
-		if personal := tiers.personalOrigins("t", trace(query.Tree, resolve).result.origins); personal != nil {
+		if personal := tiers.personalOrigins("t", newLineage(resolve).value(query.Tree, nil).origins); personal != nil {
 			got = strings.TrimPrefix(personal[0].String(), "t.")
 		}
 		if got != want {

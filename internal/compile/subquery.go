@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -27,22 +28,12 @@ const (
 	selectFrame                    // the start of a SELECT
 )
 
-func aliasName(alias *ast.Alias) string {
-	if alias == nil {
-		return ""
-	}
-	return alias.Identifier.Name
-}
-
-// lastName is the alias that a table has by default, where its whole name is one identifier in backticks.
-func lastName(name string) string { return name[strings.LastIndex(name, ".")+1:] }
-
-func (f *frame) withName(alias *ast.Alias, v value) *frame {
-	return &frame{outer: f, kind: nameFrame, name: aliasName(alias), value: v}
+func (f *frame) withName(name string, v value) *frame {
+	return &frame{outer: f, kind: nameFrame, name: name, value: v}
 }
 
 func (f *frame) find(kind frameKind, name string) *frame {
-	for f != nil && (f.kind != kind || !strings.EqualFold(f.name, lastName(name))) {
+	for f != nil && (f.kind != kind || !strings.EqualFold(f.name, bqsql.LastPart(name))) {
 		f = f.outer
 	}
 	return f
@@ -57,7 +48,7 @@ func (f *frame) lookup(path []string) (v value, found bool) {
 		switch {
 		case f.kind == cteFrame:
 			continue
-		case strings.EqualFold(f.name, lastName(path[0])):
+		case strings.EqualFold(f.name, bqsql.LastPart(path[0])):
 		case f.kind == relationFrame && (isColumn || (f.value.exact && f.hasField(path[0]))):
 			own = f.value.follow(path)
 		case f.hasUnknownColumns():
@@ -137,7 +128,7 @@ func (l *lineage) selection(n *ast.Select, outer *frame) (result value, after *f
 	var rows []value
 	for _, column := range n.SelectList.Columns {
 		rows = append(rows, l.selected(column, in))
-		after = after.withName(column.Alias, union(rows[len(rows)-1]))
+		after = after.withName(bqsql.RowAlias(column.Alias, nil), union(rows[len(rows)-1]))
 	}
 	result = joined(rows)
 	if n.SelectAs != nil && !strings.EqualFold(n.SelectAs.AsMode, "STRUCT") {
@@ -162,12 +153,22 @@ func (l *lineage) from(node ast.Node, in *frame) *frame {
 			in = l.from(child, in)
 		}
 		return in
+	case *ast.UsingClause: // the name means the column of either side
+		for _, key := range n.Keys {
+			var sides []value
+			for f := in; f != nil && f.kind != selectFrame; f = f.outer {
+				side, _ := (&frame{kind: f.kind, name: f.name, value: f.value}).lookup([]string{key.Name})
+				sides = append(sides, side)
+			}
+			in = in.withName(key.Name, union(sides...))
+		}
+		return in
 	case *ast.TableSubquery:
 		outer := in // it does not see the items before it
 		for outer != nil && outer.kind != selectFrame {
 			outer = outer.outer
 		}
-		in = &frame{outer: in, name: aliasName(n.Alias), value: l.query(n.Query, outer)}
+		in = &frame{outer: in, name: bqsql.RowAlias(n.Alias, nil), value: l.query(n.Query, outer)}
 		return l.reshaped(n.PostfixOperators, in)
 	case *ast.TVF:
 		if l.table == nil {
@@ -177,14 +178,11 @@ func (l *lineage) from(node ast.Node, in *frame) *frame {
 		if arguments := l.values(n.Children()[1:], in); arguments.origins != nil {
 			row = union(row, arguments)
 		}
-		return &frame{outer: in, name: aliasName(n.Alias), value: row}
+		return &frame{outer: in, name: bqsql.RowAlias(n.Alias, nil), value: row}
 	case *ast.TablePathExpression:
 		in = l.reshaped(n.PostfixOperators, l.relation(n, in))
 		if n.Offset != nil {
-			in = in.withName(n.Offset.Alias, value{})
-			if n.Offset.Alias == nil {
-				in.name = "offset"
-			}
+			in = in.withName(cmp.Or(bqsql.RowAlias(n.Offset.Alias, nil), "offset"), value{})
 		}
 		return in
 	}
@@ -202,7 +200,7 @@ func (l *lineage) reshaped(operators []ast.Node, in *frame) *frame {
 }
 
 func (l *lineage) relation(n *ast.TablePathExpression, in *frame) *frame {
-	item := &frame{outer: in, name: aliasName(n.Alias)}
+	item := &frame{outer: in, name: bqsql.RowAlias(n.Alias, n.Path)}
 	if n.UnnestExpr != nil {
 		array := n.UnnestExpr.Expressions[0].Expr
 		item.value = l.value(array, in)
@@ -212,9 +210,6 @@ func (l *lineage) relation(n *ast.TablePathExpression, in *frame) *frame {
 		return item
 	}
 	path := bqsql.Names(n.Path)
-	if n.Alias == nil {
-		item.name = lastName(path[len(path)-1])
-	}
 	cte := in.find(cteFrame, path[0])
 	isTable := len(path) == 1 || in.find(relationFrame, path[0]) == nil
 	switch {

@@ -26,10 +26,9 @@ func Selects(p schema.Object) map[string]string {
 		return selects
 	}
 	for _, insert := range bqsql.Find[*ast.InsertStatement](tree) {
-		target := strings.Trim(textOf(p.SQL, insert.Target), "`")
-		if name := target[strings.LastIndex(target, ".")+1:]; insert.Query != nil && selects[name] == "" {
-			query := ownQuery(insert.Query)
-			selects[name] = p.SQL[query.Pos():query.End()]
+		name := bqsql.LastPart(strings.Trim(bqsql.Text(p.SQL, insert.Target), "`"))
+		if insert.Query != nil && selects[name] == "" {
+			selects[name] = bqsql.Text(p.SQL, ownQuery(insert.Query))
 		}
 	}
 	return selects
@@ -53,7 +52,7 @@ func LoadOf(sql string) Load {
 }
 
 func textOf(sql string, n ast.Node) string {
-	return strings.Join(strings.Fields(sql[n.Pos():n.End()]), " ")
+	return strings.Join(strings.Fields(bqsql.Text(sql, n)), " ")
 }
 
 // ownQuery takes a model's own SELECT out of the one that bqflat puts around it.
@@ -63,7 +62,7 @@ func ownQuery(query *ast.Query) *ast.Query {
 		return query
 	}
 	inner, isSubquery := selection.From.TableExpression.(*ast.TableSubquery)
-	if isSubquery && inner.Alias != nil && inner.Alias.Identifier.Name == "bqflat_model" {
+	if isSubquery && bqsql.RowAlias(inner.Alias, nil) == "bqflat_model" {
 		return inner.Query
 	}
 	return query

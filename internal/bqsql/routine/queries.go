@@ -33,10 +33,10 @@ func Queries(script string) []Query {
 		case *ast.ForInStatement, *ast.CreateProcedureStatement:
 			return false // they have variables of their own
 		case *ast.VariableDeclaration:
-			declarations = append(declarations, script[n.Pos():n.End()])
+			declarations = append(declarations, bqsql.Text(script, n))
 			return true
 		case *ast.CreateFunctionStatement:
-			functions = append(functions, script[n.Pos():n.End()])
+			functions = append(functions, bqsql.Text(script, n))
 			functionNames = append(functionNames, n.Declaration.Name.Names[0].Name)
 			return false
 		case *ast.InsertStatement:
@@ -49,7 +49,7 @@ func Queries(script string) []Query {
 			return true
 		}
 		query := Query{
-			SQL:      script[part.Pos():part.End()],
+			SQL:      bqsql.Text(script, part),
 			Line:     1 + strings.Count(script[:part.Pos()], "\n"),
 			Preamble: slices.Clone(declarations),
 		}

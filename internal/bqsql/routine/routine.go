@@ -82,7 +82,7 @@ func (r *reader) statement(node ast.Node) {
 	if r.body.Partial {
 		return
 	}
-	text := r.text[node.Pos():node.End()]
+	text := bqsql.Text(r.text, node)
 	switch n := node.(type) {
 	case *ast.BeginEndBlock, *ast.IfStatement, *ast.WhileStatement:
 		bqsql.Walk(n, r.node)
@@ -107,7 +107,7 @@ func (r *reader) statement(node ast.Node) {
 		r.body.Partial = bqsql.IsDynamic(text + ";")
 	case *ast.CreateTableStatement:
 		if n.Query != nil {
-			r.body.Statements = append(r.body.Statements, r.text[n.Query.Pos():n.Query.End()])
+			r.body.Statements = append(r.body.Statements, bqsql.Text(r.text, n.Query))
 		}
 		r.body.Partial = true
 	default:

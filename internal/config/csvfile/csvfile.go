@@ -55,6 +55,8 @@ func errorAt(line int, format string, args ...any) []Error {
 type record struct {
 	line  int
 	cells []string
+	// saysTotal is true if any of its cells does, read or not.
+	saysTotal bool
 }
 
 // Read returns a file's rows, or else what is wrong with it. Lines end in \n.
@@ -196,7 +198,7 @@ func (h header) records(text string, lazy bool) (records []record, errs []Error)
 		case widths[len(cells)] == 0:
 			widths[len(cells)] = line
 		}
-		records = append(records, record{line, h.pick(cells)})
+		records = append(records, record{line, h.pick(cells), slices.ContainsFunc(cells, totalLabel.MatchString)})
 	}
 	// Empty cells past the header may be harmless if every row has them. Otherwise a value was split.
 	for width, line := range widths {
@@ -227,7 +229,7 @@ func (h header) pick(cells []string) []string {
 	return picked
 }
 
-var totalLabel = regexp.MustCompile(`(?i)^(grand |sub-?)?totals?(:.*)?$`)
+var totalLabel = regexp.MustCompile(`(?i)^\s*(grand |sub-?)?totals?(:.*)?\s*$`)
 
 // refuseTotals finds the sum that an export puts under its rows, which would count everything twice.
 func refuseTotals(records []record, columns []Column) []Error {
@@ -236,7 +238,7 @@ func refuseTotals(records []record, columns []Column) []Error {
 	}
 	for i, r := range records {
 		isApart := i == len(records)-1 || slices.Contains(r.cells, "")
-		if isApart && slices.ContainsFunc(r.cells, totalLabel.MatchString) {
+		if isApart && r.saysTotal {
 			return errorAt(r.line, "this looks like a row of totals, which would be counted twice: remove it")
 		}
 	}
