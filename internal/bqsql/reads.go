@@ -36,7 +36,7 @@ func Scan(sql, project string) Access {
 		}
 	}
 	if err != nil {
-		return Access{}
+		return Access{Hidden: "SQL that it cannot parse"}
 	}
 	return script.Access(project)
 }

@@ -27,6 +27,7 @@ func TestScanFindsWhatSQLReadsAndWrites(t *testing.T) {
 			"EXECUTE IMMEDIATE"},
 		{"DECLARE t DEFAULT 'my-p.d.o'; EXECUTE IMMEDIATE FORMAT('DELETE FROM d.t WHERE a IN (FROM %s)', t)",
 			"my-p.d.o", "d.t", "EXECUTE IMMEDIATE"},
+		{"BEGIN SELECT (1; END", "", "", "SQL that it cannot parse"},
 		{"SET @@dataset_id = 'd'; DELETE t WHERE TRUE", "", "", "SET @@dataset_id"},
 	} {
 		got := bqsql.Scan(c.sql, "p")

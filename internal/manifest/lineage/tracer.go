@@ -67,6 +67,8 @@ func (t *Tracer) scan(ctx context.Context, ref schema.Ref) bqsql.Access {
 		return bqsql.Access{Hidden: "a definition that this account cannot read"}
 	case object.Kind == schema.ProcedureKind && !object.HasGoogleSQL():
 		return bqsql.Access{Hidden: "code that is not SQL"}
+	case object.SQL == "" || (object.Kind == schema.FunctionKind && object.OtherLanguage): // these read no table
+		return bqsql.Access{}
 	}
 	return bqsql.Scan(object.SQL, ref.Project)
 }
