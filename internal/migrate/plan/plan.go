@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
+	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/nodes"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -241,10 +242,4 @@ func (p *planner) reset(names []string) Change {
 	return stateChange("one row each for "+list(names), sqlgen.VoidState(p.desired.Target, names))
 }
 
-func list(names []string) string {
-	const most = 12
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+func list(names []string) string { return suggest.Some(names, 12) }
