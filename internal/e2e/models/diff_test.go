@@ -295,3 +295,27 @@ func TestDiffCountsTheRowsThatOnlyAMasterTableHas(t *testing.T) {
 	w.wantLines(diff("costs: {from", "spend: {from", "}}.costs", "}}.spend"),
 		"table spend: new. Rows: 1 added.", "table costs: no longer in the config. Rows: 4 removed.", "spent 10 4 -6")
 }
+
+func TestDiffSplitsOnlyMoneyByCurrency(t *testing.T) {
+	w := newWorld(t)
+	config := func(code, currencyKey string) {
+		w.Config(ordersConfig + "models:\n  " +
+			model("m", "SELECT DATE '2024-03-01' AS day, IF(total = 7, '"+code+"', 'USD') AS code, total FROM @orders") +
+			"\nmetrics: {s: {table: m, date: day, " + currencyKey + "measures: {sales: {sql: SUM(total), format: money}, n: COUNT(*)}}}\n")
+	}
+	config("EUR", "currency: code, ")
+	w.Apply()
+	config("GBP", "currency: code, ")
+	text := w.WantExit(0, "diff")
+	w.wantLines(text, "2024-03 EUR €7.00 €0.00", "2024-03 GBP £0.00 £7.00 +£7.00 – Measures with the same figures: n.")
+	config("EUR", "")
+	w.wantLines(w.WantExit(0, "diff"), "2024-03 USD $110.00 $0.00", "total – 117.00")
+}
+
+func TestDiffSaysWhyRowsDifferWhoseSumsDoNot(t *testing.T) {
+	w := newWorld(t)
+	w.models(model("a", "SELECT total FROM @orders"))
+	w.Apply()
+	w.models(model("a", "SELECT CAST(total AS FLOAT64) AS total FROM @orders"))
+	w.wantLines(w.WantExit(0, "diff"), "Columns of another type: total. sum of")
+}

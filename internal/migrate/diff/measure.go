@@ -10,8 +10,10 @@ import (
 	"math/big"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
+	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/metrics"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
@@ -47,6 +49,45 @@ type measureGroup struct {
 	before, after metrics.Catalog
 	by            []string
 	measures      []*Measure
+	// isSplit marks a part of a group whose question would have added currencies.
+	isSplit bool
+}
+
+// compile asks the group's question of one version. Money that was split off is by currency, if the version has any.
+func (g measureGroup) compile(version metrics.Catalog, now time.Time) (metrics.Query, error) {
+	q := metrics.Question{By: g.by}
+	for _, m := range g.measures {
+		q.Measures = append(q.Measures, m.Name)
+	}
+	if g.isSplit && g.hasMoney(g.measures[0]) {
+		byCurrency := metrics.Question{Measures: q.Measures, By: append(slices.Clip(g.by), "currency")}
+		if query, err := version.Compile(byCurrency, now); err == nil {
+			return query, nil
+		}
+	}
+	return version.Compile(q, now)
+}
+
+// hasMoney reports whether a measure, or a part of its ratio, is an amount in either version.
+func (g measureGroup) hasMoney(m *Measure) bool {
+	return slices.ContainsFunc(append([]string{m.Name}, m.definition.Ratio...), func(name string) bool {
+		was, _ := g.before.Measure(name) // one that is missing has no format
+		is, _ := g.after.Measure(name)
+		return was.Format == config.MoneyFormat || is.Format == config.MoneyFormat
+	})
+}
+
+// split parts the measures that have money from those that do not.
+func (g measureGroup) split() (parts []measureGroup) {
+	for _, isMoney := range []bool{true, false} {
+		part := g
+		part.isSplit = true
+		part.measures = slices.DeleteFunc(slices.Clone(g.measures), func(m *Measure) bool { return g.hasMoney(m) != isMoney })
+		if len(part.measures) > 0 {
+			parts = append(parts, part)
+		}
+	}
+	return parts
 }
 
 // compareMeasures lists the measures that may move, and the comparisons that complete them.
@@ -78,7 +119,7 @@ func (d *differ) compareMeasures(ctx context.Context) (measures []*Measure, comp
 				continue
 			default:
 				key := fmt.Sprint(q.By, is.Tables)
-				groups[key] = measureGroup{before, after, q.By, append(groups[key].measures, m)}
+				groups[key] = measureGroup{before: before, after: after, by: q.By, measures: append(groups[key].measures, m)}
 			}
 			measures = append(measures, m)
 		}
@@ -89,21 +130,18 @@ func (d *differ) compareMeasures(ctx context.Context) (measures []*Measure, comp
 	return measures, comparisons
 }
 
-// compareGroup asks one question of both versions. If that would add currencies, it asks again by currency.
+// compareGroup asks one question of both versions. If that would add currencies, it splits the group.
 func (d *differ) compareGroup(ctx context.Context, g measureGroup) comparison {
-	q := metrics.Question{By: g.by}
-	for _, m := range g.measures {
-		q.Measures = append(q.Measures, m.Name)
-	}
-	before, errBefore := g.before.Compile(q, d.now)
-	after, errAfter := g.after.Compile(q, d.now)
+	before, errBefore := g.compile(g.before, d.now)
+	after, errAfter := g.compile(g.after, d.now)
 	record := func(replies []reply) {
 		was, errBefore := readAnswer(ctx, before, replies[0])
 		is, errAfter := readAnswer(ctx, after, replies[1])
 		err := cmp.Or(errBefore, errAfter)
-		if _, isMixed := errors.AsType[*metrics.MixedCurrencies](err); isMixed && !slices.Contains(g.by, "currency") {
-			g.by = append(g.by, "currency")
-			d.run(ctx, d.compareGroup(ctx, g))
+		if _, isMixed := errors.AsType[*metrics.MixedCurrencies](err); isMixed && !g.isSplit {
+			for _, part := range g.split() {
+				d.run(ctx, d.compareGroup(ctx, part))
+			}
 			return
 		}
 		for i, m := range g.measures {

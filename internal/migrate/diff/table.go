@@ -25,6 +25,7 @@ type Table struct {
 	sqlgen.DiffRow
 	ColumnsAdded   []string         `json:"columns_added,omitempty"`
 	ColumnsRemoved []string         `json:"columns_removed,omitempty"`
+	ColumnsRetyped []string         `json:"columns_retyped,omitempty"`
 	Sums           []Sum            `json:"sums,omitempty"`
 	Error          *outcome.Problem `json:"error,omitempty"`
 }
@@ -87,8 +88,13 @@ func (t *Table) complete(before, after manifest.Node, sums []sqlgen.DiffSum) {
 	default:
 		t.ColumnsAdded = after.Fields().Without(before.Fields()).Names()
 		t.ColumnsRemoved = before.Fields().Without(after.Fields()).Names()
+		for _, f := range after.Fields() {
+			if was, found := before.Fields().Find(f.Name); found && sqlgen.TypeOf(was) != sqlgen.TypeOf(f) {
+				t.ColumnsRetyped = append(t.ColumnsRetyped, f.Name)
+			}
+		}
 		t.Status = Changed
-		if t.Added+t.Removed+t.Changed == 0 && len(t.ColumnsAdded)+len(t.ColumnsRemoved) == 0 {
+		if t.Added+t.Removed+t.Changed == 0 && len(t.ColumnsAdded)+len(t.ColumnsRemoved)+len(t.ColumnsRetyped) == 0 {
 			t.Status = Same
 		}
 	}

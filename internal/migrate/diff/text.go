@@ -44,8 +44,8 @@ func (d Dataset) sections() []section {
 		{"table same", "Tables with the same rows"}, {"measure same", "Measures with the same figures"},
 		{"measure added", "New measures"}, {"measure removed", "Measures that have left the config"},
 	} {
-		if listed := names[list[0]]; listed != nil {
-			all = append(all, section{text: list[1] + ": " + strings.Join(listed, ", ") + "."})
+		if text := listing(list[1], names[list[0]]); text != "" {
+			all = append(all, section{text: text})
 		}
 	}
 	for _, note := range d.Notes {
@@ -58,8 +58,16 @@ func (d Dataset) sections() []section {
 	return append(all, section{text: "Nothing was written. The comparison billed " + billed + "."})
 }
 
+// listing is a sentence that lists some names, or is "" if there are none.
+func listing(title string, names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return title + ": " + strings.Join(names, ", ") + "."
+}
+
 func failure(p *outcome.Problem) string {
-	return fmt.Sprintf("could not be compared. %s: %s %s", p.Kind, p.Message, p.Fix)
+	return "could not be compared. " + strings.TrimSpace(p.Text())
 }
 
 func (t Table) section() section {
@@ -79,12 +87,8 @@ func (t Table) section() section {
 		s.text = fmt.Sprintf("%s added, %s removed, %s changed. Rows: %s before, %s after.",
 			count(t.Added), count(t.Removed), count(t.Changed), count(t.Before), count(t.After))
 	}
-	if len(t.ColumnsAdded) > 0 {
-		s.text += " New columns: " + strings.Join(t.ColumnsAdded, ", ") + "."
-	}
-	if len(t.ColumnsRemoved) > 0 {
-		s.text += " Columns removed: " + strings.Join(t.ColumnsRemoved, ", ") + "."
-	}
+	s.text += listing(" New columns", t.ColumnsAdded) + listing(" Columns removed", t.ColumnsRemoved) +
+		listing(" Columns of another type", t.ColumnsRetyped)
 	if t.Sums != nil {
 		s.rows = [][]string{{"sum of", "before", "after", "change", "%"}}
 	}
@@ -112,7 +116,9 @@ func (m Measure) section() section {
 		}
 		s.rows = append(s.rows, line(strings.TrimSpace(label), m.definition, f))
 	}
-	s.rows = append(s.rows, line("total", m.definition, *m.Total))
+	if !m.Total.Before.IsNull() || !m.Total.After.IsNull() { // several currencies have no total
+		s.rows = append(s.rows, line("total", m.definition, *m.Total))
+	}
 	return s
 }
 
