@@ -119,8 +119,7 @@ func (src *source) pick(ctx context.Context, names []string, live contents) ([]s
 		name = spelledAs(name, slices.Concat(namesOf(src.objects), live.nodes.Names()))
 		src.followRename(name, live)
 		if valid := namesOf(src.objects); !slices.Contains(valid, name) {
-			return nil, refuse(outcome.UnknownTable,
-				src.elsewhere(ctx, name, live)+"It has: "+strings.Join(valid, ", ")+".",
+			return nil, refuse(outcome.UnknownTable, src.elsewhere(ctx, name, live),
 				"the backup %s has no %.100q; %s", src.backup.ID, requested, suggest.Hint(name, valid))
 		}
 		if src.isUnexported(name) {
@@ -146,14 +145,20 @@ func (src *source) isUnexported(table string) bool {
 	return src.isExport && slices.Contains(absent, src.storedName(table))
 }
 
-// elsewhere names the newest backup that has a table. One that was dropped last week is not in the latest.
-func (src *source) elsewhere(ctx context.Context, table string, live contents) string {
+// elsewhere names the newest backup that has a table, a view or a routine. One that was dropped last week is not in the latest.
+func (src *source) elsewhere(ctx context.Context, name string, live contents) string {
 	all, _ := src.store.List(ctx) // this only adds to a refusal
-	found, _ := src.store.bestCopy(ctx, all, live, table)
-	if !found.exists() {
-		return ""
+	if found, _ := src.store.bestCopy(ctx, all, live, name); found.exists() {
+		return "For that table, use --backup " + found.backup.ID + "."
 	}
-	return "For that table, use --backup " + found.backup.ID + ". Or choose from this one. "
+	for _, b := range all {
+		saved, _ := src.store.readManifest(ctx, b, false)
+		isDefinition := func(o schema.Object) bool { return o.Ref.Name == name && !o.Kind.HoldsRows() }
+		if b.Status != Unfinished && slices.ContainsFunc(saved.objects, isDefinition) {
+			return "For that definition, use --backup " + b.ID + "."
+		}
+	}
+	return "Check the name, or choose another of `bqflat backups`."
 }
 
 // fetch makes sure that the rows of the tables are all there, before anything is replaced by them.

@@ -70,6 +70,9 @@ func (a Applier) Plan(
 		d.Error = a.problem(err, target)
 	})
 	a.nameBreaks(ctx, datasets)
+	if !fresh {
+		a.noteAbandoned(ctx, datasets)
+	}
 	var all config.Mistakes
 	for _, mistakes := range found {
 		all.Join(mistakes)

@@ -8,7 +8,8 @@ import (
 )
 
 var (
-	personalName = regexp.MustCompile(`(^|_)(emails?|phone|fax|(first|last|full|account|contact)_name|address\d?|` +
+	personalName = regexp.MustCompile(`(^|_)(e_?mails?|phone|fax|surname|address\d?|` +
+		`(first|middle|last|full|given|family|account|contact|customer|buyer|recipient|user)_?name|` +
 		`street|postal_code|ip|card_number|card_token|token|tax_id|password|birth|birthday|dob|` +
 		`drivers_license|ssn|iban)(_|$)|(^|_)company$`)
 	// People type anything into free text, and gateways echo the buyer in a transaction's details.
@@ -19,13 +20,15 @@ var (
 	personalNumber = regexp.MustCompile(`(^|_)(phone|fax|(phone|fax|card)_number|postal_code|ip|ip_address|tax_id|ssn|` +
 		`birthday|birth_date|date_of_birth|dob)$`)
 	flagName = regexp.MustCompile(`(^|_)(has|is|with|by)_`)
+	// wordEnd is where a word ends in a name such as firstName or IPAddress.
+	wordEnd  = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z])`)
 	hashName = regexp.MustCompile(`(?i)_hash(es)?$`)
 )
 
 // LooksPersonal guesses from a field's name and type whether it holds personal
 // data or free text. The warehouse does not mark such fields.
 func LooksPersonal(name string, t schema.Type) bool {
-	name = strings.ToLower(name)
+	name = strings.ToLower(wordEnd.ReplaceAllString(name, "${1}${3}_${2}${4}"))
 	switch t {
 	case schema.Bool:
 		return false

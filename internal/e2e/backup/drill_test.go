@@ -216,8 +216,9 @@ func TestARestoreRefusesWhatIsNotMeant(t *testing.T) {
 	w.Config("merchant: DEMO")
 	w.WantText(w.WantExit(1, "run", "--mode", "backup"), "not_found")
 	w.SQL("CREATE SCHEMA ultracart_flat; CREATE TABLE ultracart_flat.costs AS SELECT 1 AS n")
+	w.SQL("CREATE VIEW ultracart_flat.one AS SELECT 1 AS n")
 	older := w.backUp()
-	w.SQL("ALTER TABLE ultracart_flat.costs RENAME TO prices")
+	w.SQL("ALTER TABLE ultracart_flat.costs RENAME TO prices; DROP VIEW ultracart_flat.one")
 	id := w.backUp()
 	w.SQL("CREATE SCHEMA restored_ultracart_flat; CREATE TABLE restored_ultracart_flat.prices AS SELECT 2 AS n")
 
@@ -228,6 +229,7 @@ func TestARestoreRefusesWhatIsNotMeant(t *testing.T) {
 		"restore , --backup latest --in-place":               `has no ""`,
 		"restore other.prices --backup latest":               `has no "other.prices"`,
 		"restore costs --backup latest":                      "use --backup " + older,
+		"restore one --backup latest":                        "use --backup " + older,
 		"restore prices --backup latest":                     "already has prices",
 		"restore --backup " + id + " --in-place --branch b":  "b_ultracart_flat has no backup",
 		"restore --backup latest --from-export":              "Pass --export",

@@ -220,3 +220,21 @@ models:
 	r.Config(with(", after: [counted]", ", personal_data: deny"))
 	wantRefusal(r, "apply", "model shown reads your-project.crm.counts_1, which the step fill may fill")
 }
+
+func TestPlanNamesTheDatasetThatANewOneWouldLeaveBehind(t *testing.T) {
+	r := newShop(t)
+	r.Config(orders)
+	r.WantExit(0, "apply", "--branch", "try")
+	if text := r.WantExit(0, "plan"); strings.Contains(text, "will not refresh") {
+		t.Errorf("a branch is taken for an earlier dataset:\n%s", text)
+	}
+	r.Apply()
+	r.WantExit(0, "run", "--mode", "backup")
+	r.WantExit(0, "restore", "--backup", "latest")
+	r.Config(orders + "dataset: flat_{{merchant}}\n")
+	text := r.WantExit(0, "plan")
+	r.WantText(text, "The dataset ultracart_flat has orders from the same source", "write `dataset: ultracart_flat` for DEMO")
+	if strings.Count(text, "will not refresh") != 1 {
+		t.Errorf("a copy is taken for an earlier dataset:\n%s", text)
+	}
+}
