@@ -60,3 +60,20 @@ END`)
 		w.Setenv("BQFLAT_CONFIG", "") // the second round has only the manifest
 	}
 }
+
+func TestAModelKeepsUpWithAHandMadeViewThatGetsAnotherInput(t *testing.T) {
+	w := newWorld(t)
+	w.SQL("CREATE SCHEMA reports; CREATE VIEW reports.mine AS SELECT 0 AS n")
+	board, tile := model("board", "SELECT n FROM reports.mine"), model("tile", "SELECT n FROM @board")
+	w.models(board, tile, model("sales", orderCount))
+	w.Apply()
+
+	w.SQL("CREATE OR REPLACE VIEW reports.mine AS SELECT n FROM ultracart_flat.sales")
+	w.order("D", 4, 100)
+	w.WantStatuses(w.Run(), "orders refreshed", "sales refreshed", "board refreshed", "tile refreshed")
+	w.WantRows("SELECT n FROM ultracart_flat.tile", "4")
+
+	w.models(board, tile, model("sales", orderCount+" WHERE order_id != 'D'"))
+	w.Apply()
+	w.WantRows("SELECT n FROM ultracart_flat.tile", "3")
+}

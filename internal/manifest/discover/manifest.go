@@ -61,11 +61,14 @@ func Held(ctx context.Context, bq *warehouse.Client, target config.Target) (mani
 	if m.Version == 0 {
 		state, _ = State(ctx, bq, target) // hand-written procedures need not keep one that bqflat can read
 	}
-	others := upgrade.Nodes(m, procedures, state)
-	m.Nodes = slices.Concat(m.Nodes, others)
+	m.Nodes = slices.Concat(m.Nodes, upgrade.Nodes(m, procedures, state))
 	tracer := lineage.NewTracer(bq, target.Ref(""), m.Nodes)
-	for i := range others {
-		if err := tracer.Follow(ctx, &m.Nodes[len(m.Nodes)-len(others)+i]); err != nil {
+	for i, n := range m.Nodes {
+		if n.Origin == manifest.Stored && n.Kind == config.FlatTable {
+			continue
+		}
+		// Someone else's view or routine may have been given other inputs since apply followed it.
+		if err := tracer.Follow(ctx, &m.Nodes[i]); err != nil {
 			return m, err
 		}
 	}

@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
@@ -44,7 +45,11 @@ func (t *Tracer) Follow(ctx context.Context, n *manifest.Node) error {
 			t.scanned[ref] = access
 		}
 		n.AddReads(access.Reads...)
-		n.Writes = append(n.Writes, access.Writes...)
+		for _, table := range access.Writes {
+			if !slices.Contains(n.Writes, table) {
+				n.Writes = append(slices.Clip(n.Writes), table)
+			}
+		}
 	}
 	return context.Cause(ctx)
 }

@@ -29,6 +29,24 @@ func (p *planner) models() {
 			p.view(m)
 		}
 	}
+	p.loadIndirectReaders()
+}
+
+// loadIndirectReaders loads the models that read a changed table through someone else's view or function. They are
+// not tried first, since such a view cannot be pointed at a staging table.
+func (p *planner) loadIndirectReaders() {
+	changed := slices.Clone(p.staged)
+	for _, n := range p.desired.Manifest.Nodes {
+		at := slices.IndexFunc(p.desired.Models, func(m compile.Model) bool { return m.Table.Ref.Name == n.Name })
+		if at < 0 || !readsAny(n.Reads, changed) {
+			continue
+		}
+		m := p.desired.Models[at]
+		changed = append(changed, m.Table.Ref)
+		if m.IsTable() && p.loads.find(Load, n.Name) == nil {
+			p.loadModel(m, nil)
+		}
+	}
 }
 
 // blockSQL stops apply because of the user's SQL in a model, or in a table's check.
@@ -50,7 +68,6 @@ func (p *planner) tableModel(m compile.Model) {
 	}
 	effect := p.table(t)
 	owed := p.reconcileState(t, effect, sqlgen.ModelDefinition(m), manifest.ModelRole)
-	bytes := p.modelBytes(m)
 	tried := (owed && p.needsTrials()) || p.readsStaged(m)
 	if tried {
 		p.stage(t, effect, owed)
@@ -60,35 +77,41 @@ func (p *planner) tableModel(m compile.Model) {
 			Kind:   TableObject,
 			Name:   manifest.Staging(t.Ref).Name,
 			Detail: "fill it from " + t.From,
-			Bytes:  bytes,
+			Bytes:  p.modelBytes(m),
 			SQL:    sqlgen.StageModel(m, p.staged),
 		})
 	}
 	p.install(sqlgen.ModelProcedures(m)...)
-	if !owed && !tried {
-		return
+	if have := p.existing.Tables[name]; owed && effect != rebuilt && p.loses(t, have) {
+		p.loadModel(m, []string{name})
+	} else if owed || tried {
+		p.loadModel(m, nil)
 	}
+}
+
+func (p *planner) loadModel(m compile.Model, destroys []string) {
+	name := m.Table.Ref.Name
 	load := Change{
 		Action:     Load,
 		Kind:       TableObject,
 		Name:       name,
-		Detail:     "from " + t.From,
+		Detail:     "from " + m.Table.From,
 		Tables:     []string{name},
-		Bytes:      bytes,
+		Bytes:      p.modelBytes(m),
+		Destroys:   destroys,
 		Downstream: p.downstream(name),
 	}
 	if !p.loadsModels { // the models write their state together
 		load.Bytes += minimumBilled
 		p.loadsModels = true
 	}
-	if have := p.existing.Tables[name]; owed && effect != rebuilt && p.loses(t, have) {
-		load.Destroys = []string{name}
-	}
 	p.loads.add(load)
 }
 
-func (p *planner) readsStaged(m compile.Model) bool {
-	return slices.ContainsFunc(m.Reads, func(ref schema.Ref) bool { return slices.Contains(p.staged, ref) })
+func (p *planner) readsStaged(m compile.Model) bool { return readsAny(m.Reads, p.staged) }
+
+func readsAny(reads, tables []schema.Ref) bool {
+	return slices.ContainsFunc(reads, func(ref schema.Ref) bool { return slices.Contains(tables, ref) })
 }
 
 // modelBytes is what a build reads at most: all the columns of its inputs.
