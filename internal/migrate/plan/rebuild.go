@@ -44,6 +44,7 @@ func (p *planner) rebuild(t compile.Table, have schema.Object, reasons []string)
 		Name:       name,
 		Detail:     fmt.Sprintf("the old table becomes %s, for %g days", old.Name, p.oldCopyLife().Hours()/24),
 		Downstream: change.Downstream,
+		Bytes:      3 * minimumBilled, // for the state rows
 		Risks:      []string{"BigQuery cannot swap tables atomically: queries fail for the few seconds between two renames"},
 		SQL:        sqlgen.Swap(t, old) + "\n" + sqlgen.ExpireTable(old, p.oldCopyLife()),
 	}

@@ -109,6 +109,9 @@ func (p *planner) loadStaging(s compile.Source, siblings []string) {
 	load := p.load(s, names)
 	load.Name = list(stagingNames)
 	load.Bytes += 2 * minimumBilled * int64(len(staging.Live)) // the guard compares each table with its staging table
+	if staging.Live != nil {
+		load.Bytes += 2 * minimumBilled // and looks in the log for the keys that differ
+	}
 	load.SQL = sqlgen.LoadStaging(s, staging)
 	p.builds.add(load)
 }
