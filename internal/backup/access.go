@@ -27,10 +27,12 @@ func (s *Store) limitBackups(ctx context.Context, live contents) (warehouse.Acce
 		return nil, err
 	}
 	ownersOnly := slices.ContainsFunc(live.objects, live.isRestricted)
+	before, _ := s.bq.Dataset(ctx, s.target.Backups().Ref("")) // limitAccess reports the error
 	access, err := s.limitAccess(ctx, s.target.Backups(), live.dataset.Access, ownersOnly)
 	// Whoever restored a backup beside the dataset owns that copy, so this account may not even see it.
 	if restored, _ := s.bq.Dataset(ctx, s.target.Restored().Ref("")); restored.Labels[backupLabel] != "" {
-		limit := slices.Concat(live.dataset.Access, restored.Access.Owners())
+		leavers := before.Access.Beyond(live.dataset.Access)
+		limit := slices.Concat(live.dataset.Access, restored.Access.Owners().Beyond(leavers))
 		_, _ = s.limitAccess(ctx, s.target.Restored(), limit, ownersOnly)
 	}
 	return access, err

@@ -75,6 +75,25 @@ func TestAReaderWhoLeavesTheDatasetLeavesItsBackupsAndRestores(t *testing.T) {
 	w.wantReaders(backups)
 }
 
+func TestAnOwnerWhoLeavesTheDatasetLeavesItsRestoredCopy(t *testing.T) {
+	t.Parallel()
+	w := newShop(t, shop)
+	owners := []*bigquery.AccessEntry{
+		{Role: bigquery.OwnerRole, EntityType: bigquery.UserEmailEntity, Entity: "owner@example.com"},
+		{Role: bigquery.OwnerRole, EntityType: bigquery.UserEmailEntity, Entity: "leaves@example.com"},
+	}
+	_, err := w.BQ.Dataset(rig.Dataset).Update(t.Context(), bigquery.DatasetMetadataToUpdate{Access: owners}, "")
+	w.Must(err)
+	w.WantExit(0, "restore", "orders", "--backup", w.backUp())
+
+	w.setReaders(rig.Dataset)
+	w.backUp()
+	restored, err := w.BQ.Dataset("restored_ultracart_flat").Metadata(t.Context())
+	if w.Must(err); len(restored.Access) != 1 || restored.Access[0].Entity != "owner@example.com" {
+		t.Errorf("the restored copy has %d entries, want only its remaining owner", len(restored.Access))
+	}
+}
+
 func (w *world) rowPolicies() *api.RowAccessPoliciesService {
 	service, err := api.NewService(w.T.Context(),
 		option.WithEndpoint("http://"+w.Box.BigQueryAddr+"/bigquery/v2/"), option.WithoutAuthentication())
