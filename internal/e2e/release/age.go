@@ -26,14 +26,16 @@ var (
 	recordRows = regexp.MustCompile("(?s)(load_state|refresh_runs)` VALUES.*?;\n")
 	sqlTime    = regexp.MustCompile(`20\d\d-\d\d-\d\d \d\d:\d\d:\d\d`)
 	jsonTime   = regexp.MustCompile(`20\d\d-\d\d-\d\dT\d\d:\d\d:\d\d`)
+	// runTime matches the start of a run's id, by which its row in the history is found.
+	runTime = regexp.MustCompile(`"20\d{6}_\d{6}_`)
 	// unixTime matches the times in the alert state, whose other numbers are shorter.
 	unixTime = regexp.MustCompile(`\b\d{10}\b`)
 )
 
-// moveRows moves the timestamps in the INSERT statements of the state and the history.
+// moveRows moves the timestamps and the runs' ids in the INSERT statements of the state and the history.
 func (a age) moveRows(script string) string {
 	return recordRows.ReplaceAllStringFunc(script, func(rows string) string {
-		return a.moveText(rows, sqlTime, time.DateTime)
+		return a.moveText(a.moveText(rows, sqlTime, time.DateTime), runTime, `"20060102_150405_`)
 	})
 }
 

@@ -139,6 +139,11 @@ func (q request) check(r *rig.Rig, url string) {
 	if q.SQL != "" {
 		r.SQL(q.SQL)
 	}
+	if id, isRun := strings.CutPrefix(q.Target, "/runs/"); isRun && q.Status == http.StatusOK {
+		// The time in a stored run's id has moved with the run.
+		random := id[strings.LastIndex(id, "_"):]
+		q.Target = "/runs/" + r.SQL("SELECT run_id FROM ultracart_flat.refresh_runs WHERE ENDS_WITH(run_id, '" + random + "')")[0]
+	}
 	sent, err := http.NewRequestWithContext(r.T.Context(), q.Method, url+q.Target, strings.NewReader(q.Body))
 	r.Must(err)
 	for name, value := range q.Headers {
