@@ -61,6 +61,19 @@ func (ns Nodes) Outside(dataset schema.Ref, n Node) []schema.Ref {
 	})
 }
 
+// Feeding returns the nodes that fill some tables of a dataset, scripts included, and all that those nodes read.
+func (ns Nodes) Feeding(dataset schema.Ref, tables []string) Nodes {
+	g := ns.Graph()
+	var needed []string
+	for _, n := range ns {
+		fills := func(table string) bool { return table == n.Name || slices.Contains(n.Writes, dataset.Sibling(table)) }
+		if slices.ContainsFunc(tables, fills) {
+			needed = slices.Concat(needed, g.Upstream(n.Name), []string{n.Name})
+		}
+	}
+	return ns.Where(func(n Node) bool { return slices.Contains(needed, n.Name) })
+}
+
 // Link adds to each node's inputs the nodes that fill what it reads, and puts the nodes in the order in which
 // they run. Where two nodes read each other's tables, the inputs that they already have decide, and then their order.
 func (ns Nodes) Link(dataset schema.Ref) Nodes {

@@ -232,3 +232,34 @@ watches:
 		t.Errorf("got %+v", o)
 	}
 }
+
+func TestFiguresKnowTheStepThatFillsTheirTable(t *testing.T) {
+	t.Parallel()
+	s := shop{Rig: rig.New(t)}
+	s.SQL(`CREATE SCHEMA raw; CREATE TABLE raw.visits AS SELECT 1 AS pages;
+		CREATE SCHEMA ultracart_flat; CREATE TABLE ultracart_flat.visits (pages INT64)`)
+	s.File("load.sql", "INSERT INTO {{dataset}}.visits SELECT pages FROM raw.visits WHERE IF(pages > 0, TRUE, ERROR('no pages'))")
+	s.Config(`steps:
+  load: {file: load.sql}
+models:
+  other: {sql: SELECT 1 AS one}
+metrics:
+  visits: {measures: {visits: COUNT(*)}}
+watches:
+  no_visits: {measure: visits, period: all, below: 1}
+`)
+	s.Apply()
+	s.SQL("DELETE FROM ultracart_flat.visits WHERE TRUE; UPDATE raw.visits SET pages = 0 WHERE TRUE")
+	for _, o := range []outcome.Outcome{s.scheduled("table=other"), s.scheduled("")} {
+		if o.Watches != nil {
+			t.Errorf("a step that was left out, or failed, reads as no visits: %+v", o)
+		}
+	}
+	s.WantText(s.WantExit(0, "query", "visits"), "load is failing")
+	s.WantText(s.WantExit(0, "query", "--sql", "SELECT * FROM {{dataset}}.visits"), "load is failing")
+
+	s.SQL("DELETE FROM raw.visits WHERE TRUE")
+	if o := s.scheduled(""); len(o.Watches) != 1 {
+		t.Errorf("a step that succeeded and found no visits gave %+v", o)
+	}
+}

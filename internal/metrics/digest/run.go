@@ -167,11 +167,12 @@ func (c *collector) watch(ctx context.Context, w config.Watch) error {
 			Fix:     "Have one schedule refresh all that the watch reads: name those tables too, or name none.",
 		}
 	}
-	news, err := c.maker.watch(ctx, w, q)
+	a, err := c.maker.ask(ctx, q)
 	if err != nil {
 		return err
 	}
-	if news.State != "" {
+	if news := judge(w, a); news.State != "" {
+		news.Subject = c.maker.subject(w.Name.Value, a.Period, "")
 		c.figures.Watches = append(c.figures.Watches, news)
 	}
 	return nil
@@ -183,12 +184,7 @@ const longestUnjudged = 25 * time.Hour
 // examine looks at the run's results for some tables, and for all that they read. They are sound
 // unless one has failed, was skipped or differs.
 func (c *collector) examine(tables []string) (isSound bool, leftOut []string) {
-	g := c.Nodes.Graph()
-	needed := slices.Clone(tables)
-	for _, table := range tables {
-		needed = append(needed, g.Upstream(table)...)
-	}
-	for _, n := range c.Nodes.Where(func(n manifest.Node) bool { return slices.Contains(needed, n.Name) }) {
+	for _, n := range c.Nodes.Feeding(c.Target.Ref(""), tables) {
 		isRun, agrees := false, false
 		for _, t := range c.Outcome.Tables {
 			if t.Table != n.Name {
@@ -203,7 +199,8 @@ func (c *collector) examine(tables []string) (isSound bool, leftOut []string) {
 		if !agrees && !c.state.DiffersSince(n.Name).IsZero() {
 			return false, nil
 		}
-		if !isRun && n.Kind.FillsTables() {
+		// In a run of everything, a step that merchants share has its result in one dataset.
+		if !isRun && !n.Kind.IsMadeByApply() && (n.Kind.FillsTables() || !c.report.AllTablesRequested) {
 			leftOut = append(leftOut, n.Name)
 		}
 	}

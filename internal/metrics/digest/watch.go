@@ -1,7 +1,6 @@
 package digest
 
 import (
-	"context"
 	"math"
 	"math/big"
 	"slices"
@@ -32,17 +31,7 @@ func compileWatch(c metrics.Catalog, w config.Watch, now time.Time) (metrics.Que
 	return c.Compile(q, now)
 }
 
-// watch reads a watch's figure. Its State is "" if that neither raises it nor ends its incident.
-func (m *Maker) watch(ctx context.Context, w config.Watch, q metrics.Query) (outcome.Watch, error) {
-	a, err := m.ask(ctx, q)
-	if err != nil {
-		return outcome.Watch{}, err
-	}
-	news := judge(w, a)
-	news.Subject = m.subject(w.Name.Value, a.Period, "")
-	return news, nil
-}
-
+// judge reads a watch's figure. Its State is "" if that neither raises it nor ends its incident.
 func judge(w config.Watch, a metrics.Answer) outcome.Watch {
 	measure, value, currency := a.Measures[0], a.Total.Values[0], a.Total.Currency
 	earlier := make([]float64, len(a.Total.Earlier))

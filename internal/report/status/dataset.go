@@ -74,13 +74,9 @@ func (r *datasetReader) state(ctx context.Context) {
 
 // keepWithInputs forgets the tables that are not needed to judge the named ones.
 func (r *datasetReader) keepWithInputs(names []string) {
-	g := r.nodes.Graph()
-	needed := slices.Clone(names)
-	for _, name := range names {
-		needed = append(needed, g.Upstream(name)...)
-	}
+	needed := r.nodes.Feeding(r.target.Ref(""), names)
 	r.facts.Tables = slices.DeleteFunc(r.facts.Tables, func(t TableFacts) bool {
-		return !slices.Contains(needed, t.Name)
+		return !needed.Has(t.Name) && !slices.Contains(names, t.Name)
 	})
 }
 
