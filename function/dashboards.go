@@ -3,6 +3,7 @@ package function
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"mime"
 	"net/http"
 	"strconv"
@@ -28,10 +29,7 @@ func (h *Handler) serveDashboard(
 		return err
 	}
 	if r.URL.Query().Has("block") {
-		block, _ := strconv.Atoi(r.URL.Query().Get("block")) // there is no block 0
-		return serveDownload(w, r, request.Name+"-"+strconv.Itoa(block), func() (metrics.Table, error) {
-			return h.dashboards.Download(r.Context(), reader, targets[0], request, block)
-		})
+		return h.serveDownload(w, r, reader, targets[0], request)
 	}
 	page, err := h.dashboards.Page(r.Context(), reader, targets[0], request)
 	if err != nil {
@@ -46,7 +44,9 @@ func (h *Handler) serveDashboard(
 }
 
 // serveDownload asks for the figures only if the format is known.
-func serveDownload(w http.ResponseWriter, r *http.Request, name string, ask func() (metrics.Table, error)) error {
+func (h *Handler) serveDownload(
+	w http.ResponseWriter, r *http.Request, reader status.Reader, target config.Target, request dashboard.Request,
+) error {
 	format := cmp.Or(r.URL.Query().Get("format"), "csv")
 	write, contentType := metrics.Table.WriteCSV, "text/csv; charset=utf-8"
 	switch format {
@@ -56,7 +56,8 @@ func serveDownload(w http.ResponseWriter, r *http.Request, name string, ask func
 	default:
 		return outcome.Refusal("Write csv or xlsx.", "that is not a format")
 	}
-	table, err := ask()
+	block, _ := strconv.Atoi(r.URL.Query().Get("block")) // there is no block 0
+	table, err := h.dashboards.Download(r.Context(), reader, target, request, block)
 	var file bytes.Buffer
 	if err == nil {
 		err = write(table, &file)
@@ -64,7 +65,7 @@ func serveDownload(w http.ResponseWriter, r *http.Request, name string, ask func
 	if err != nil {
 		return err
 	}
-	name += "." + format
+	name := fmt.Sprintf("%s-%d.%s", request.Name, block, format)
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Cache-Control", "no-store")

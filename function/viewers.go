@@ -70,7 +70,7 @@ func (h *Handler) viewerRoutes() http.Handler {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { h.servePage(w, r, page) })
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		refuseViewer(w, r, http.StatusNotFound, "There is no such page.", "Check the address.")
+		showProblem(w, r, http.StatusNotFound, outcome.Refusal("Check the address.", "There is no such page."))
 	})
 	return mux
 }
@@ -81,20 +81,20 @@ func (v *Viewers) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case err != nil:
 		v.log.WarnContext(r.Context(), "refused a request for a page", "error", err.Error())
-		refuseViewer(w, r, http.StatusUnauthorized, "Your sign-in could not be verified.",
-			"Open the pages at their own address, and sign in again.")
+		showProblem(w, r, http.StatusUnauthorized, outcome.Refusal(
+			"Open the pages at their own address, and sign in again.", "Your sign-in could not be verified."))
 	case !slices.Contains([]string{http.MethodGet, http.MethodHead}, r.Method):
 		w.Header().Set("Allow", "GET, HEAD")
-		refuseViewer(w, r, http.StatusMethodNotAllowed, "These pages change nothing.",
-			"Start a run with `bqflat run`, or in Cloud Scheduler.")
+		showProblem(w, r, http.StatusMethodNotAllowed, outcome.Refusal(
+			"Start a run with `bqflat run`, or in Cloud Scheduler.", "These pages change nothing."))
 	case len(v.mistakes) > 0: // they can name any merchant, and leave in doubt who may see what
 		v.log.ErrorContext(r.Context(), "the config has mistakes", "error", v.mistakes.Error())
 		showProblem(w, r, http.StatusInternalServerError, &outcome.Problem{
 			Kind: outcome.BadConfig, Message: "The config has mistakes.", Fix: "The service's log lists them.",
 		})
 	case site == nil:
-		refuseViewer(w, r, http.StatusForbidden, address+" is not a viewer.",
-			"Sign in with another account, or ask to be added to `viewers` in the config.")
+		showProblem(w, r, http.StatusForbidden, outcome.Refusal(
+			"Sign in with another account, or ask to be added to `viewers` in the config.", "%s is not a viewer.", address))
 	default:
 		site.ServeHTTP(w, r)
 	}
@@ -115,8 +115,4 @@ func (v *Viewers) identify(r *http.Request) (string, error) {
 		return "", fmt.Errorf("the signed header is from %.100q, for the address %.100q", payload.Issuer, address)
 	}
 	return strings.ToLower(address), nil
-}
-
-func refuseViewer(w http.ResponseWriter, r *http.Request, status int, message, fix string) {
-	showProblem(w, r, status, &outcome.Problem{Kind: outcome.BadRequest, Message: message, Fix: fix})
 }

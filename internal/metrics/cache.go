@@ -54,10 +54,7 @@ var readsClock = regexp.MustCompile(`(?i)\bCURRENT_(DATE|TIME)|\b(RAND|GENERATE_
 // versionOf reads each object once in the life of an engine.
 func (e *Engine) versionOf(ctx context.Context, ref schema.Ref) version {
 	read, _ := e.versions.LoadOrStore(ref, sync.OnceValue(func() version {
-		object, err := e.BQ.Table(ctx, ref)
-		if warehouse.IsNotFound(err) {
-			object, err = e.BQ.Procedure(ctx, ref)
-		}
+		object, err := e.BQ.Object(ctx, ref)
 		isOpaque := !object.Kind.HoldsRows() && (object.SQL == "" || object.OtherLanguage) // such as a Google Sheet
 		if err != nil || isOpaque || object.Streaming || readsClock.MatchString(object.SQL) {
 			return version{}

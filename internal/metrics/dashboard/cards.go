@@ -16,12 +16,11 @@ import (
 
 // card is a block as the template draws it. It has at most one of Tiles, Chart, Bars and Heat.
 type card struct {
-	Kind               config.BlockKind
-	Title, Description string
-	IsWide, IsEmpty    bool
-	Failure            *failure
+	config.Block
+	IsWide, IsEmpty bool
+	Failure         *failure
 	// Total is the figure of a chart of one measure, over the whole period.
-	Total *figure
+	Total *outcome.Figure
 	Tiles []tile
 	Chart *chart
 	Bars  []bar
@@ -42,34 +41,27 @@ type failure struct {
 	Choices []link
 }
 
-// figure is a number, beside its earlier value.
-type figure struct {
-	Text, Earlier string
-	// Change is "" without a comparison. Class says whether it is good.
-	Change, Class string
-}
-
 type download struct {
 	Text, File string
 	Address    template.URL
 }
 
 type tile struct {
-	metrics.Measure
-	figure
-	Failure *failure
-	Trend   *chart
-	Notes   []string
+	Definition metrics.Measure
+	outcome.Figure
+	Failure   *failure
+	Sparkline *chart
+	Notes     []string
 	// Query is the SELECT of this figure alone.
 	Query string
 }
 
-func (v view) figure(m metrics.Measure, row metrics.Row, i int) figure {
+func (v view) figure(m metrics.Measure, row metrics.Row, i int) outcome.Figure {
 	f := metrics.Compare(m, row.Values[i], row.Previous(i), cmp.Or(row.Currency, v.currency))
 	if f.Change == "" && row.Values[i].Sign() != 0 && f.Earlier != "" {
 		f.Change = "from 0"
 	}
-	return figure{f.Text, f.EarlierText, f.Change, map[string]string{"better": "good", "worse": "bad"}[f.Trend]}
+	return f
 }
 
 func (v view) failure(r *Result) *failure {
@@ -95,7 +87,7 @@ func (v view) failure(r *Result) *failure {
 
 func (v view) Cards() (cards []card) {
 	for i, b := range v.Blocks {
-		c := card{Kind: b.Kind, Title: b.Title, Description: b.Description, Downloads: v.downloads(b, i+1)}
+		c := card{Block: b.Block, Downloads: v.downloads(b, i+1)}
 		if b.Kind == config.TilesBlock {
 			c.IsWide, c.Tiles = true, v.tiles(b)
 		} else {
@@ -110,19 +102,19 @@ func (v view) tiles(b Block) (tiles []tile) {
 	for _, name := range b.Measures {
 		asks := func(r *Result) bool { return slices.Contains(r.question.Measures, name) }
 		r := b.Results[slices.IndexFunc(b.Results, asks)]
-		m, _ := v.catalog.Measure(name) // `plan` has checked the name
-		t := tile{Measure: m, Failure: v.failure(r)}
+		m, _ := v.Catalog.Measure(name) // `plan` has checked the name
+		t := tile{Definition: m, Failure: v.failure(r)}
 		if i := slices.IndexFunc(r.answer.Measures, func(m metrics.Measure) bool { return m.Name == name }); i >= 0 {
-			t.Measure, t.figure = r.answer.Measures[i], v.figure(m, r.answer.Total, i)
+			t.Definition, t.Figure = r.answer.Measures[i], v.figure(m, r.answer.Total, i)
 			alone := r.question
 			alone.Measures, alone.By = []string{name}, nil
-			query, _ := v.catalog.Compile(alone, v.now) // a part of an answered question compiles too
+			query, _ := v.Catalog.Compile(alone, v.Now) // a part of an answered question compiles too
 			t.Query = query.SQL
 			for _, note := range query.Notes() {
 				t.Notes = append(t.Notes, config.Label(strings.TrimPrefix(note, m.Label+": ")))
 			}
 			if len(r.answer.Rows) > 2 && !r.answer.Empty {
-				t.Trend = trend(r.answer, i)
+				t.Sparkline = trend(r.answer, i)
 			}
 		}
 		tiles = append(tiles, t)
@@ -135,7 +127,7 @@ func (v view) draw(c *card, b Block) {
 	a := r.answer
 	var labels []string
 	for _, name := range b.Measures {
-		m, _ := v.catalog.Measure(name) // `plan` has checked the name
+		m, _ := v.Catalog.Measure(name) // `plan` has checked the name
 		labels = append(labels, m.Label)
 	}
 	if c.Title == "" {
@@ -181,9 +173,9 @@ func (v view) downloads(b Block, number int) (links []download) {
 			continue
 		}
 		if !v.IsFile {
-			address := v.asked.address() + "&"
+			address := v.asked.Address() + "&"
 			if !strings.Contains(address, "?") {
-				address = v.asked.address() + "?"
+				address = v.asked.Address() + "?"
 			}
 			address += fmt.Sprintf("block=%d&format=", number)
 			return []download{

@@ -1,10 +1,7 @@
 package dashboard
 
 import (
-	"cmp"
-	"crypto/sha256"
 	_ "embed" // the page and its styles
-	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io"
@@ -16,6 +13,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/metrics"
+	"github.com/bqflat/bqflat/internal/report/status"
 )
 
 var (
@@ -24,14 +22,14 @@ var (
 	//go:embed page.css
 	pageCSS string
 
-	pageTemplate = template.Must(template.New("").Funcs(template.FuncMap{"formula": metrics.Formula}).Parse(pageHTML))
+	pageTemplate = template.Must(template.New("").Funcs(template.FuncMap{
+		"formula":    metrics.Formula,
+		"style":      func() template.CSS { return template.CSS(pageCSS) },
+		"filePolicy": filePolicy,
+	}).Parse(pageHTML))
 )
 
-func filePolicy() string {
-	sum := sha256.Sum256([]byte(pageCSS))
-	return "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) +
-		"'; img-src data:; base-uri 'none'; form-action 'self'"
-}
+func filePolicy() string { return status.StyleOnly(pageCSS) + "; base-uri 'none'" }
 
 // Policy is the page's Content-Security-Policy, which allows no script and no request.
 func Policy() string { return filePolicy() + "; frame-ancestors 'none'" }
@@ -73,70 +71,45 @@ func (v view) link(text string, to Request, isCurrent bool) link {
 	if v.IsFile {
 		return link{Text: text, IsCurrent: isCurrent}
 	}
-	return link{text, to.address(), isCurrent}
+	return link{text, to.Address(), isCurrent}
 }
-
-func (v view) CSS() template.CSS   { return template.CSS(pageCSS) }
-func (v view) FilePolicy() string  { return filePolicy() }
-func (v view) Description() string { return v.definition.Description }
-func (v view) Zone() string        { return v.catalog.TimeZone }
-func (v view) Made() string        { return v.now.Format("Jan 2, 2006 at 15:04 MST") }
 
 // StatusAddress leads to the state of the merchant's tables.
 func (v view) StatusAddress() string {
 	return (&url.URL{Path: "../", RawQuery: Request{Merchant: v.asked.Merchant}.values().Encode()}).String()
 }
 
-func (v view) Tabs() (tabs []link) {
-	for _, d := range v.catalog.Dashboards {
-		to := v.asked
-		to.Name, to.Where = d.Name, nil
-		tabs = append(tabs, v.link(d.Title, to, d.Name == v.Name))
-	}
-	return tabs
+func (v view) Tab(d config.Dashboard) link {
+	to := v.asked
+	to.Name, to.Where = d.Name, nil
+	return v.link(d.Title, to, d.Name == v.Name)
 }
 
-func (v view) OtherMerchants() (links []link) {
-	for _, id := range v.Merchants {
-		to := v.asked
-		to.Merchant, to.Where = id, nil
-		links = append(links, v.link(id, to, id == v.Merchant))
-	}
-	return links
+func (v view) ToMerchant(id string) link {
+	to := v.asked
+	to.Merchant, to.Where = id, nil
+	return v.link(id, to, id == v.Merchant)
 }
 
-func (v view) Periods() (links []link) {
-	for _, name := range []string{
-		"today", "yesterday", "7d", "30d", "this_month", "last_month", "this_quarter", "12m", "this_year", "last_year", "all",
-	} {
-		special := map[string]string{"7d": "Last 7 days", "30d": "Last 30 days", "12m": "12 months", "all": "All time"}
-		to := v.asked
-		to.Period = name
-		links = append(links, v.link(cmp.Or(special[name], config.Label(name)), to, name == v.state.Period))
-	}
-	return links
+func (v view) ToPeriod(period, text string) link {
+	to := v.asked
+	to.Period = period
+	return v.link(text, to, period == v.state.Period)
+}
+
+func (v view) ToComparison(compare, text string) link {
+	to := v.asked
+	to.Compare = compare
+	return v.link(text, to, compare == v.state.Compare)
 }
 
 // Step leads to the period before (-1) or after (1). It is nil where there is none, or that one is yet to come.
 func (v view) Step(direction int) *link {
 	p, ok := v.Period.Next(direction)
-	if !ok || p.From.After(civil.DateOf(v.now)) {
+	if !ok || p.From.After(civil.DateOf(v.Now)) {
 		return nil
 	}
-	to := v.asked
-	to.Period = p.Text()
-	return new(v.link(p.String(), to, false))
-}
-
-func (v view) Comparisons() (links []link) {
-	for _, choice := range [][2]string{
-		{"previous", "Previous period"}, {"week", "A week earlier"}, {"year", "A year earlier"}, {"none", "No comparison"},
-	} {
-		to := v.asked
-		to.Compare = choice[0]
-		links = append(links, v.link(choice[1], to, choice[0] == v.state.Compare))
-	}
-	return links
+	return new(v.ToPeriod(p.Text(), p.String()))
 }
 
 // Comparison names the earlier period.
@@ -162,7 +135,7 @@ func (v view) Filters() (links []link) {
 		if f.Not {
 			verb = " is not "
 		}
-		text := config.Label(f.Dimension) + verb + v.catalog.ValueLabel(f.Dimension, f.Value)
+		text := config.Label(f.Dimension) + verb + v.Catalog.ValueLabel(f.Dimension, f.Value)
 		links = append(links, v.link(text, v.asked.toggled(f), true))
 	}
 	return links
@@ -177,16 +150,16 @@ func (v view) Progress() string {
 	case p.From == p.To || p.From.IsZero():
 		return "Unfinished"
 	}
-	return fmt.Sprintf("Unfinished: day %d of %d", civil.DateOf(v.now).DaysSince(p.From)+1, p.To.DaysSince(p.From)+1)
+	return fmt.Sprintf("Unfinished: day %d of %d", civil.DateOf(v.Now).DaysSince(p.From)+1, p.To.DaysSince(p.From)+1)
 }
 
 // Age says how fresh the figures are.
 func (v view) Age() string {
-	asOf := v.Freshness.AsOf.In(v.now.Location())
+	asOf := v.Freshness.AsOf.In(v.Now.Location())
 	switch {
 	case asOf.IsZero():
 		return "Last refresh unknown"
-	case !v.IsFile && civil.DateOf(asOf) == civil.DateOf(v.now):
+	case !v.IsFile && civil.DateOf(asOf) == civil.DateOf(v.Now):
 		return "Data as of " + asOf.Format("15:04 MST") + " today"
 	}
 	return "Data as of " + asOf.Format("Jan 2, 2006, 15:04 MST")

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/metrics"
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 // grid is an HTML table. Its first Keys columns are text.
@@ -22,19 +22,19 @@ type grid struct {
 
 type gridRow struct {
 	Keys    []link
-	Figures []figure
+	Figures []outcome.Figure
+	// Shades has, in a heat map, the depth of each figure's colour.
+	Shades []int
 }
 
 // keyLink names a value of a dimension, and leads to the page with only that value. For a day or a
 // month, it leads to the page of that period.
 func (v view) keyLink(a metrics.Answer, row metrics.Row, i int) link {
 	if a.By[i] == metrics.Grain(a.By) {
-		to := v.asked
-		to.Period = row.Span.Text()
-		return v.link(spanText(a.By[i], row.Span, true), to, false)
+		return v.ToPeriod(row.Span.Text(), spanText(a.By[i], row.Span, true))
 	}
 	f := metrics.Filter{Dimension: a.By[i], Value: row.Keys[i]}
-	return v.link(v.catalog.ValueLabel(f.Dimension, f.Value), v.asked.toggled(f), slices.Contains(v.state.Where, f))
+	return v.link(v.Catalog.ValueLabel(f.Dimension, f.Value), v.asked.toggled(f), slices.Contains(v.state.Where, f))
 }
 
 // spanText names a day, week, month, quarter or year, in full or for an axis.
@@ -53,7 +53,7 @@ func spanText(grain string, span metrics.Period, inFull bool) string {
 
 // grid has a row for each of the answer's, or without dimensions, a row for each measure.
 func (v view) grid(a metrics.Answer) grid {
-	figures := func(row metrics.Row) (all []figure) {
+	figures := func(row metrics.Row) (all []outcome.Figure) {
 		for i, m := range a.Measures {
 			all = append(all, v.figure(m, row, i))
 		}
@@ -61,8 +61,8 @@ func (v view) grid(a metrics.Answer) grid {
 	}
 	if len(a.By) == 0 {
 		g := grid{Head: []string{"Figure", a.Period.String()}, Keys: 1}
-		for i, f := range figures(a.Total) {
-			g.Rows = append(g.Rows, gridRow{[]link{{Text: a.Measures[i].Label}}, []figure{f}})
+		for _, f := range figures(a.Total) {
+			g.Rows = append(g.Rows, gridRow{Keys: []link{{Text: f.Label}}, Figures: []outcome.Figure{f}})
 		}
 		return g
 	}
@@ -101,23 +101,21 @@ func (v view) heat(a metrics.Answer) *grid {
 	corner := config.Label(a.By[0]) + " ↓\n" + config.Label(a.By[1]) + " →"
 	g := &grid{Head: append([]string{corner}, keys[1]...), Keys: 1, Rows: make([]gridRow, len(keys[0]))}
 	for i, key := range keys[1] {
-		g.Head[i+1] = v.catalog.ValueLabel(a.By[1], key)
+		g.Head[i+1] = v.Catalog.ValueLabel(a.By[1], key)
 	}
 	for _, row := range a.Rows {
 		line := &g.Rows[slices.Index(keys[0], row.Keys[0])]
 		if line.Figures == nil {
-			*line = gridRow{[]link{v.keyLink(a, row, 0)}, make([]figure, len(keys[1]))}
+			*line = gridRow{[]link{v.keyLink(a, row, 0)}, make([]outcome.Figure, len(keys[1])), make([]int, len(keys[1]))}
 		}
 		if value := row.Values[0]; !value.IsNull() {
-			shade := math.Ceil(shades * max(value.Float(), 0) / cmp.Or(largest, 1))
-			line.Figures[slices.Index(keys[1], row.Keys[1])] = figure{
-				Text:  v.figure(a.Measures[0], row, 0).Text,
-				Class: "shade" + strconv.Itoa(int(shade)),
-			}
+			column := slices.Index(keys[1], row.Keys[1])
+			line.Figures[column] = v.figure(a.Measures[0], row, 0)
+			line.Shades[column] = int(math.Ceil(shades * max(value.Float(), 0) / cmp.Or(largest, 1)))
 		}
 	}
 	g.Rows = slices.DeleteFunc(g.Rows, func(line gridRow) bool {
-		return !slices.ContainsFunc(line.Figures, func(f figure) bool { return f.Text != "" })
+		return !slices.ContainsFunc(line.Figures, func(f outcome.Figure) bool { return f.Text != "" })
 	})
 	return g
 }
@@ -125,7 +123,7 @@ func (v view) heat(a metrics.Answer) *grid {
 // bar is one of a list of horizontal bars. X and Width are percentages.
 type bar struct {
 	Key link
-	figure
+	outcome.Figure
 	X, Width percent
 }
 
@@ -138,7 +136,7 @@ func (v view) bars(a metrics.Answer) (bars []bar) {
 		s = s.including(row.Values[0].Float())
 	}
 	for _, row := range a.Rows {
-		b := bar{Key: v.keyLink(a, row, 0), figure: v.figure(a.Measures[0], row, 0)}
+		b := bar{Key: v.keyLink(a, row, 0), Figure: v.figure(a.Measures[0], row, 0)}
 		if row.Currency == a.Total.Currency { // amounts of different currencies cannot share an axis
 			zero, end := s.at(0), s.at(row.Values[0].Float())
 			b.X, b.Width = min(zero, end), max(zero, end)-min(zero, end)

@@ -34,11 +34,12 @@ type Page struct {
 	Tables      []string `json:"tables"`
 	BytesBilled int64    `json:"bytes_billed"`
 	// Merchants are those that the page may link to.
-	Merchants []string `json:"-"`
+	Merchants  []string         `json:"-"`
+	Definition config.Dashboard `json:"-"`
+	Catalog    metrics.Catalog  `json:"-"`
+	// Now is in the merchant's time zone.
+	Now time.Time `json:"-"`
 
-	definition config.Dashboard
-	catalog    metrics.Catalog
-	now        time.Time
 	// asked is the state as links repeat it, and state the same with the dashboard's defaults.
 	asked, state Request
 }
@@ -62,10 +63,7 @@ type Result struct {
 
 // open finds a dashboard, and checks the parts of the request that all blocks share.
 func open(e *metrics.Engine, r Request) (Page, error) {
-	var names []string
-	for _, d := range e.Dashboards {
-		names = append(names, d.Name)
-	}
+	names := e.List().Dashboards
 	i := slices.Index(names, strings.ToLower(r.Name))
 	if r.Name == "" && names != nil {
 		i = 0
@@ -77,11 +75,11 @@ func open(e *metrics.Engine, r Request) (Page, error) {
 	}
 	d := e.Dashboards[i]
 	r.Name = d.Name
-	p := Page{Name: d.Name, Title: d.Title, Merchant: e.Target.Merchant, definition: d, catalog: e.Catalog,
-		now: e.Now.In(e.Zone), asked: r, state: r}
+	p := Page{Name: d.Name, Title: d.Title, Merchant: e.Target.Merchant, Definition: d, Catalog: e.Catalog,
+		Now: e.Now.In(e.Zone), asked: r, state: r}
 	p.state.Period, p.state.Compare = cmp.Or(r.Period, d.Period), strings.ToLower(cmp.Or(r.Compare, d.Compare))
 	var err error
-	if p.Period, err = metrics.ParsePeriod(p.state.Period, p.now); err != nil {
+	if p.Period, err = metrics.ParsePeriod(p.state.Period, p.Now); err != nil {
 		return Page{}, err
 	}
 	return p, e.CheckScope(p.state.Compare, r.Where)
@@ -95,8 +93,8 @@ func Build(ctx context.Context, e *metrics.Engine, r Request) (Page, error) {
 	}
 	var group errgroup.Group
 	group.SetLimit(parallel)
-	for _, b := range p.definition.Blocks {
-		q, err := question(e.Catalog, b, p.state, p.now)
+	for _, b := range p.Definition.Blocks {
+		q, err := question(e.Catalog, b, p.state, p.Now)
 		if err != nil {
 			return Page{}, err
 		}
@@ -138,16 +136,16 @@ func (r *Result) ask(ctx context.Context, e *metrics.Engine) {
 
 // tileQuestions asks for the tiles that read the same tables together, by time where they can be, for their trends.
 func (p Page) tileQuestions(all metrics.Question) (questions []metrics.Question) {
-	period, _ := metrics.ParsePeriod(all.Period, p.now) // question has parsed the period
+	period, _ := metrics.ParsePeriod(all.Period, p.Now) // question has parsed the period
 	places := map[string]int{}
 	for _, name := range all.Measures {
 		q := all
 		q.Measures = []string{name}
-		q.By = []string{grainFor(p.catalog, q.Measures, period)}
-		query, err := p.catalog.Compile(q, p.now)
+		q.By = []string{grainFor(p.Catalog, q.Measures, period)}
+		query, err := p.Catalog.Compile(q, p.Now)
 		if err != nil {
 			q.By = nil
-			query, err = p.catalog.Compile(q, p.now)
+			query, err = p.Catalog.Compile(q, p.Now)
 		}
 		key := fmt.Sprint(q.By, query.Tables, err)
 		if i, isKnown := places[key]; isKnown {
@@ -179,10 +177,10 @@ func (p Page) Failures() (problems []*outcome.Problem) {
 
 // isFilteredOut reports whether a result is missing only because its measures lack a dimension of the page's filters.
 func (p Page) isFilteredOut(r *Result) bool {
-	_, err := p.catalog.Compile(r.question, p.now)
+	_, err := p.Catalog.Compile(r.question, p.Now)
 	unfiltered := r.question
 	unfiltered.Where = nil
-	_, errWithout := p.catalog.Compile(unfiltered, p.now)
+	_, errWithout := p.Catalog.Compile(unfiltered, p.Now)
 	return err != nil && errWithout == nil
 }
 
@@ -199,12 +197,12 @@ func (s *Server) Download(
 	if err != nil {
 		return metrics.Table{}, err
 	}
-	if block < 1 || block > len(p.definition.Blocks) {
+	if block < 1 || block > len(p.Definition.Blocks) {
 		return metrics.Table{}, outcome.NoSuchPage{Problem: outcome.Refusal("Follow a download link on the page.",
-			"the dashboard %s has blocks 1 to %d", p.Name, len(p.definition.Blocks))}
+			"the dashboard %s has blocks 1 to %d", p.Name, len(p.Definition.Blocks))}
 	}
-	b := p.definition.Blocks[block-1]
-	q, err := question(e.Catalog, b, p.state, p.now)
+	b := p.Definition.Blocks[block-1]
+	q, err := question(e.Catalog, b, p.state, p.Now)
 	if err != nil {
 		return metrics.Table{}, err
 	}

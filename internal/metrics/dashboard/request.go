@@ -43,8 +43,8 @@ func (r Request) values() url.Values {
 	return values
 }
 
-// address is relative to any dashboard's page, so that it also works behind a proxy's prefix.
-func (r Request) address() string {
+// Address is relative to any dashboard's page, so that it also works behind a proxy's prefix.
+func (r Request) Address() string {
 	return (&url.URL{Path: cmp.Or(r.Name, "."), RawQuery: r.values().Encode()}).String()
 }
 

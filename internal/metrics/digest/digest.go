@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"time"
 
 	"github.com/bqflat/bqflat/internal/config"
@@ -197,10 +196,8 @@ func (m *Maker) subject(name string, p metrics.Period, board string) outcome.Sub
 	t := m.Target
 	s := outcome.Subject{Name: name, Dataset: t.Dataset, Merchant: t.Merchant, Period: p.String()}
 	if boards := m.engine.Dashboards; m.Config.URL != "" && len(boards) > 0 {
-		s.URL = m.Config.URL + "/dashboards/" + cmp.Or(board, boards[0].Name)
-		if t.Merchant != "" {
-			s.URL += "?merchant=" + url.QueryEscape(t.Merchant)
-		}
+		page := dashboard.Request{Name: cmp.Or(board, boards[0].Name), Merchant: t.Merchant}
+		s.URL = m.Config.URL + "/dashboards/" + page.Address()
 	}
 	return s
 }

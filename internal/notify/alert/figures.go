@@ -12,8 +12,8 @@ func messageAbout(s outcome.Subject, news, footer string) message {
 		ID:     s.ID,
 		URL:    webURL(s.URL),
 		Link:   "Open the dashboard",
-		Title:  oneLine(cmp.Or(s.Merchant, s.Dataset) + ": " + news),
-		Footer: oneLine(footer),
+		Title:  outcome.OneLine(cmp.Or(s.Merchant, s.Dataset) + ": " + news),
+		Footer: outcome.OneLine(footer),
 	}
 }
 

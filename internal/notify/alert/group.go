@@ -53,7 +53,7 @@ func withoutNames(p outcome.Problem, t outcome.Table) outcome.Problem {
 
 func (g group) section(o outcome.Outcome, heading string) section {
 	if g.problem.Kind != "" {
-		heading += ": " + oneLine(string(g.problem.Kind))
+		heading += ": " + outcome.OneLine(string(g.problem.Kind))
 	}
 	s := section{
 		Heading: heading,

@@ -85,7 +85,7 @@ func title(o outcome.Outcome) string {
 	if o.Branch != "" {
 		prefix += " [" + o.Branch + "]"
 	}
-	return oneLine(prefix + ": " + news)
+	return outcome.OneLine(prefix + ": " + news)
 }
 
 // subject names one table and counts several. For none it is empty.
@@ -114,7 +114,7 @@ func footer(o outcome.Outcome) string {
 		"Run " + o.RunID, o.Project, string(o.Mode), string(o.Trigger), timestamp(o.StartedAt),
 		outcome.FormatBytes(o.BytesBilled) + " billed",
 	}
-	return oneLine(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), " · "))
+	return outcome.OneLine(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), " · "))
 }
 
 func jobs(o outcome.Outcome, tables []outcome.Table) []job {
@@ -142,5 +142,3 @@ func timestamp(t time.Time) string {
 	}
 	return t.UTC().Format("2006-01-02 15:04 UTC")
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -38,7 +38,7 @@ func TestReminderInFull(t *testing.T) {
 
 	const title = "bqflat: 2 tables still failing"
 	const staleness = "The stalest was last refreshed 2026-03-06 16:00 UTC, 3 days before this run.\n" +
-		"Failing since 2026-03-08 16:00 UTC, 24 hours before this run.\n"
+		"Failing since 2026-03-08 16:00 UTC, 24 h before this run.\n"
 	const footer = "Run r1 · acme · incremental · scheduler · 2026-03-09 16:00 UTC · 60 MiB billed"
 	wantSlack := alerttest.SlackMessage{Text: title, Links: []string{jobURL}, Body: "*" + title + "*\n" +
 		"*Failed: access_denied*\n`flat.items`, `flat.coupons`\n```\nAccess Denied\n```\n" +

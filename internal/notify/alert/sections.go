@@ -115,18 +115,11 @@ func earliest(tables []outcome.Table, of func(outcome.Table) time.Time) (first t
 
 // when measures from the run's start, so that a late delivery is still true.
 func when(o outcome.Outcome, t time.Time) string {
-	var age string
-	switch minutes := int(o.StartedAt.Sub(t).Round(time.Minute).Minutes()); {
-	case minutes < 1:
+	age := o.StartedAt.Sub(t).Round(time.Minute)
+	if age < time.Minute {
 		return timestamp(t)
-	case minutes < 120:
-		age = fmt.Sprintf("%d min", minutes)
-	case minutes < 48*60:
-		age = fmt.Sprintf("%d hours", minutes/60)
-	default:
-		age = fmt.Sprintf("%d days", minutes/(24*60))
 	}
-	return timestamp(t) + ", " + age + " before this run"
+	return timestamp(t) + ", " + outcome.FormatAge(age) + " before this run"
 }
 
 // differences words what verifying found in t. It is empty when t matched.
@@ -153,7 +146,7 @@ func differences(t outcome.Table) string {
 func names(tables []outcome.Table) []string {
 	list := make([]string, len(tables))
 	for i, t := range tables {
-		list[i] = oneLine(t.Name())
+		list[i] = outcome.OneLine(t.Name())
 	}
 	return list
 }

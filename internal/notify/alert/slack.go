@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/bqflat/bqflat/internal/outcome"
 )
 
 const (
@@ -88,7 +90,7 @@ func (w webhook) post(ctx context.Context, body []byte) (time.Duration, error) {
 	}
 
 	reply, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // The status alone decides.
-	answer := fmt.Sprintf("%d %.200s", resp.StatusCode, oneLine(w.redact(string(reply))))
+	answer := fmt.Sprintf("%d %.200s", resp.StatusCode, outcome.OneLine(w.redact(string(reply))))
 	if resp.StatusCode != http.StatusTooManyRequests && resp.StatusCode < 500 {
 		return 0, fmt.Errorf("%w with %s: check that the webhook and its channel still exist, "+
 			"and update %s", errRefused, answer, w.variable)

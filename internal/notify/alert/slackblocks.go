@@ -103,7 +103,7 @@ func slackGroup(g outcome.FigureGroup) string {
 		heading += ", against " + escape(g.Against, headingBytes)
 	}
 	line := func(f outcome.Figure) string {
-		text := escape(oneLine(f.Label), headingBytes) + ": *" + escape(f.Text, headingBytes) + "*"
+		text := escape(outcome.OneLine(f.Label), headingBytes) + ": *" + escape(f.Text, headingBytes) + "*"
 		if change := comparison(f); change != "" {
 			text += " (" + escape(change, headingBytes) + ")"
 		}

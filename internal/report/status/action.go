@@ -25,19 +25,14 @@ func actionsFor(n manifest.Node, nodes manifest.Nodes) []action {
 		return nil
 	}
 	g := nodes.Graph()
-	feeds := func(other manifest.Node) bool {
+	feeders := nodes.Where(func(other manifest.Node) bool {
 		return other.Name == n.Name || (len(other.Inputs) == 0 && slices.Contains(g.Upstream(n.Name), other.Name))
-	}
+	})
 	// The tables of a source fail together, so they are refreshed together.
-	var withSources []string
-	for _, other := range nodes {
-		sharesSource := func(feeder manifest.Node) bool {
-			return other.Kind == config.FlatTable && feeder.Source.Name == other.Source.Name && feeds(feeder)
-		}
-		if feeds(other) || slices.ContainsFunc(nodes, sharesSource) {
-			withSources = append(withSources, other.Name)
-		}
-	}
+	withSources := nodes.Where(func(other manifest.Node) bool {
+		sharesSource := func(feeder manifest.Node) bool { return feeder.Source.Name == other.Source.Name }
+		return feeders.Has(other.Name) || (other.Kind == config.FlatTable && slices.ContainsFunc(feeders, sharesSource))
+	}).Names()
 	const billsMore = " It reads the whole source, so it bills more than a refresh."
 	alone := []string{n.Name}
 	actions := []action{
@@ -65,9 +60,9 @@ func actionsFor(n manifest.Node, nodes manifest.Nodes) []action {
 // WritePage writes the table as one self-contained HTML page. If confirm is a mode
 // that the page offers, it writes the question that comes before such a run.
 func (r TableReport) WritePage(w io.Writer, confirm string) error {
-	f := frame{Title: title(r.State.Words(), r.Table.Table, r.Merchant), Base: oneLevelDown, Trail: trailTo("")}
+	f := frame{Title: title(r.State.Words(), r.Table.Table, r.Merchant), Base: oneLevelDown}
 	if r.hasOthers {
-		f.Trail = trailTo(r.Merchant)
+		f.Merchant = r.Merchant
 	}
 	page := struct {
 		Frame   frame

@@ -73,7 +73,7 @@ func whySkipped(t outcome.Table) *Cause {
 
 func whyNoBackup(pause time.Duration) *Cause {
 	return &Cause{
-		Message: "The config asks for one each day, and none has been made for " + span(pause) + ".",
+		Message: "The config asks for one each day, and none has been made for " + outcome.FormatAge(pause) + ".",
 		Fix:     backup.OverdueFix,
 	}
 }
@@ -100,7 +100,7 @@ func (f Facts) whyNotLoaded(t TableFacts, storedAt time.Time) *Cause {
 
 func (f Facts) whyLate(runs runSummary, now time.Time) *Cause {
 	limit := lateThreshold(runs.scheduled)
-	late := fmt.Sprintf("It is late after %s without a refresh. ", span(limit))
+	late := fmt.Sprintf("It is late after %s without a refresh. ", outcome.FormatAge(limit))
 	newest := slices.IndexFunc(f.Runs, isScheduled)
 	switch {
 	case newest < 0:
@@ -110,7 +110,7 @@ func (f Facts) whyLate(runs runSummary, now time.Time) *Cause {
 		}
 	case now.Sub(f.Runs[newest].StartedAt) > limit:
 		return &Cause{
-			Message: late + "The schedule's last run was " + span(now.Sub(f.Runs[newest].StartedAt)) + " ago.",
+			Message: late + "The schedule's last run was " + outcome.FormatAge(now.Sub(f.Runs[newest].StartedAt)) + " ago.",
 			Fix: "Check that the Cloud Scheduler job is not paused or failing, and read the function's log. " +
 				"`bqflat run` refreshes it now.",
 		}

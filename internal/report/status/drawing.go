@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,30 +39,17 @@ func timeline(now time.Time, d Dataset, t Table) []hour {
 	return hours
 }
 
-// chart is the days as bars. Heights are percentages of Peak.
-type chart struct {
-	Peak int64
-	Bars []bar
+// peak is the most that a day billed.
+func (c Cost) peak() int64 {
+	return slices.MaxFunc(c.Days, func(a, b Day) int { return cmp.Compare(a.BytesBilled, b.BytesBilled) }).BytesBilled
 }
 
-type bar struct {
-	Day
-	Height float64
-}
-
-func (c Cost) chart() chart {
-	var ch chart
-	for _, day := range c.Days {
-		ch.Peak = max(ch.Peak, day.BytesBilled)
+// height is a day's bar, as a percentage of the peak. Whatever was billed shows.
+func (d Day) height(peak int64) float64 {
+	if d.BytesBilled == 0 {
+		return 0
 	}
-	for _, day := range c.Days {
-		b := bar{Day: day}
-		if day.BytesBilled > 0 {
-			b.Height = max(100*float64(day.BytesBilled)/float64(ch.Peak), 1)
-		}
-		ch.Bars = append(ch.Bars, b)
-	}
-	return ch
+	return max(100*float64(d.BytesBilled)/float64(peak), 1)
 }
 
 // summarize puts a timeline into words, for those who cannot see it.

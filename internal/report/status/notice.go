@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/bqflat/bqflat/internal/outcome"
 )
@@ -25,16 +24,8 @@ type notice struct {
 // subject is a table, or with no Table some other part.
 type subject struct{ Label, Table, Merchant string }
 
-func (n notice) about() string {
-	var labels []string
-	for _, s := range n.Subjects {
-		labels = append(labels, s.Label)
-	}
-	return n.Opening + strings.Join(labels, ", ")
-}
-
-// summary names the first subject, for a list that has one line for each merchant.
-func (n notice) summary() string {
+// Summary names the first subject, for a list that has one line for each merchant.
+func (n notice) Summary() string {
 	about := n.Opening + n.Subjects[0].Label
 	if more := len(n.Subjects) - 1; more > 0 {
 		about += fmt.Sprintf(" and %d more", more)
@@ -42,8 +33,8 @@ func (n notice) summary() string {
 	return about + ": " + shorten(n.Problem.Message)
 }
 
-// label is the problem's kind, or the state that a cause explains.
-func (n notice) label() string { return cmp.Or(string(n.Problem.Kind), n.State.Words()) }
+// Label is the problem's kind, or the state that a cause explains.
+func (n notice) Label() string { return cmp.Or(string(n.Problem.Kind), n.State.Words()) }
 
 func (c Cause) problem() outcome.Problem { return outcome.Problem{Message: c.Message, Fix: c.Fix} }
 

@@ -1,11 +1,11 @@
 package status
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
-	"fmt"
 	"html/template"
 	"io"
 	"net/url"
@@ -23,53 +23,58 @@ import (
 )
 
 var (
-	//go:embed templates/*.html
-	pageFiles embed.FS
+	//go:embed templates/*.html templates/status.txt
+	templateFiles embed.FS
 	//go:embed templates/page.css
 	pageCSS string
 )
 
+// functions serve both the pages and the text.
+var functions = template.FuncMap{
+	"style":     func() template.CSS { return template.CSS(pageCSS) },
+	"version":   func() string { return version.Version },
+	"formID":    rand.Text,
+	"bytes":     outcome.FormatBytes,
+	"oneLine":   outcome.OneLine,
+	"dollars":   price.Format,
+	"number":    humanize.Comma,
+	"clock":     func(t time.Time) string { return t.Format(timeLayout) },
+	"ago":       ago,
+	"words":     words[outcome.TableStatus],
+	"spans":     spans,
+	"statusURL": statusURL,
+	"runURL":    runURL,
+	"tableURL":  tableURL,
+	"jobURL":    console.Job,
+	"headline":  Status.headline,
+	"behind":    Table.behind,
+	"rows":      Table.rows,
+	"rate":      Cost.rate,
+	"peak":      Cost.peak,
+	"height":    Day.height,
+	"backupAge": Backup.age,
+	"notices":   Dataset.notices,
+	"timeline":  timeline,
+	"summarize": summarize,
+	"draw":      draw,
+	"listed":    func(runs []Run) []Run { return runs[:min(len(runs), listedRuns)] },
+	"noTables":  func() string { return noTables },
+}
+
 var pages = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{
-		"style":     func() template.CSS { return template.CSS(pageCSS) },
-		"version":   func() string { return version.Version },
-		"formID":    rand.Text,
-		"bytes":     outcome.FormatBytes,
-		"dollars":   price.Format,
-		"number":    humanize.Comma,
-		"clock":     func(t time.Time) string { return t.Format(timeLayout) },
-		"ago":       ago,
-		"words":     words[outcome.TableStatus],
-		"spans":     spans,
-		"statusURL": statusURL,
-		"runURL":    runURL,
-		"tableURL":  tableURL,
-		"jobURL":    console.Job,
-		"headline":  Status.headline,
-		"behind":    Table.behind,
-		"rows":      Table.rows,
-		"rate":      Cost.rate,
-		"chart":     Cost.chart,
-		"backupAge": Backup.age,
-		"summary":   notice.summary,
-		"label":     notice.label,
-		"notices":   Dataset.notices,
-		"timeline":  timeline,
-		"summarize": summarize,
-		"draw":      draw,
-		"listed":    func(runs []Run) []Run { return runs[:min(len(runs), listedRuns)] },
-		"noTables":  func() string { return noTables },
-	}).ParseFS(pageFiles, "templates/*.html"))
+	return template.Must(template.New("").Funcs(functions).ParseFS(templateFiles, "templates/*.html"))
 })
 
-// Policy is the pages' Content-Security-Policy: their one style sheet, no script,
-// and nothing fetched. The image source is for an empty icon, which stops
-// browsers from asking for one.
-func Policy() string {
-	sum := sha256.Sum256([]byte(pageCSS))
-	return fmt.Sprintf("default-src 'none'; style-src 'sha256-%s'; img-src data:; "+
-		"base-uri 'self'; form-action 'self'; frame-ancestors 'none'", base64.StdEncoding.EncodeToString(sum[:]))
+// StyleOnly is a Content-Security-Policy that allows one style sheet, no script, and nothing fetched.
+// The image source is for an empty icon, which stops browsers from asking for one.
+func StyleOnly(css string) string {
+	sum := sha256.Sum256([]byte(css))
+	return "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) +
+		"'; img-src data:; form-action 'self'"
 }
+
+// Policy is the pages' Content-Security-Policy.
+func Policy() string { return StyleOnly(pageCSS) + "; base-uri 'self'; frame-ancestors 'none'" }
 
 // frame is what every page has around its content.
 type frame struct {
@@ -77,11 +82,11 @@ type frame struct {
 	// Base leads from the page's address to the status, and every link starts from there.
 	// It is relative, so that the pages work behind any proxy or prefix.
 	Base string
-	// Trail is the way back, the furthest first.
-	Trail []link
+	// Merchant is the one, of several, through whose status the way back leads.
+	Merchant string
+	// HasOthers marks a status that lacks some merchants.
+	HasOthers bool
 }
-
-type link struct{ Label, URL string }
 
 const oneLevelDown = "../"
 
@@ -98,14 +103,6 @@ func runURL(id, merchant string) string { return "runs/" + url.PathEscape(id) + 
 
 func tableURL(name, merchant string) string {
 	return "tables/" + url.PathEscape(name) + forMerchant(merchant)
-}
-
-// trailTo leads back through one of several merchants, or with "" straight to the status.
-func trailTo(merchant string) []link {
-	if merchant == "" {
-		return []link{{"Status", statusURL("")}}
-	}
-	return []link{{"All merchants", statusURL("")}, {merchant, statusURL(merchant)}}
 }
 
 // textSpan is a stretch of a message.
@@ -138,10 +135,7 @@ func (s Status) WritePage(w io.Writer) error {
 	if len(ranked) > most {
 		inFull = slices.DeleteFunc(slices.Clone(ranked[:most]), func(d Dataset) bool { return d.State == OK })
 	}
-	f := frame{Title: title(s.State.Words(), s.merchant(), s.Project)}
-	if s.hasOthers {
-		f.Trail = []link{{"All merchants", statusURL("")}}
-	}
+	f := frame{Title: title(s.State.Words(), s.merchant(), s.Project), HasOthers: s.hasOthers}
 	return pages().ExecuteTemplate(w, "status.html", struct {
 		Frame          frame
 		Status         Status
@@ -169,19 +163,18 @@ const maxRunPage = 200_000
 // WritePage writes the run as one self-contained HTML page.
 func (r RunRecord) WritePage(w io.Writer) error {
 	r.Outcome = r.Trim(maxRunPage)
-	f := frame{Title: title(string(r.Status), r.merchant, "run "+r.RunID), Base: oneLevelDown, Trail: trailTo(r.merchant)}
+	f := frame{Title: title(string(r.Status), r.merchant, "run "+r.RunID), Base: oneLevelDown, Merchant: r.merchant}
 	return pages().ExecuteTemplate(w, "run.html", struct {
-		Frame    frame
-		Run      RunRecord
-		Merchant string
-		Notices  notices
-	}{f, r, r.merchant, r.notices()})
+		Frame   frame
+		Run     RunRecord
+		Notices notices
+	}{f, r, r.notices()})
 }
 
 // WriteProblemPage writes the page that stands in for the one at path.
 func WriteProblemPage(w io.Writer, path string, p outcome.Problem) error {
 	depth := max(strings.Count(path, "/")-1, 0)
-	f := frame{Title: words(p.Kind), Base: strings.Repeat(oneLevelDown, depth), Trail: trailTo("")}
+	f := frame{Title: words(p.Kind), Base: cmp.Or(strings.Repeat(oneLevelDown, depth), "./")}
 	return pages().ExecuteTemplate(w, "problem.html", struct {
 		Frame  frame
 		Notice notice

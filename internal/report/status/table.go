@@ -80,8 +80,8 @@ func (r *datasetReader) report(ctx context.Context, asked string) (TableReport, 
 		names = append(names, t.Name)
 	}
 	name := asked
-	if !slices.Contains(names, asked) && strings.EqualFold(suggest.Nearest(asked, names), asked) {
-		name = suggest.Nearest(asked, names)
+	if nearest := suggest.Nearest(asked, names); !slices.Contains(names, asked) && strings.EqualFold(nearest, asked) {
+		name = nearest
 	}
 	r.keepWithInputs(append(r.nodes.Graph().Downstream(name), name))
 	r.details(ctx, func(table string) bool { return table == name })

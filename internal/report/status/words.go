@@ -57,23 +57,11 @@ func plural(n int64, noun string) string {
 	return humanize.Comma(n) + " " + noun + "s"
 }
 
-func span(d time.Duration) string {
-	switch {
-	case d < time.Minute:
-		return "under 1 min"
-	case d < 2*time.Hour:
-		return fmt.Sprintf("%d min", d/time.Minute)
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%d h", d/time.Hour)
-	}
-	return fmt.Sprintf("%d days", d/(24*time.Hour))
-}
-
 func ago(now, t time.Time) string {
 	if t.IsZero() {
 		return absent
 	}
-	return span(now.Sub(t)) + " ago"
+	return outcome.FormatAge(now.Sub(t)) + " ago"
 }
 
 func (t Table) behind() string {
@@ -83,7 +71,7 @@ func (t Table) behind() string {
 	case t.Behind.Changes == 0:
 		return "up to date"
 	}
-	return span(time.Duration(t.Behind.Seconds)*time.Second) + ", " + plural(t.Behind.Changes, "change")
+	return outcome.FormatAge(time.Duration(t.Behind.Seconds)*time.Second) + ", " + plural(t.Behind.Changes, "change")
 }
 
 func (t Table) rows() string {
@@ -91,13 +79,6 @@ func (t Table) rows() string {
 		return absent
 	}
 	return humanize.Comma(*t.Rows)
-}
-
-func (r Run) result() string {
-	if r.Error != nil {
-		return string(r.Status) + ": " + string(r.Error.Kind)
-	}
-	return string(r.Status)
 }
 
 // headline counts the merchants in trouble, and the tables in each state, the worst first.
