@@ -241,8 +241,10 @@ func (q Query) row(records []record, currency string, span Period) (Row, error) 
 		if !hasRecord {
 			values[period] = make([]Number, len(q.figures))
 		}
+		// February has no day to compare with March 30.
+		lacksDay := !span.From.IsZero() && span.From == span.To && addMonths(span.From, -p.MonthsBack).Day != span.From.Day
 		for i, f := range q.figures {
-			hasNoEarlier := f.isUndated || (f.isMonthly && p.wholeMonths() == 0)
+			hasNoEarlier := lacksDay || f.isUndated || (f.isMonthly && p.wholeMonths() == 0)
 			isAhead := p.From.After(q.today) || (period == 0 && span.From.After(q.today))
 			if (period > 0 && hasNoEarlier) || (f.hasMoney && len(codes) > 1) || (f.hasLevel && isAhead) {
 				values[period][i] = Number{}

@@ -136,3 +136,26 @@ func TestAPercentageChangesByPointsInEveryView(t *testing.T) {
 		t.Errorf("the table has %+v, and a digest %+v", cell, figure)
 	}
 }
+
+func TestADayThatTheEarlierMonthLacksHasNoEarlierFigure(t *testing.T) {
+	catalog, err := NewCatalog(config.Target{Project: "p", Dataset: "d"}, manifest.Metrics{Sets: []config.MetricSet{
+		{Name: "a", Table: "a", Date: "day", Measures: []Measure{{Name: "orders", SQL: "COUNT(*)"}}},
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	q := Question{Measures: []string{"orders"}, By: []string{"day"}, Period: "2026-03", Compare: "previous"}
+	query, err := catalog.Compile(q, newYork(t, "2026-12-09 14:40"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	answer, err := query.answer(warehouse.Grid{})
+	if err != nil || len(answer.Rows) != 31 || answer.Total.Previous(0).IsNull() {
+		t.Fatalf("got %+v, %v", answer, err)
+	}
+	for _, row := range answer.Rows {
+		if row.Previous(0).IsNull() != (row.Span.From.Day > 28) || row.Values[0].IsNull() {
+			t.Errorf("%s has %q, and earlier %q", row.Span, row.Values[0], row.Previous(0))
+		}
+	}
+}

@@ -114,6 +114,9 @@ func matches(f fact, q metrics.Question, keys map[string]string) bool {
 
 // figure works out one measure of one row. It is nil if it is unknown.
 func (s store) figure(measure string, q metrics.Question, w window, keys map[string]string, now time.Time) *big.Rat {
+	if day, err := time.Parse(time.DateOnly, keys["day"]); err == nil && move(day, -w.months, 0).Day() != day.Day() {
+		return nil // the earlier month has no such day
+	}
 	if of, isRatio := map[string][2]string{"average_order": {"net_sales", "orders"}, "refund_rate": {"refunds", "net_sales"}}[measure]; isRatio {
 		above, below := s.figure(of[0], q, w, keys, now), s.figure(of[1], q, w, keys, now)
 		if below.Sign() == 0 {
