@@ -12,8 +12,8 @@ import (
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 )
 
-// Insert adds one row to a table by a job, which reads nothing. Unlike Append,
-// it sees at once a table or a column that has just been made.
+// Insert adds one row to a table by a job, which reads nothing. Unlike Append, it sees at once a table or a column
+// that has just been made. Unlike an Upload, it waits in no queue.
 func Insert[T any](ctx context.Context, c *Client, ref schema.Ref, row T) error {
 	columns, err := bigquery.InferSchema(row)
 	if err != nil {
@@ -25,8 +25,9 @@ func Insert[T any](ctx context.Context, c *Client, ref schema.Ref, row T) error 
 	}
 	var names, literals []string
 	for _, column := range fieldsOf(columns) {
+		value, _ := json.Marshal(values[column.Name]) // each of the library's nullable types can write itself
 		names = append(names, bqsql.Name(column.Name))
-		literals = append(literals, literal(column, values[column.Name]))
+		literals = append(literals, literal(column, value))
 	}
 	sql := fmt.Sprintf("INSERT INTO %s (%s)\nVALUES (%s)",
 		bqsql.Name(ref.String()), strings.Join(names, ", "), strings.Join(literals, ", "))
@@ -34,34 +35,29 @@ func Insert[T any](ctx context.Context, c *Client, ref schema.Ref, row T) error 
 	return err
 }
 
-// literal writes a value of a saved row. Its arrays hold structs, and its scalars can be cast from text.
-func literal(f schema.Field, value bigquery.Value) string {
+// literal writes a value from its JSON. An array that is absent is empty, and a scalar can be cast from text.
+func literal(f schema.Field, value json.RawMessage) string {
 	var parts []string
 	switch {
 	case f.Repeated:
 		f.Repeated = false
-		items, _ := value.([]bigquery.Value) // an empty array is saved as nil
+		var items []json.RawMessage
+		_ = json.Unmarshal(value, &items)
 		for _, item := range items {
 			parts = append(parts, literal(f, item))
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	case f.Type == schema.Struct:
-		fields, _ := value.(map[string]bigquery.Value)
+		var members map[string]json.RawMessage
+		_ = json.Unmarshal(value, &members)
 		for _, field := range f.Fields {
-			parts = append(parts, literal(field, fields[field.Name])+" AS "+bqsql.Name(field.Name))
+			parts = append(parts, literal(field, members[field.Name])+" AS "+bqsql.Name(field.Name))
 		}
 		return "STRUCT(" + strings.Join(parts, ", ") + ")"
+	case value == nil || string(value) == "null":
+		return fmt.Sprintf("CAST(NULL AS %s)", f.Type)
 	}
-	return fmt.Sprintf("CAST(%s AS %s)", scalarText(value), f.Type)
-}
-
-// scalarText goes by JSON, in which each of the library's nullable types can write itself.
-func scalarText(value bigquery.Value) string {
-	encoded, _ := json.Marshal(value) // plain values cannot fail
-	text := string(encoded)
-	if text == "null" {
-		return "NULL"
-	}
-	_ = json.Unmarshal(encoded, &text) // a number or a boolean stays as it is
-	return bqsql.Value(text)
+	text := string(value)
+	_ = json.Unmarshal(value, &text) // a number or a boolean stays as it is
+	return fmt.Sprintf("CAST(%s AS %s)", bqsql.Value(text), f.Type)
 }
