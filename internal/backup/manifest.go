@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -40,33 +41,19 @@ func (s *Store) readManifest(ctx context.Context, b Backup, fromExport bool) (co
 // datasetKind is the kind of the manifest's row for the dataset itself.
 const datasetKind = "dataset"
 
-// rows cuts long texts into pieces, because a procedure can be as long as a whole statement may be.
-func (m contents) rows(dataset string) []sqlgen.ManifestRow {
+// lines are the manifest's rows, as a load job takes them.
+func (m contents) lines(dataset string) []byte {
 	described, _ := json.Marshal(m.dataset) // plain values cannot fail
 	rows := []sqlgen.ManifestRow{{Name: dataset, Kind: datasetKind, Definition: string(described)}}
 	for _, o := range m.objects {
-		sql := []rune(o.SQL)
-		definition := []rune(o.Definition)
-		for piece := int64(0); len(sql)+len(definition) > 0; piece++ {
-			rows = append(rows, sqlgen.ManifestRow{
-				Name:       o.Ref.Name,
-				Kind:       string(o.Kind),
-				Piece:      piece,
-				Rows:       o.Rows,
-				SQL:        cutPiece(&sql),
-				Definition: cutPiece(&definition),
-			})
-		}
+		rows = append(rows,
+			sqlgen.ManifestRow{Name: o.Ref.Name, Kind: string(o.Kind), Rows: o.Rows, SQL: o.SQL, Definition: o.Definition})
 	}
-	return rows
-}
-
-func cutPiece(text *[]rune) string {
-	const longest = 50_000 // quoted, two of them fit in a statement
-	n := min(len(*text), longest)
-	piece := string((*text)[:n])
-	*text = (*text)[n:]
-	return piece
+	var lines bytes.Buffer
+	for _, row := range rows {
+		_ = json.NewEncoder(&lines).Encode(row)
+	}
+	return lines.Bytes()
 }
 
 // parseManifest joins the pieces, which come in any order.

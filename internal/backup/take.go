@@ -116,15 +116,14 @@ func (s *Store) clone(ctx context.Context, t *taken, o schema.Object) (c cloned,
 
 // finish writes the manifest. A table that was missed leaves the backup partial.
 func (s *Store) finish(ctx context.Context, t *taken) error {
-	statements := sqlgen.FillManifest(s.manifestRef(t.backup.ID), t.saved.rows(s.target.Dataset))
+	rows := &warehouse.Upload{Table: s.manifestRef(t.backup.ID), Lines: t.saved.lines(s.target.Dataset)}
+	_, err := s.bq.Run(ctx, warehouse.Job{Upload: rows, Mode: string(outcome.Backup)})
 	state, _ := t.saved.stateTable()
-	if _, hasTrust := state.Fields.Find(trustColumn); hasTrust && t.stale != nil {
-		statements = append(statements, sqlgen.OweLoads(s.cloneRef(t.backup.ID, manifest.StateTable), t.stale))
+	if _, hasTrust := state.Fields.Find(trustColumn); err == nil && hasTrust && t.stale != nil {
+		err = s.run(ctx, "", sqlgen.OweLoads(s.cloneRef(t.backup.ID, manifest.StateTable), t.stale))
 	}
-	for _, sql := range statements {
-		if err := s.run(ctx, "", sql); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	t.backup.count(t.saved)
 	t.backup.Status = Whole

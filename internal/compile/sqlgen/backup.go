@@ -42,21 +42,21 @@ func ReadHistory(table schema.Ref) string {
 	return fmt.Sprintf("SELECT 1 FROM %s FOR SYSTEM_TIME AS OF CURRENT_TIMESTAMP()", quoteRef(table))
 }
 
-// ManifestRow is an object of a backup. Long texts go on in further pieces.
+// ManifestRow is an object of a backup. In those of release 9362d6c, long texts go on in further pieces.
 type ManifestRow struct {
-	Name       string `bigquery:"name"`
-	Kind       string `bigquery:"kind"`
-	Piece      int64  `bigquery:"piece"`
-	Rows       int64  `bigquery:"row_count"`
-	SQL        string `bigquery:"sql"`
-	Definition string `bigquery:"definition"`
+	Name       string `bigquery:"name" json:"name"`
+	Kind       string `bigquery:"kind" json:"kind"`
+	Piece      int64  `bigquery:"piece" json:"piece"`
+	Rows       int64  `bigquery:"row_count" json:"row_count"`
+	SQL        string `bigquery:"sql" json:"sql"`
+	Definition string `bigquery:"definition" json:"definition"`
 }
 
 // ManifestFields are the columns of ManifestRow.
 var ManifestFields = schema.Fields{
 	{Name: "name", Type: schema.String},
 	{Name: "kind", Type: schema.String},
-	{Name: "piece", Type: schema.Int64, Description: "Counts from 0. Long texts go on in the next piece"},
+	{Name: "piece", Type: schema.Int64, Description: "Counts from 0, where an object has several rows"},
 	{Name: "row_count", Type: schema.Int64},
 	{Name: "sql", Type: schema.String, Description: "A view's query or a routine's body"},
 	{Name: "definition", Type: schema.String, Description: "The rest of the object, as JSON of BigQuery's API"},
@@ -69,29 +69,4 @@ func CreateManifest(ref schema.Ref, description string, expires time.Time) strin
 		Fields               schema.Fields
 		Description, Expires string
 	}{ref, ManifestFields, description, timestamp(expires)})
-}
-
-// FillManifest returns as many statements as the limit on a query's length calls for.
-func FillManifest(ref schema.Ref, rows []ManifestRow) []string {
-	const longest = 800_000
-	var batches [][]ManifestRow
-	length := longest
-	for _, row := range rows {
-		const punctuation = 100
-		size := len(bqsql.Value(row.Name+row.SQL+row.Definition)) + punctuation
-		if length+size > longest {
-			batches = append(batches, nil)
-			length = 0
-		}
-		length += size
-		batches[len(batches)-1] = append(batches[len(batches)-1], row)
-	}
-	var statements []string
-	for _, batch := range batches {
-		statements = append(statements, render("fill_backup", struct {
-			Ref  schema.Ref
-			Rows []ManifestRow
-		}{ref, batch}))
-	}
-	return statements
 }
