@@ -161,13 +161,14 @@ func (s *Store) Lacking(ctx context.Context, tables []string) (lacking []string,
 	return lacking, err
 }
 
-// RestoreCommands returns the command that brings back each of some tables, if a backup or an export has it.
-func (s *Store) RestoreCommands(ctx context.Context, tables []string) (map[string]string, error) {
+// RestoreCommands returns the command that brings back each of some tables, if a backup or an export has it
+// with at least the given number of rows.
+func (s *Store) RestoreCommands(ctx context.Context, tables map[string]int64) (map[string]string, error) {
 	commands := map[string]string{}
 	all, live, err := s.listWithNodes(ctx)
-	for _, table := range tables {
+	for table, rows := range tables {
 		found, findErr := s.bestCopy(ctx, all, live, table)
-		if err = cmp.Or(err, findErr); found.exists() {
+		if err = cmp.Or(err, findErr); found.exists() && found.Rows >= rows {
 			commands[table] = s.restoreCommand(table, all.nameOf(found.backup))
 		}
 	}
@@ -183,8 +184,9 @@ func (s *Store) RestoreCommands(ctx context.Context, tables []string) (map[strin
 		newest = exports[0]
 	}
 	saved, exportErr := s.readManifest(ctx, newest, true)
-	for _, table := range tables {
-		if commands[table] == "" && saved.table(table).Rows > 0 && !slices.Contains(saved.dataset.Unexported, table) {
+	for table, rows := range tables {
+		isExported := saved.table(table).Rows >= max(rows, 1) && !slices.Contains(saved.dataset.Unexported, table)
+		if commands[table] == "" && isExported {
 			commands[table] = s.restoreCommand(table, exports.nameOf(newest), "--from-export")
 		}
 	}

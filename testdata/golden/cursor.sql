@@ -118,18 +118,17 @@ CLUSTER BY id
 OPTIONS (description = 'One row for each of ad_costs.placements. Kept up to date by bqflat.');
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_ad_costs`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, was_verified BOOL, edited_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 605898ec0e81a05e. [bqflat worker 644ceb5efc5b011d]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version d0fd0c0ef760dfe5. [bqflat worker 1ba442fd13b4f440]')
 BEGIN
   -- Brings the named tables up to date with ad_costs, all or nothing: an error rolls the transaction back.
   -- The source has no change log, so its recent rows are copied into a batch, and their keys are replaced.
   -- The named tables, each with a hash of what it holds, a hash of its YAML, and its state row.
   DECLARE tables DEFAULT ARRAY(
     SELECT AS STRUCT
-      * EXCEPT (guard), IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
-      IFNULL(last_definition = current_definition, FALSE) AS has_same_definition, 0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
-    FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
-      ('ad_costs', '669863d8fe941cff', '09127443348dff2b', TRUE),
-      ('ad_placements', '18ff94750d6803a4', 'b01ca65dbec244cb', TRUE)]))
+      *, IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
+      IFNULL(last_definition = current_definition, FALSE) AS has_same_definition, 0 AS rows_before, 0 AS rows_deleted, 0 AS rows_inserted
+    FROM (SELECT 'ad_costs' AS table_name, '669863d8fe941cff' AS current_definition, '09127443348dff2b' AS config, TRUE AS is_guarded
+      UNION ALL SELECT 'ad_placements' AS table_name, '18ff94750d6803a4' AS current_definition, 'b01ca65dbec244cb' AS config, TRUE AS is_guarded)
     LEFT JOIN (SELECT * FROM UNNEST(state.tables)) USING (table_name)
     WHERE table_name IN UNNEST(table_names)
     QUALIFY ROW_NUMBER() OVER (PARTITION BY table_name ORDER BY is_loaded DESC, updated_at DESC) = 1
@@ -139,11 +138,16 @@ BEGIN
   DECLARE bqflat_warnings ARRAY<STRUCT<table_name STRING, message STRING>> DEFAULT [];
   DECLARE source_stats STRUCT<is_changed BOOL, digest NUMERIC, watermark DATETIME, key_count INT64>;
   DECLARE bqflat_since, bqflat_read_from DATETIME;
-  DECLARE cursors STRUCT<has_null BOOL, old_rows INT64, next_old_rows INT64>;
-  DECLARE held_keys, tied_keys INT64 DEFAULT 0;
+  DECLARE cursors STRUCT<has_null BOOL, old_rows INT64, old_digest NUMERIC, loaded_digest NUMERIC,
+    next_old_rows INT64, next_old_digest NUMERIC, next_loaded_digest NUMERIC>;
+  DECLARE held_keys, all_keys, late_keys, gone_keys, tied_keys INT64 DEFAULT 0;
+  DECLARE old_digest DEFAULT REGEXP_EXTRACT(state.digests, 'view,old,([^;]*)');
+  DECLARE loaded_digest DEFAULT REGEXP_EXTRACT(state.digests, 'view,loaded,([^;]*)');
+  DECLARE old_rows_differ, loaded_rows_differ, may_be_outage, bqflat_reload BOOL DEFAULT FALSE;
+  DECLARE to_prune ARRAY<STRING> DEFAULT [];
 
   -- 1. A table is reloaded if its definition or the view's SQL is new, if someone else has written it,
-  -- or if the source has gained rows from before the look-back, which came late or are back after an outage.
+  -- or if the source has other rows from before the look-back, which came late or are back after an outage.
   BEGIN TRANSACTION;
   IF ARRAY_LENGTH(tables) = 2 THEN
     SET tables = ARRAY(SELECT AS STRUCT * REPLACE (CASE table_name
@@ -159,23 +163,99 @@ BEGIN
     END IF;
   END IF;
   SET bqflat_since = (SELECT DATETIME_SUB(GREATEST(MIN(watermark), DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE) FROM UNNEST(tables));
-  -- Count the rows from before the look-back: before this run's, and before the next run's. This reads only the cursor.
+  -- Sum up the old rows, from before the look-back, and the loaded ones, up to the watermark: for this run, and for the next.
+  -- This reads only the key and the cursor.
   SET cursors = (
     WITH stamps AS (
-      SELECT updated_at AS cursor_value, DATETIME(updated_at, 'UTC') AS stamp FROM `your-ads.raw.costs` AS bqflat_view
-      WHERE updated_at >= TIMESTAMP(DATETIME '0001-01-01', 'UTC') OR updated_at IS NULL
+      SELECT updated_at AS cursor_value, DATETIME(updated_at, 'UTC') AS stamp,
+        CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(id)) || TO_JSON_STRING(DATETIME(updated_at, 'UTC'))) AS NUMERIC) AS row_hash
+      FROM `your-ads.raw.costs` AS bqflat_view
+      WHERE (updated_at >= TIMESTAMP(DATETIME '0001-01-01', 'UTC') OR updated_at IS NULL)
     )
     SELECT AS STRUCT
       COUNTIF(cursor_value IS NULL) > 0,
-      COUNTIF(cursor_value < TIMESTAMP(bqflat_since, 'UTC')),
-      COUNTIF(cursor_value < TIMESTAMP(DATETIME_SUB(GREATEST(newest, DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE), 'UTC'))
-    FROM stamps CROSS JOIN (SELECT MAX(stamp) AS newest FROM stamps WHERE stamp <= CURRENT_DATETIME('UTC'))
+      COUNTIF(is_old), IFNULL(SUM(IF(is_old, row_hash, 0)), 0), IFNULL(SUM(IF(stamp > watermark, 0, row_hash)), 0),
+      COUNTIF(will_be_old), IFNULL(SUM(IF(will_be_old, row_hash, 0)), 0), IFNULL(SUM(IF(stamp > newest, 0, row_hash)), 0)
+    FROM (
+      SELECT *, cursor_value < TIMESTAMP(bqflat_since, 'UTC') AS is_old,
+        cursor_value < TIMESTAMP(DATETIME_SUB(GREATEST(newest, DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE), 'UTC') AS will_be_old
+      FROM stamps
+      CROSS JOIN (SELECT IFNULL(MAX(stamp), DATETIME '1970-01-01') AS newest FROM stamps WHERE stamp <= CURRENT_DATETIME('UTC'))
+      CROSS JOIN (SELECT MIN(watermark) AS watermark FROM UNNEST(state.tables) WHERE table_name IN UNNEST(table_names))
+    )
   );
+  -- A stored digest is '' where the tables disagree, and NULL where an earlier release stored none.
+  SET old_rows_differ = old_digest != CAST(cursors.old_digest AS STRING);
+  SET loaded_rows_differ = loaded_digest != CAST(cursors.loaded_digest AS STRING);
   SET to_reload = ARRAY(
     SELECT table_name FROM UNNEST(tables)
     WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count
-      OR (cursors.old_rows > key_count AND DATETIME_SUB(GREATEST(watermark, DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE) = bqflat_since)
+      OR ((cursors.old_rows > key_count OR (cursors.old_rows = key_count AND old_rows_differ AND old_digest != ''))
+        AND DATETIME_SUB(GREATEST(watermark, DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE) = bqflat_since)
   );
+  -- Rows that were loaded have changed. Updates explain that, unless keys have been deleted or have come late as well.
+  IF loaded_rows_differ AND 'ad_costs' IN UNNEST(table_names) AND 'ad_costs' NOT IN UNNEST(to_reload) THEN
+    SET (all_keys, gone_keys, late_keys) = (
+      WITH bqflat_ranked AS (
+        SELECT id, updated_at, cost, placements
+        FROM `your-ads.raw.costs` AS bqflat_view
+        WHERE (updated_at >= TIMESTAMP(DATETIME '0001-01-01', 'UTC') OR updated_at IS NULL)
+        QUALIFY RANK() OVER (PARTITION BY TO_JSON_STRING(STRUCT(id)) ORDER BY updated_at DESC) = 1
+      )
+      SELECT AS STRUCT COUNT(*), COUNTIF(NOT in_source), COUNTIF(is_due AND NOT is_held)
+      FROM (
+        SELECT LOGICAL_OR(side = 'table') AS is_held, LOGICAL_OR(side = 'source') AS in_source, LOGICAL_OR(side = 'old') AS is_due
+        FROM (
+          SELECT 'table' AS side, TO_JSON_STRING(STRUCT(id)) AS row_key FROM `your-project.ultracart_flat.ad_costs` AS bqflat_flat
+          UNION ALL SELECT 'source', TO_JSON_STRING(STRUCT(id)) FROM bqflat_ranked
+          UNION ALL SELECT 'old', TO_JSON_STRING(STRUCT(id)) FROM (
+            SELECT
+              ad_costs.id
+            FROM (SELECT * FROM bqflat_ranked WHERE DATETIME(updated_at, 'UTC') < bqflat_since) AS ad_costs
+          ) AS bqflat_row
+        )
+        GROUP BY row_key
+      )
+    );
+    IF late_keys > 0 THEN
+      SET to_reload = ARRAY_CONCAT(to_reload, ['ad_costs']);
+    ELSEIF gone_keys > 0 THEN
+      SET to_prune = ARRAY_CONCAT(to_prune, ['ad_costs']);
+      SET may_be_outage = may_be_outage OR (gone_keys >= GREATEST(10, all_keys / 100) OR gone_keys * 2 > all_keys);
+    END IF;
+  END IF;
+  -- Rows that were loaded have changed. Updates explain that, unless keys have been deleted or have come late as well.
+  IF loaded_rows_differ AND 'ad_placements' IN UNNEST(table_names) AND 'ad_placements' NOT IN UNNEST(to_reload) THEN
+    SET (all_keys, gone_keys, late_keys) = (
+      WITH bqflat_ranked AS (
+        SELECT id, updated_at, cost, placements
+        FROM `your-ads.raw.costs` AS bqflat_view
+        WHERE (updated_at >= TIMESTAMP(DATETIME '0001-01-01', 'UTC') OR updated_at IS NULL)
+        QUALIFY RANK() OVER (PARTITION BY TO_JSON_STRING(STRUCT(id)) ORDER BY updated_at DESC) = 1
+      )
+      SELECT AS STRUCT COUNT(*), COUNTIF(NOT in_source), COUNTIF(is_due AND NOT is_held)
+      FROM (
+        SELECT LOGICAL_OR(side = 'table') AS is_held, LOGICAL_OR(side = 'source') AS in_source, LOGICAL_OR(side = 'old') AS is_due
+        FROM (
+          SELECT 'table' AS side, TO_JSON_STRING(STRUCT(id)) AS row_key FROM `your-project.ultracart_flat.ad_placements` AS bqflat_flat
+          UNION ALL SELECT 'source', TO_JSON_STRING(STRUCT(id)) FROM bqflat_ranked
+          UNION ALL SELECT 'old', TO_JSON_STRING(STRUCT(id)) FROM (
+            SELECT
+              ad_costs.id
+            FROM (SELECT * FROM bqflat_ranked WHERE DATETIME(updated_at, 'UTC') < bqflat_since) AS ad_costs
+            CROSS JOIN UNNEST(ad_costs.placements) AS placement WITH OFFSET AS placement_position
+          ) AS bqflat_row
+        )
+        GROUP BY row_key
+      )
+    );
+    IF late_keys > 0 THEN
+      SET to_reload = ARRAY_CONCAT(to_reload, ['ad_placements']);
+    ELSEIF gone_keys > 0 THEN
+      SET to_prune = ARRAY_CONCAT(to_prune, ['ad_placements']);
+      SET may_be_outage = may_be_outage OR (gone_keys >= GREATEST(10, all_keys / 100) OR gone_keys * 2 > all_keys);
+    END IF;
+  END IF;
   IF ARRAY_LENGTH(to_reload) > 0 THEN
     -- Lock before a full load, so that BigQuery aborts a concurrent run and not this expensive one.
     CALL `your-project.ultracart_flat.bqflat_save_state`(listed, [], [], NULL);
@@ -187,9 +267,12 @@ BEGIN
     -- Of a key's newest rows only one is kept. If they differ, the key does not tell the rows apart.
     SET tied_keys = (SELECT COUNT(*) FROM (
       SELECT 1 FROM (
-        SELECT TO_JSON_STRING(STRUCT(id)) AS bqflat_key, TO_JSON_STRING(STRUCT(id, updated_at, cost, placements)) AS bqflat_text FROM `your-ads.raw.costs` AS bqflat_view
-        WHERE TRUE QUALIFY RANK() OVER (PARTITION BY TO_JSON_STRING(STRUCT(id)) ORDER BY updated_at DESC) = 1
-      ) GROUP BY bqflat_key HAVING MIN(bqflat_text) != MAX(bqflat_text)
+        SELECT id, updated_at, cost, placements
+        FROM `your-ads.raw.costs` AS bqflat_view
+        WHERE (updated_at >= TIMESTAMP(DATETIME '0001-01-01', 'UTC') OR updated_at IS NULL)
+        QUALIFY RANK() OVER (PARTITION BY TO_JSON_STRING(STRUCT(id)) ORDER BY updated_at DESC) = 1
+      ) AS bqflat_row
+      GROUP BY TO_JSON_STRING(STRUCT(id)) HAVING MIN(TO_JSON_STRING(bqflat_row)) != MAX(TO_JSON_STRING(bqflat_row))
     ));
   END IF;
   -- A row without a cursor is always in the batch, unless its key has a row with one, of any age.
@@ -204,7 +287,7 @@ BEGIN
   -- The digest to store is that of the rows which the next batch will hold again.
   SET source_stats = (
     SELECT AS STRUCT
-      state.digests != 'log,recent,' || CAST(IFNULL(SUM(row_hash), 0) AS STRING) || ';',
+      STRPOS(state.digests, 'log,recent,' || CAST(IFNULL(SUM(row_hash), 0) AS STRING) || ';') = 0,
       IFNULL(SUM(IF(cursor_value < TIMESTAMP(DATETIME_SUB(GREATEST(newest, DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE), 'UTC'), 0, row_hash)), 0),
       IFNULL(MAX(newest), DATETIME '1970-01-01'),
       COUNT(*)
@@ -216,9 +299,9 @@ BEGIN
       FROM bqflat_batch AS bqflat_row
     )
   );
-  SET to_write = IF(source_stats.is_changed OR ARRAY_LENGTH(redo) > 0, table_names, to_reload);
+  SET to_write = IF(source_stats.is_changed OR loaded_rows_differ OR ARRAY_LENGTH(redo) > 0, table_names, to_reload);
 
-  -- 3. Replace the rows of ad_costs.
+  -- 3. Delete the old rows of ad_costs.
   IF 'ad_costs' IN UNNEST(to_write) THEN
     IF 'ad_costs' IN UNNEST(to_reload) THEN
       -- A source that has lost most of the table's keys is more likely broken than right.
@@ -230,20 +313,15 @@ BEGIN
         END IF;
       END IF;
       TRUNCATE TABLE `your-project.ultracart_flat.ad_costs`;
+    ELSEIF 'ad_costs' IN UNNEST(to_prune) AND NOT may_be_outage THEN -- many keys that go at once wait for a repair
+      DELETE FROM `your-project.ultracart_flat.ad_costs` AS bqflat_flat WHERE TO_JSON_STRING(STRUCT(id)) IN (SELECT TO_JSON_STRING(STRUCT(id)) FROM bqflat_batch)
+        OR NOT TO_JSON_STRING(STRUCT(id)) IN (SELECT TO_JSON_STRING(STRUCT(id)) FROM `your-ads.raw.costs` AS bqflat_view WHERE (updated_at >= TIMESTAMP(DATETIME '0001-01-01', 'UTC') OR updated_at IS NULL));
     ELSE
       DELETE FROM `your-project.ultracart_flat.ad_costs` AS bqflat_flat WHERE TO_JSON_STRING(STRUCT(id)) IN (SELECT TO_JSON_STRING(STRUCT(id)) FROM bqflat_batch);
     END IF;
-    INSERT INTO `your-project.ultracart_flat.ad_costs` (
-      id, updated_at, cost)
-    SELECT
-      ad_costs.id,
-      ad_costs.updated_at,
-      ad_costs.cost
-    FROM bqflat_batch AS ad_costs;
-    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'ad_costs', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
   END IF;
 
-  -- 3. Replace the rows of ad_placements.
+  -- 3. Delete the old rows of ad_placements.
   IF 'ad_placements' IN UNNEST(to_write) THEN
     IF 'ad_placements' IN UNNEST(to_reload) THEN
       -- A source that has lost most of the table's keys is more likely broken than right.
@@ -255,9 +333,44 @@ BEGIN
         END IF;
       END IF;
       TRUNCATE TABLE `your-project.ultracart_flat.ad_placements`;
+    ELSEIF 'ad_placements' IN UNNEST(to_prune) AND NOT may_be_outage THEN -- many keys that go at once wait for a repair
+      DELETE FROM `your-project.ultracart_flat.ad_placements` AS bqflat_flat WHERE TO_JSON_STRING(STRUCT(id)) IN (SELECT TO_JSON_STRING(STRUCT(id)) FROM bqflat_batch)
+        OR NOT TO_JSON_STRING(STRUCT(id)) IN (SELECT TO_JSON_STRING(STRUCT(id)) FROM `your-ads.raw.costs` AS bqflat_view WHERE (updated_at >= TIMESTAMP(DATETIME '0001-01-01', 'UTC') OR updated_at IS NULL));
     ELSE
       DELETE FROM `your-project.ultracart_flat.ad_placements` AS bqflat_flat WHERE TO_JSON_STRING(STRUCT(id)) IN (SELECT TO_JSON_STRING(STRUCT(id)) FROM bqflat_batch);
     END IF;
+  END IF;
+
+  IF ARRAY_LENGTH(to_write) > 0 THEN
+    IF ARRAY_LENGTH(tables) = 2 THEN
+      SET tables = ARRAY(SELECT AS STRUCT * REPLACE (rows_before - CASE table_name
+        WHEN 'ad_costs' THEN (SELECT COUNT(*) FROM `your-project.ultracart_flat.ad_costs`)
+        WHEN 'ad_placements' THEN (SELECT COUNT(*) FROM `your-project.ultracart_flat.ad_placements`)
+      END AS rows_deleted) FROM UNNEST(tables));
+    ELSE
+      IF 'ad_costs' IN UNNEST(table_names) THEN
+        SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'ad_costs', rows_before - (SELECT COUNT(*) FROM `your-project.ultracart_flat.ad_costs`), rows_deleted) AS rows_deleted) FROM UNNEST(tables));
+      END IF;
+      IF 'ad_placements' IN UNNEST(table_names) THEN
+        SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'ad_placements', rows_before - (SELECT COUNT(*) FROM `your-project.ultracart_flat.ad_placements`), rows_deleted) AS rows_deleted) FROM UNNEST(tables));
+      END IF;
+    END IF;
+  END IF;
+
+  -- 4. Insert the new rows of ad_costs.
+  IF 'ad_costs' IN UNNEST(to_write) THEN
+    INSERT INTO `your-project.ultracart_flat.ad_costs` (
+      id, updated_at, cost)
+    SELECT
+      ad_costs.id,
+      ad_costs.updated_at,
+      ad_costs.cost
+    FROM bqflat_batch AS ad_costs;
+    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'ad_costs', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
+  END IF;
+
+  -- 4. Insert the new rows of ad_placements.
+  IF 'ad_placements' IN UNNEST(to_write) THEN
     INSERT INTO `your-project.ultracart_flat.ad_placements` (
       id, placement_position, site, clicks)
     SELECT
@@ -268,50 +381,56 @@ BEGIN
     FROM bqflat_batch AS ad_costs
     CROSS JOIN UNNEST(ad_costs.placements) AS placement WITH OFFSET AS placement_position;
     SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'ad_placements', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
+    -- One or two edits may empty the batch's arrays, but not the old rows' too.
+    IF full_reload IS NOT TRUE AND EXISTS(SELECT 1 FROM UNNEST(tables)
+      WHERE table_name = 'ad_placements' AND table_name NOT IN UNNEST(to_reload) AND rows_deleted > 0 AND rows_inserted = 0) THEN
+      SELECT ERROR(FORMAT('bqflat[row_guard] %s would lose %d rows, and its source has lost the arrays of most other keys too.', table_name, rows_deleted))
+      FROM UNNEST(tables)
+      WHERE table_name = 'ad_placements' AND 2 * (SELECT COUNT(*) FROM (
+        SELECT
+          ad_costs.id
+        FROM (
+          SELECT id, updated_at, cost, placements
+          FROM `your-ads.raw.costs` AS bqflat_view
+          WHERE (updated_at >= TIMESTAMP(DATETIME '0001-01-01', 'UTC') OR updated_at IS NULL)
+          QUALIFY RANK() OVER (PARTITION BY TO_JSON_STRING(STRUCT(id)) ORDER BY updated_at DESC) = 1
+        ) AS ad_costs
+        CROSS JOIN UNNEST(ad_costs.placements) AS placement WITH OFFSET AS placement_position
+      )) < (
+        SELECT COUNT(*) FROM `your-project.ultracart_flat.ad_placements` AS bqflat_flat WHERE TO_JSON_STRING(STRUCT(id)) IN (SELECT TO_JSON_STRING(STRUCT(id)) FROM `your-ads.raw.costs` AS bqflat_view WHERE (updated_at >= TIMESTAMP(DATETIME '0001-01-01', 'UTC') OR updated_at IS NULL)));
+    END IF;
   END IF;
 
   IF ARRAY_LENGTH(to_write) > 0 THEN
-    IF ARRAY_LENGTH(tables) = 2 THEN
-      SET tables = ARRAY(SELECT AS STRUCT * REPLACE (CASE table_name
-        WHEN 'ad_costs' THEN (SELECT COUNT(*) FROM `your-project.ultracart_flat.ad_costs`)
-        WHEN 'ad_placements' THEN (SELECT COUNT(*) FROM `your-project.ultracart_flat.ad_placements`)
-      END AS rows_after) FROM UNNEST(tables));
-    ELSE
-      IF 'ad_costs' IN UNNEST(table_names) THEN
-        SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'ad_costs', (SELECT COUNT(*) FROM `your-project.ultracart_flat.ad_costs`), rows_after) AS rows_after) FROM UNNEST(tables));
-      END IF;
-      IF 'ad_placements' IN UNNEST(table_names) THEN
-        SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'ad_placements', (SELECT COUNT(*) FROM `your-project.ultracart_flat.ad_placements`), rows_after) AS rows_after) FROM UNNEST(tables));
-      END IF;
-    END IF;
     -- Keys may still exist while their arrays are empty. A full load may not take most of a table's rows,
-    -- and an ordinary one may not take all the rows of its batch, unless a `where` or one or two edits explain that.
-    SELECT ERROR(FORMAT('bqflat[row_guard] %s would lose %d rows and get %d back.', table_name, rows_deleted, rows_inserted))
-    FROM (SELECT *, row_count + rows_inserted - rows_after AS rows_deleted FROM UNNEST(tables))
-    WHERE is_guarded AND has_same_definition AND full_reload IS NOT TRUE AND rows_inserted * 2 < rows_deleted AND IF(
-      table_name IN UNNEST(to_reload), rows_inserted = 0 OR rows_deleted - rows_inserted >= 10,
-      table_name IN UNNEST(['ad_costs', 'ad_placements']) AND rows_inserted = 0 AND source_stats.key_count > 2 AND rows_deleted >= source_stats.key_count
+    -- and an ordinary one may not take all the rows of its batch, unless a `where`, deleted keys or one or two edits explain that.
+    SELECT ERROR(FORMAT('bqflat[row_guard] %s would lose %d rows and get %d back.', table_name, rows_lost, rows_inserted))
+    FROM (SELECT *, row_count - rows_before + rows_deleted AS rows_lost FROM UNNEST(tables))
+    WHERE is_guarded AND has_same_definition AND full_reload IS NOT TRUE AND rows_inserted * 2 < rows_lost AND IF(
+      table_name IN UNNEST(to_reload), rows_inserted = 0 OR rows_lost - rows_inserted >= 10,
+      table_name IN UNNEST(['ad_costs', 'ad_placements']) AND table_name NOT IN UNNEST(to_prune)
+        AND rows_inserted = 0 AND source_stats.key_count > 2 AND rows_lost >= source_stats.key_count
     );
   END IF;
   DROP TABLE bqflat_batch;
 
-  -- 4. Record the state, commit, and report what was done.
+  -- 5. Record the state, commit, and report what was done.
   IF ARRAY_LENGTH(to_write) > 0 OR was_verified OR EXISTS(
     SELECT 1 FROM UNNEST(tables) WHERE row_count IS NULL OR (view_version IS NULL AND current_view_version IS NOT NULL)
   ) THEN
     CALL `your-project.ultracart_flat.bqflat_save_state`(listed,
       ARRAY(SELECT AS STRUCT
-        table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before),
+        table_name, current_definition, CAST(NULL AS STRING), rows_before - rows_deleted + rows_inserted,
         table_name IN UNNEST(ARRAY_CONCAT(to_write, edited_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, edited_tables)) OR ARRAY_LENGTH(redo) > 0,
         is_inspected, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[] FROM UNNEST(tables)),
-      [(CAST(NULL AS STRING), 'log', 'recent', source_stats.digest)],
+      [(CAST(NULL AS STRING), 'log', 'recent', source_stats.digest),
+        (NULL, 'view', 'old', cursors.next_old_digest), (NULL, 'view', 'loaded', cursors.next_loaded_digest)],
       ('your-ads.raw.costs', source_stats.watermark, cursors.next_old_rows, current_view_version, NULL)
     );
   END IF;
   COMMIT TRANSACTION;
   SELECT
-    table_name, table_name IN UNNEST(to_write) AS refreshed, table_name IN UNNEST(to_reload) AS reloaded,
-    IF(table_name IN UNNEST(to_write), rows_before + rows_inserted - rows_after, 0) AS rows_deleted, rows_inserted,
+    table_name, table_name IN UNNEST(to_write) AS refreshed, table_name IN UNNEST(to_reload) AS reloaded, rows_deleted, rows_inserted,
     IF(is_loaded, IFNULL(row_count - rows_before, 0), 0) AS rows_missing,
     source_stats.watermark AS watermark, config, tied_keys, bqflat_warnings AS warnings
   FROM UNNEST(tables);
@@ -324,12 +443,13 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_ad_costs`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 39c3baa7b58c0013. [bqflat worker 6f54f7867c70004b]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version e981a461855ad5ca. [bqflat worker f1b05fa742c8b83c]')
 BEGIN
   -- Compares each partition of the named tables with ad_costs, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE source_stats STRUCT<is_changed BOOL, digest NUMERIC, watermark DATETIME, key_count INT64>;
   DECLARE bqflat_since, bqflat_read_from DATETIME;
-  DECLARE cursors STRUCT<has_null BOOL, old_rows INT64, next_old_rows INT64>;
+  DECLARE cursors STRUCT<has_null BOOL, old_rows INT64, old_digest NUMERIC, loaded_digest NUMERIC,
+    next_old_rows INT64, next_old_digest NUMERIC, next_loaded_digest NUMERIC>;
   DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
   DECLARE pending ARRAY<STRING>;
   CREATE OR REPLACE TEMP TABLE bqflat_totals (table_name STRING, in_source BOOL, partition_id STRING, row_count INT64, fingerprint NUMERIC);
@@ -341,17 +461,26 @@ BEGIN
     SELECT IFNULL(DATETIME_SUB(GREATEST(MIN(watermark), DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE), DATETIME '0001-01-01') FROM UNNEST(state.tables)
     WHERE table_name IN UNNEST(table_names) AND definition IS NOT NULL
   );
-  -- Count the rows from before the look-back: before this run's, and before the next run's. This reads only the cursor.
+  -- Sum up the old rows, from before the look-back, and the loaded ones, up to the watermark: for this run, and for the next.
+  -- This reads only the key and the cursor.
   SET cursors = (
     WITH stamps AS (
-      SELECT updated_at AS cursor_value, DATETIME(updated_at, 'UTC') AS stamp FROM `your-ads.raw.costs` AS bqflat_view
-      WHERE updated_at >= TIMESTAMP(DATETIME '0001-01-01', 'UTC') OR updated_at IS NULL
+      SELECT updated_at AS cursor_value, DATETIME(updated_at, 'UTC') AS stamp,
+        CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(id)) || TO_JSON_STRING(DATETIME(updated_at, 'UTC'))) AS NUMERIC) AS row_hash
+      FROM `your-ads.raw.costs` AS bqflat_view
+      WHERE (updated_at >= TIMESTAMP(DATETIME '0001-01-01', 'UTC') OR updated_at IS NULL)
     )
     SELECT AS STRUCT
       COUNTIF(cursor_value IS NULL) > 0,
-      COUNTIF(cursor_value < TIMESTAMP(bqflat_since, 'UTC')),
-      COUNTIF(cursor_value < TIMESTAMP(DATETIME_SUB(GREATEST(newest, DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE), 'UTC'))
-    FROM stamps CROSS JOIN (SELECT MAX(stamp) AS newest FROM stamps WHERE stamp <= CURRENT_DATETIME('UTC'))
+      COUNTIF(is_old), IFNULL(SUM(IF(is_old, row_hash, 0)), 0), IFNULL(SUM(IF(stamp > watermark, 0, row_hash)), 0),
+      COUNTIF(will_be_old), IFNULL(SUM(IF(will_be_old, row_hash, 0)), 0), IFNULL(SUM(IF(stamp > newest, 0, row_hash)), 0)
+    FROM (
+      SELECT *, cursor_value < TIMESTAMP(bqflat_since, 'UTC') AS is_old,
+        cursor_value < TIMESTAMP(DATETIME_SUB(GREATEST(newest, DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE), 'UTC') AS will_be_old
+      FROM stamps
+      CROSS JOIN (SELECT IFNULL(MAX(stamp), DATETIME '1970-01-01') AS newest FROM stamps WHERE stamp <= CURRENT_DATETIME('UTC'))
+      CROSS JOIN (SELECT MIN(watermark) AS watermark FROM UNNEST(state.tables) WHERE table_name IN UNNEST(table_names))
+    )
   );
   -- A row without a cursor is always in the batch, unless its key has a row with one, of any age.
   SET bqflat_read_from = IF(cursors.has_null, DATETIME '0001-01-01', bqflat_since);
@@ -365,7 +494,7 @@ BEGIN
   -- The digest to store is that of the rows which the next batch will hold again.
   SET source_stats = (
     SELECT AS STRUCT
-      state.digests != 'log,recent,' || CAST(IFNULL(SUM(row_hash), 0) AS STRING) || ';',
+      STRPOS(state.digests, 'log,recent,' || CAST(IFNULL(SUM(row_hash), 0) AS STRING) || ';') = 0,
       IFNULL(SUM(IF(cursor_value < TIMESTAMP(DATETIME_SUB(GREATEST(newest, DATETIME_ADD(DATETIME '0001-01-01', INTERVAL 4320 MINUTE)), INTERVAL 4320 MINUTE), 'UTC'), 0, row_hash)), 0),
       IFNULL(MAX(newest), DATETIME '1970-01-01'),
       COUNT(*)
@@ -399,9 +528,8 @@ BEGIN
     SELECT 'ad_costs', FALSE, 'all', COUNT(*), 0 FROM `your-project.ultracart_flat.ad_costs` AS bqflat_flat WHERE NOT TO_JSON_STRING(STRUCT(id)) IN (SELECT TO_JSON_STRING(STRUCT(id)) FROM bqflat_batch) GROUP BY 3;
   ELSEIF 'ad_costs' IN UNNEST(table_names) THEN
     INSERT INTO bqflat_totals
-    SELECT 'ad_costs', bqflat_in_source, 'all', COUNT(*), SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-      id, updated_at, cost
-    ))) AS NUMERIC))
+    SELECT 'ad_costs', bqflat_in_source, 'all', COUNT(*),
+      SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING((SELECT AS STRUCT bqflat_row.* EXCEPT (bqflat_in_source)))) AS NUMERIC))
     FROM (
       SELECT TRUE AS bqflat_in_source, * FROM (
         SELECT
@@ -441,9 +569,8 @@ BEGIN
     SELECT 'ad_placements', FALSE, 'all', COUNT(*), 0 FROM `your-project.ultracart_flat.ad_placements` AS bqflat_flat WHERE NOT TO_JSON_STRING(STRUCT(id)) IN (SELECT TO_JSON_STRING(STRUCT(id)) FROM bqflat_batch) GROUP BY 3;
   ELSEIF 'ad_placements' IN UNNEST(table_names) THEN
     INSERT INTO bqflat_totals
-    SELECT 'ad_placements', bqflat_in_source, 'all', COUNT(*), SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-      id, placement_position, site, clicks
-    ))) AS NUMERIC))
+    SELECT 'ad_placements', bqflat_in_source, 'all', COUNT(*),
+      SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING((SELECT AS STRUCT bqflat_row.* EXCEPT (bqflat_in_source)))) AS NUMERIC))
     FROM (
       SELECT TRUE AS bqflat_in_source, * FROM (
         SELECT
@@ -480,12 +607,11 @@ BEGIN
     table_name, config, LOGICAL_OR(definition IS NOT NULL) AS loaded, COUNT(partition_id) AS partitions, COUNTIF(differs) AS differing,
     ARRAY_AGG(IF(differs, STRUCT(partition_id AS part, source_rows, flat_rows), NULL) IGNORE NULLS ORDER BY partition_id DESC LIMIT 2000) AS differences,
     ARRAY_LENGTH(pending) AS pending, ARRAY(SELECT part FROM UNNEST(pending) AS part ORDER BY part DESC LIMIT 50) AS pending_partitions
-  FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
-    ('ad_costs', '669863d8fe941cff', '09127443348dff2b', TRUE),
-    ('ad_placements', '18ff94750d6803a4', 'b01ca65dbec244cb', TRUE)]) WHERE table_name IN UNNEST(table_names))
+  FROM (SELECT 'ad_costs' AS table_name, '669863d8fe941cff' AS current_definition, '09127443348dff2b' AS config, TRUE AS is_guarded
+    UNION ALL SELECT 'ad_placements' AS table_name, '18ff94750d6803a4' AS current_definition, 'b01ca65dbec244cb' AS config, TRUE AS is_guarded)
   LEFT JOIN (SELECT DISTINCT table_name, definition, definition AS current_definition FROM UNNEST(state.tables)) USING (table_name, current_definition)
   LEFT JOIN compared USING (table_name)
-  GROUP BY table_name, config;
+  GROUP BY table_name, config HAVING table_name IN UNNEST(table_names);
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.refresh_ad_costs`(full_reload BOOL)

@@ -149,18 +149,19 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_digests_uc_orders_53c5af0d`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 53c5af0d6521a4a9. [bqflat worker f6d7acf6fb067928]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_demo.bqflat_digests_uc_orders_5979c27d`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 5979c27d68f3752e. [bqflat worker 2a2c3c51db214133]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
     SELECT
       partition_id, SUM(CAST(log_hash AS NUMERIC)) AS log_digest, SUM(CAST(key_hash AS NUMERIC) * view_rows) AS view_digest,
-      SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys, COUNTIF(record_time > since) AS edited_keys,
-      COUNTIF(first_seen > since AND view_rows > 0) AS new_keys, COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
+      SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys,
+      COUNTIF(record_time > since AND first_seen <= since AND view_rows > 0) AS edited_keys, COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
       SUM(IF(is_left_out, CAST(key_hash AS NUMERIC), NULL)) AS left_out_digest,
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
+      ARRAY_AGG(IF(first_seen > since AND view_rows > 0, key_hash, NULL) IGNORE NULLS) AS new_keys,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
     FROM `your-project.flat_demo.bqflat_keys_uc_orders_1f379f9a`(NULL)
     GROUP BY partition_id
@@ -169,24 +170,24 @@ SELECT
   IFNULL(STRING_AGG('log,' || partition_id || ',' || CAST(log_digest AS STRING) || ';', ''), '')
     || IFNULL(STRING_AGG('view,' || partition_id || ',' || CAST(view_digest AS STRING) || ';', ''), '') AS digests,
   IFNULL(ARRAY_CONCAT_AGG(still_lost), []) AS still_lost,
+  IF(SUM(ARRAY_LENGTH(new_keys)) BETWEEN 1 AND 20000, ARRAY_CONCAT_AGG(new_keys), []) AS new_keys,
   STRUCT(
-    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(new_keys), 0), IFNULL(SUM(left_out_keys), 0),
+    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(left_out_keys), 0),
     IFNULL(SUM(unlogged_keys), 0), SUM(left_out_digest), SUM(unedited_left_out_digest), IFNULL(MAX(watermark), DATETIME '1970-01-01')
   ) AS source_stats
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, was_verified BOOL, edited_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 664e76a51e84be03. [bqflat worker bc587a579e085b96]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version bf353a0cdc0dc929. [bqflat worker 9310c4142320fa5c]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
   -- The named tables, each with a hash of what it holds, a hash of its YAML, and its state row.
   DECLARE tables DEFAULT ARRAY(
     SELECT AS STRUCT
-      * EXCEPT (guard), IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
-      IFNULL(last_definition = current_definition, FALSE) AS has_same_definition, 0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
-    FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
-      ('orders', '78085ccbfc54bd52', '5dc49dee61cc0e76', TRUE)]))
+      *, IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
+      IFNULL(last_definition = current_definition, FALSE) AS has_same_definition, 0 AS rows_before, 0 AS rows_deleted, 0 AS rows_inserted
+    FROM (SELECT 'orders' AS table_name, '78085ccbfc54bd52' AS current_definition, '5dc49dee61cc0e76' AS config, TRUE AS is_guarded)
     LEFT JOIN (SELECT * FROM UNNEST(state.tables)) USING (table_name)
     WHERE table_name IN UNNEST(table_names)
     QUALIFY ROW_NUMBER() OVER (PARTITION BY table_name ORDER BY is_loaded DESC, updated_at DESC) = 1
@@ -200,17 +201,18 @@ BEGIN
   DECLARE accepted DEFAULT (SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
     WHERE is_guarding AND table_name IN UNNEST(['orders']) AND owner = 'ultracart-dw-demo.uc_orders' AND key_count IS NOT NULL
     ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1);
-  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, new_keys INT64,
-    left_out_keys INT64, unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
-  DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
-  DECLARE lost_keys ARRAY<INT64> DEFAULT IFNULL(accepted.lost_keys, []);
+  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
+    unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
+  DECLARE next_guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
+  DECLARE lost_keys, bqflat_new_keys ARRAY<INT64>;
+  DECLARE expected_keys, previous_keys, missing, extra, bqflat_old_rows, bqflat_may_gain, bqflat_may_lose INT64;
   DECLARE digests, problem, drift, changed_dates_sql STRING;
   DECLARE bqflat_changed ARRAY<DATE>;
-  DECLARE bqflat_null_changed BOOL;
+  DECLARE bqflat_reload, bqflat_null_changed BOOL;
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_digests_uc_orders_53c5af0d`(since, lost_keys));
+  SET (digests, lost_keys, bqflat_new_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_digests_uc_orders_5979c27d`(since, accepted.lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -220,9 +222,9 @@ BEGIN
     WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
 
   -- 2. The row guard. Where rows may be about to leave for no reason, compare each key's rows with the new ones.
-  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view OR (NOT is_loaded AND rows_before > 0))
-    OR (accepted.filters IS NOT FALSE AND (source_stats.unedited_left_out_digest IS DISTINCT FROM accepted.left_out_digest OR EXISTS(SELECT 1 FROM UNNEST(state.tables) AS t
-      WHERE t.table_name IN UNNEST(table_names) AND t.guard.filters IS NOT FALSE AND t.guard.left_out_digest IS DISTINCT FROM source_stats.unedited_left_out_digest))));
+  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables)
+    WHERE has_new_view OR (rows_before > 0 AND (NOT is_loaded OR rows_before != row_count))
+      OR (accepted.filters IS NOT FALSE AND guard.filters IS NOT FALSE AND guard.left_out_digest IS DISTINCT FROM source_stats.unedited_left_out_digest)));
   IF compare_keys THEN
     CREATE TEMP TABLE bqflat_differences (table_name STRING, partition_id STRING, row_key STRING, old_rows INT64, new_rows INT64);
     IF 'orders' IN UNNEST(table_names) THEN
@@ -262,33 +264,26 @@ BEGIN
     DROP TABLE bqflat_differences;
   END IF;
   -- The view should agree with its log. One that is known to filter is judged only by the keys that it had and lost.
-  SET guard = (
+  SET next_guard = (
     IFNULL(accepted.filters, source_stats.left_out_keys > ARRAY_LENGTH(lost_keys)),
     accepted.shows_unlogged IS NOT FALSE AND source_stats.unlogged_keys > 0,
     IF(source_stats.view_rows = source_stats.view_keys, 0,
       IFNULL(accepted.repeat_rate, GREATEST(LEAST(source_stats.view_rows, IFNULL(accepted.key_count, source_stats.view_rows)) / source_stats.view_keys - 1, 0))),
     source_stats.left_out_digest, IF(accepted.filters IS FALSE, [], lost_keys)
   );
-  SET (drift, problem) = (
-    SELECT AS STRUCT IF(missing + extra > 0, message, ''), CASE
-      WHEN source_stats.view_rows = 0 AND source_stats.log_keys > 0 AND accepted.filters IS NOT TRUE AND IFNULL(accepted.key_count, 1) > 0
-        THEN FORMAT('%s has no rows, while its change log has %d live keys.', 'ultracart-dw-demo.ultracart_dw.uc_orders', source_stats.log_keys)
-      WHEN source_stats.view_keys * 2 < previous_keys AND previous_keys - source_stats.view_keys >= 10
-        THEN FORMAT('%s has lost most of its keys: it has %d of %d.', 'ultracart-dw-demo.ultracart_dw.uc_orders', source_stats.view_keys, previous_keys)
-      WHEN ((missing + extra) >= GREATEST(10, expected_keys / 100) OR (missing + extra) * 2 > expected_keys) OR ARRAY_LENGTH(guard.lost_keys) >= 1000 THEN message
-      ELSE problem
-    END
-    FROM (
-      SELECT *, FORMAT('%s should have %d keys, by its change log. It lacks %d of them, and has %d rows too many.', 'ultracart-dw-demo.ultracart_dw.uc_orders', expected_keys, missing, extra) AS message
-      FROM (SELECT
-        IF(guard.filters, source_stats.view_keys + ARRAY_LENGTH(lost_keys), source_stats.log_keys) AS expected_keys,
-        IF(guard.filters, ARRAY_LENGTH(lost_keys), source_stats.left_out_keys) AS missing,
-        IF(guard.shows_unlogged, 0, source_stats.unlogged_keys) + GREATEST(source_stats.view_rows - CAST(source_stats.view_keys * (1 + 2 * guard.repeat_rate) AS INT64), 0) AS extra,
-        CAST(accepted.key_count / (1 + IFNULL(accepted.repeat_rate, 0)) AS INT64) AS previous_keys)
-    )
-  );
-  IF is_guarding AND problem IS NOT NULL THEN
-    RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
+  SET expected_keys = IF(next_guard.filters, source_stats.view_keys + ARRAY_LENGTH(lost_keys), source_stats.log_keys);
+  SET previous_keys = CAST(accepted.key_count / (1 + IFNULL(accepted.repeat_rate, 0)) AS INT64);
+  SET missing = IF(next_guard.filters, ARRAY_LENGTH(lost_keys), source_stats.left_out_keys);
+  SET extra = IF(next_guard.shows_unlogged, 0, source_stats.unlogged_keys)
+    + GREATEST(source_stats.view_rows - CAST(source_stats.view_keys * (1 + 2 * next_guard.repeat_rate) AS INT64), 0);
+  SET drift = FORMAT('%s should have %d keys, by its change log. It lacks %d of them, and has %d rows too many.', 'ultracart-dw-demo.ultracart_dw.uc_orders', expected_keys, missing, extra);
+  IF is_guarding AND source_stats.view_rows = 0 AND source_stats.log_keys > 0 AND accepted.filters IS NOT TRUE AND IFNULL(accepted.key_count, 1) > 0 THEN
+    RAISE USING MESSAGE = FORMAT('bqflat[row_guard] %s has no rows, while its change log has %d live keys.', 'ultracart-dw-demo.ultracart_dw.uc_orders', source_stats.log_keys);
+  ELSEIF is_guarding AND source_stats.view_keys * 2 < previous_keys AND previous_keys - source_stats.view_keys >= 10 THEN
+    RAISE USING MESSAGE = FORMAT('bqflat[row_guard] %s has lost most of its keys: it has %d of %d.', 'ultracart-dw-demo.ultracart_dw.uc_orders', source_stats.view_keys, previous_keys);
+  ELSEIF problem IS NOT NULL OR (is_guarding AND (((missing + extra) >= GREATEST(10, expected_keys / 100) OR (missing + extra) * 2 > expected_keys)
+    OR ARRAY_LENGTH(next_guard.lost_keys) >= 1000)) THEN
+    RAISE USING MESSAGE = 'bqflat[row_guard] ' || IFNULL(problem, drift);
   END IF;
 
   -- 3. Choose the partitions to write, and lock before a full load, so that BigQuery aborts a concurrent run and not this expensive one.
@@ -301,63 +296,78 @@ BEGIN
     CALL `your-project.flat_demo.bqflat_save_state`(listed, [], [], NULL);
   END IF;
 
-  -- 4. Replace the rows of orders.
+  -- 4. Delete the old rows of orders.
   IF 'orders' IN UNNEST(to_reload) THEN
     TRUNCATE TABLE `your-project.flat_demo.orders`;
+  ELSEIF 'orders' IN UNNEST(to_write) AND changed_dates_sql IS NOT NULL THEN -- BigQuery drops whole partitions for free if they are literals
+    EXECUTE IMMEDIATE 'DELETE FROM `your-project.flat_demo.orders` AS bqflat_flat WHERE partition_date IN ' || changed_dates_sql;
+  END IF;
+  IF bqflat_null_changed AND 'orders' IN UNNEST(to_write) AND 'orders' NOT IN UNNEST(to_reload) THEN
+    DELETE FROM `your-project.flat_demo.orders` AS bqflat_flat WHERE partition_date IS NULL;
+  END IF;
+  IF ARRAY_LENGTH(to_write) > 0 THEN -- a key that is deleted or comes late may have 10 rows, and an edit may add one
+    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (rows_before - (SELECT COUNT(*) FROM `your-project.flat_demo.orders`) AS rows_deleted) FROM UNNEST(tables));
+    SET bqflat_may_lose = 10 * GREATEST(IFNULL(accepted.key_count, 0) + ARRAY_LENGTH(bqflat_new_keys) - source_stats.view_rows, 0);
+    SET bqflat_may_gain = 10 * GREATEST(source_stats.view_rows - ARRAY_LENGTH(bqflat_new_keys) - IFNULL(accepted.key_count, 0), 0) + source_stats.edited_keys;
+  END IF;
+
+  -- 5. Insert the new rows of orders.
+  IF 'orders' IN UNNEST(to_write) THEN
+    SET bqflat_reload = 'orders' IN UNNEST(to_reload);
+    SET bqflat_old_rows = (SELECT IF(is_guarding AND NOT compare_keys, rows_deleted, 0) FROM UNNEST(tables) WHERE table_name = 'orders');
     INSERT INTO `your-project.flat_demo.orders` (
       merchant_id, order_id, partition_date, summary_total_value)
-    SELECT * FROM `your-project.flat_demo.bqflat_rows_orders_514c070b`() AS bqflat_row;
-    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'orders', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
-  ELSEIF 'orders' IN UNNEST(to_write) THEN
-    IF changed_dates_sql IS NOT NULL THEN -- BigQuery drops whole partitions for free when they are listed as literals
-      EXECUTE IMMEDIATE 'DELETE FROM `your-project.flat_demo.orders` AS bqflat_flat WHERE partition_date IN ' || changed_dates_sql;
-    END IF;
-    IF bqflat_null_changed THEN
-      DELETE FROM `your-project.flat_demo.orders` AS bqflat_flat WHERE partition_date IS NULL;
-    END IF;
-    INSERT INTO `your-project.flat_demo.orders` (
-      merchant_id, order_id, partition_date, summary_total_value)
-    SELECT * FROM `your-project.flat_demo.bqflat_rows_orders_514c070b`() AS bqflat_row
-    WHERE (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL));
+    WITH bqflat_rows AS (
+      SELECT * FROM `your-project.flat_demo.bqflat_rows_orders_514c070b`() AS bqflat_row
+      WHERE bqflat_reload OR (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL))
+    )
+    -- Arrays may be empty or doubled while their key is there. Insert nothing if that may be why the old keys have more or fewer rows.
+    SELECT * FROM bqflat_rows WHERE bqflat_old_rows = 0 OR (
+      SELECT (gained = 0 AND bqflat_may_lose = 0) OR (gained BETWEEN -(bqflat_may_lose + bqflat_may_gain) AND bqflat_may_gain AND keys_without_rows NOT BETWEEN 1 AND bqflat_may_gain - gained
+        AND (repeated_rows NOT BETWEEN 1 AND bqflat_may_lose + gained OR (gained < 0 AND doubled_keys = 0)))
+      FROM (
+        SELECT SUM(IF(key_hash IN UNNEST(bqflat_new_keys), 0, row_count)) - bqflat_old_rows AS gained,
+          COUNTIF(distinct_rows BETWEEN 2 AND row_count / 2) AS doubled_keys, SUM(row_count - distinct_rows) AS repeated_rows,
+          (SELECT COUNT(*) FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS bqflat_view
+            WHERE bqflat_reload OR (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL))) - COUNT(*) AS keys_without_rows
+        FROM (
+          SELECT FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(merchant_id, order_id))) AS key_hash, COUNT(*) AS row_count, COUNT(DISTINCT TO_JSON_STRING(bqflat_row)) AS distinct_rows
+          FROM (SELECT * FROM bqflat_rows) AS bqflat_row GROUP BY 1)
+      )
+    );
     SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'orders', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
   END IF;
 
-  IF ARRAY_LENGTH(to_write) > 0 THEN
-    SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.flat_demo.orders`) AS rows_after) FROM UNNEST(tables));
-  END IF;
-  -- An order's arrays may be empty or doubled while its key is there. If a table's size is hard to explain, start again and compare keys.
-  IF is_guarding AND NOT compare_keys AND EXISTS(
-    SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
-    WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
-      OR (rows_per_key > 0 AND rows_after - row_count > 2 * CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(source_stats.view_rows - key_count, 0)))
-      OR IFNULL(row_count, rows_before) - rows_after > IF(key_count + source_stats.new_keys = source_stats.view_rows AND table_name NOT IN UNNEST(['orders']), 0, -- no key was deleted
-        CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))))
-  ) THEN
+  SET problem = (SELECT MIN(FORMAT('%s would lose %d rows and get %d back.', table_name, row_count + rows_inserted - rows_after, rows_inserted))
+    FROM (SELECT *, rows_before - rows_deleted + rows_inserted AS rows_after FROM UNNEST(tables) WHERE table_name IN UNNEST(ARRAY<STRING>[]))
+    WHERE is_loaded AND rows_after * 2 < row_count AND row_count + rows_inserted - rows_after >= IF(rows_after = 0, 10, 1000));
+  -- If a table got no rows where some were due, start again and compare keys.
+  IF is_guarding AND NOT compare_keys AND EXISTS(SELECT 1 FROM UNNEST(tables) WHERE is_guarded AND table_name IN UNNEST(to_write)
+    AND rows_inserted = 0 AND (rows_deleted > 0 OR rows_before * 2 > source_stats.view_rows)) THEN
     ROLLBACK TRANSACTION;
     CALL `your-project.flat_demo.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, was_verified, edited_tables, TRUE);
   ELSEIF is_guarding AND problem IS NOT NULL THEN
     RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
   ELSE
-    -- 5. Record the state, commit, and report what was done.
+    -- 6. Record the state, commit, and report what was done.
     IF ARRAY_LENGTH(to_write) > 0 OR was_verified OR EXISTS(
       SELECT 1 FROM UNNEST(tables) WHERE row_count IS NULL OR (view_version IS NULL AND current_view_version IS NOT NULL)
     ) THEN
       CALL `your-project.flat_demo.bqflat_save_state`(listed,
         ARRAY(SELECT AS STRUCT
-          table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before),
+          table_name, current_definition, CAST(NULL AS STRING), rows_before - rows_deleted + rows_inserted,
           table_name IN UNNEST(ARRAY_CONCAT(to_write, edited_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, edited_tables)) OR ARRAY_LENGTH(redo) > 0,
           is_inspected, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[] FROM UNNEST(tables)),
         ARRAY(SELECT AS STRUCT CAST(NULL AS STRING), field[OFFSET(0)], field[OFFSET(1)], CAST(field[OFFSET(2)] AS NUMERIC)
           FROM (SELECT SPLIT(entry) AS field FROM UNNEST(REGEXP_EXTRACT_ALL(digests, '[^;]+')) AS entry)),
-        ('ultracart-dw-demo.uc_orders', source_stats.watermark, source_stats.view_rows, current_view_version, guard)
+        ('ultracart-dw-demo.uc_orders', source_stats.watermark, source_stats.view_rows, current_view_version, next_guard)
       );
     END IF;
     COMMIT TRANSACTION;
     SELECT
-      table_name, table_name IN UNNEST(to_write) AS refreshed, table_name IN UNNEST(to_reload) AS reloaded,
-      IF(table_name IN UNNEST(to_write), rows_before + rows_inserted - rows_after, 0) AS rows_deleted, rows_inserted,
+      table_name, table_name IN UNNEST(to_write) AS refreshed, table_name IN UNNEST(to_reload) AS reloaded, rows_deleted, rows_inserted,
       IF(is_loaded, IFNULL(row_count - rows_before, 0), 0) AS rows_missing,
-      source_stats.watermark AS watermark, config, IF(is_guarded, drift, '') AS drift, bqflat_warnings AS warnings
+      source_stats.watermark AS watermark, config, IF(is_guarded AND missing + extra > 0, drift, '') AS drift, bqflat_warnings AS warnings
     FROM UNNEST(tables);
   END IF;
 END;
@@ -369,11 +379,10 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 182f8eddee02ce9c. [bqflat worker 794ad357c8e45aa8]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 034a2aa87ceda5a6. [bqflat worker 1316c10792607091]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
-  DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
-  DECLARE bqflat_with_null BOOL DEFAULT since_date IS NULL;
+  DECLARE bqflat_from DATE DEFAULT since_date;
   DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
   DECLARE pending ARRAY<STRING>;
   CREATE OR REPLACE TEMP TABLE bqflat_totals (table_name STRING, in_source BOOL, partition_id STRING, row_count INT64, fingerprint NUMERIC);
@@ -382,27 +391,26 @@ BEGIN
   SET state = (SELECT AS STRUCT * FROM `your-project.flat_demo.bqflat_read_state`(table_names));
   IF 'orders' IN UNNEST(table_names) AND counts_only THEN
     INSERT INTO bqflat_totals
-    SELECT 'orders', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.flat_demo.bqflat_rows_orders_514c070b`() AS bqflat_row WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL) GROUP BY 3
+    SELECT 'orders', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.flat_demo.bqflat_rows_orders_514c070b`() AS bqflat_row WHERE bqflat_from IS NULL OR partition_date >= bqflat_from GROUP BY 3
     UNION ALL
-    SELECT 'orders', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.flat_demo.orders` AS bqflat_flat WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL) GROUP BY 3;
+    SELECT 'orders', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.flat_demo.orders` AS bqflat_flat WHERE bqflat_from IS NULL OR partition_date >= bqflat_from GROUP BY 3;
   ELSEIF 'orders' IN UNNEST(table_names) THEN
     INSERT INTO bqflat_totals
-    SELECT 'orders', bqflat_in_source, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-      merchant_id, order_id, partition_date, summary_total_value
-    ))) AS NUMERIC))
+    SELECT 'orders', bqflat_in_source, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*),
+      SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING((SELECT AS STRUCT bqflat_row.* EXCEPT (bqflat_in_source)))) AS NUMERIC))
     FROM (
-      SELECT TRUE AS bqflat_in_source, * FROM `your-project.flat_demo.bqflat_rows_orders_514c070b`() AS bqflat_row WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL)
+      SELECT TRUE AS bqflat_in_source, * FROM `your-project.flat_demo.bqflat_rows_orders_514c070b`() AS bqflat_row WHERE bqflat_from IS NULL OR partition_date >= bqflat_from
       UNION ALL
       SELECT FALSE, merchant_id, order_id, partition_date, summary_total_value
-      FROM `your-project.flat_demo.orders` AS bqflat_flat WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL)
+      FROM `your-project.flat_demo.orders` AS bqflat_flat WHERE bqflat_from IS NULL OR partition_date >= bqflat_from
     ) AS bqflat_row
     GROUP BY 2, 3;
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM `your-project.flat_demo.bqflat_digests_uc_orders_53c5af0d`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.flat_demo.bqflat_digests_uc_orders_5979c27d`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
-  SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
+  SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE bqflat_from IS NULL OR SAFE_CAST(part AS DATE) >= bqflat_from);
   COMMIT TRANSACTION;
 
   WITH compared AS (
@@ -417,11 +425,10 @@ BEGIN
     table_name, config, LOGICAL_OR(definition IS NOT NULL) AS loaded, COUNT(partition_id) AS partitions, COUNTIF(differs) AS differing,
     ARRAY_AGG(IF(differs, STRUCT(partition_id AS part, source_rows, flat_rows), NULL) IGNORE NULLS ORDER BY partition_id DESC LIMIT 2000) AS differences,
     ARRAY_LENGTH(pending) AS pending, ARRAY(SELECT part FROM UNNEST(pending) AS part ORDER BY part DESC LIMIT 50) AS pending_partitions
-  FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
-    ('orders', '78085ccbfc54bd52', '5dc49dee61cc0e76', TRUE)]) WHERE table_name IN UNNEST(table_names))
+  FROM (SELECT 'orders' AS table_name, '78085ccbfc54bd52' AS current_definition, '5dc49dee61cc0e76' AS config, TRUE AS is_guarded)
   LEFT JOIN (SELECT DISTINCT table_name, definition, definition AS current_definition FROM UNNEST(state.tables)) USING (table_name, current_definition)
   LEFT JOIN compared USING (table_name)
-  GROUP BY table_name, config;
+  GROUP BY table_name, config HAVING table_name IN UNNEST(table_names);
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_demo.refresh_orders`(full_reload BOOL)
@@ -433,7 +440,7 @@ END;
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.flat_demo.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"summary_total_value","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"5dc49dee61cc0e76","definition":"78085ccbfc54bd52","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS summary_total_value\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nWHERE (uc_orders.summary.total.value \\u003e= 0)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"summary.total.value \\u003e= 0","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_514c070b","bqflat_keys_uc_orders_1f379f9a","bqflat_digests_uc_orders_53c5af0d"]}}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"summary_total_value","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"5dc49dee61cc0e76","definition":"78085ccbfc54bd52","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS summary_total_value\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nWHERE (uc_orders.summary.total.value \\u003e= 0)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"summary.total.value \\u003e= 0","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_514c070b","bqflat_keys_uc_orders_1f379f9a","bqflat_digests_uc_orders_5979c27d"]}}]}' AS json;
 CREATE SCHEMA IF NOT EXISTS `your-project.flat_bolt`
 OPTIONS (location = 'US');
 
@@ -585,18 +592,19 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_digests_uc_orders_18c24194`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 18c241941e235f76. [bqflat worker 02d072710ae75351]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.flat_bolt.bqflat_digests_uc_orders_4c8884d6`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 4c8884d68b66e163. [bqflat worker 39ecf816030ca240]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
     SELECT
       partition_id, SUM(CAST(log_hash AS NUMERIC)) AS log_digest, SUM(CAST(key_hash AS NUMERIC) * view_rows) AS view_digest,
-      SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys, COUNTIF(record_time > since) AS edited_keys,
-      COUNTIF(first_seen > since AND view_rows > 0) AS new_keys, COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
+      SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys,
+      COUNTIF(record_time > since AND first_seen <= since AND view_rows > 0) AS edited_keys, COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
       SUM(IF(is_left_out, CAST(key_hash AS NUMERIC), NULL)) AS left_out_digest,
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
+      ARRAY_AGG(IF(first_seen > since AND view_rows > 0, key_hash, NULL) IGNORE NULLS) AS new_keys,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
     FROM `your-project.flat_bolt.bqflat_keys_uc_orders_4a615b39`(NULL)
     GROUP BY partition_id
@@ -605,24 +613,24 @@ SELECT
   IFNULL(STRING_AGG('log,' || partition_id || ',' || CAST(log_digest AS STRING) || ';', ''), '')
     || IFNULL(STRING_AGG('view,' || partition_id || ',' || CAST(view_digest AS STRING) || ';', ''), '') AS digests,
   IFNULL(ARRAY_CONCAT_AGG(still_lost), []) AS still_lost,
+  IF(SUM(ARRAY_LENGTH(new_keys)) BETWEEN 1 AND 20000, ARRAY_CONCAT_AGG(new_keys), []) AS new_keys,
   STRUCT(
-    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(new_keys), 0), IFNULL(SUM(left_out_keys), 0),
+    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(left_out_keys), 0),
     IFNULL(SUM(unlogged_keys), 0), SUM(left_out_digest), SUM(unedited_left_out_digest), IFNULL(MAX(watermark), DATETIME '1970-01-01')
   ) AS source_stats
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, was_verified BOOL, edited_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 4ba905637d04ece2. [bqflat worker bbd9dc5e0b7f1ca7]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 78a788b80b3a576e. [bqflat worker 33c1a7de8d56aa3d]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
   -- The named tables, each with a hash of what it holds, a hash of its YAML, and its state row.
   DECLARE tables DEFAULT ARRAY(
     SELECT AS STRUCT
-      * EXCEPT (guard), IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
-      IFNULL(last_definition = current_definition, FALSE) AS has_same_definition, 0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
-    FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
-      ('orders', '7dd84c8bf1ddb9e0', '9e6d70349afd6a73', TRUE)]))
+      *, IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
+      IFNULL(last_definition = current_definition, FALSE) AS has_same_definition, 0 AS rows_before, 0 AS rows_deleted, 0 AS rows_inserted
+    FROM (SELECT 'orders' AS table_name, '7dd84c8bf1ddb9e0' AS current_definition, '9e6d70349afd6a73' AS config, TRUE AS is_guarded)
     LEFT JOIN (SELECT * FROM UNNEST(state.tables)) USING (table_name)
     WHERE table_name IN UNNEST(table_names)
     QUALIFY ROW_NUMBER() OVER (PARTITION BY table_name ORDER BY is_loaded DESC, updated_at DESC) = 1
@@ -636,17 +644,18 @@ BEGIN
   DECLARE accepted DEFAULT (SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
     WHERE is_guarding AND table_name IN UNNEST(['orders']) AND owner = 'ultracart-dw-bolt.uc_orders' AND key_count IS NOT NULL
     ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1);
-  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, new_keys INT64,
-    left_out_keys INT64, unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
-  DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
-  DECLARE lost_keys ARRAY<INT64> DEFAULT IFNULL(accepted.lost_keys, []);
+  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
+    unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
+  DECLARE next_guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
+  DECLARE lost_keys, bqflat_new_keys ARRAY<INT64>;
+  DECLARE expected_keys, previous_keys, missing, extra, bqflat_old_rows, bqflat_may_gain, bqflat_may_lose INT64;
   DECLARE digests, problem, drift, changed_dates_sql STRING;
   DECLARE bqflat_changed ARRAY<DATE>;
-  DECLARE bqflat_null_changed BOOL;
+  DECLARE bqflat_reload, bqflat_null_changed BOOL;
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_digests_uc_orders_18c24194`(since, lost_keys));
+  SET (digests, lost_keys, bqflat_new_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_digests_uc_orders_4c8884d6`(since, accepted.lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -656,9 +665,9 @@ BEGIN
     WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
 
   -- 2. The row guard. Where rows may be about to leave for no reason, compare each key's rows with the new ones.
-  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view OR (NOT is_loaded AND rows_before > 0))
-    OR (accepted.filters IS NOT FALSE AND (source_stats.unedited_left_out_digest IS DISTINCT FROM accepted.left_out_digest OR EXISTS(SELECT 1 FROM UNNEST(state.tables) AS t
-      WHERE t.table_name IN UNNEST(table_names) AND t.guard.filters IS NOT FALSE AND t.guard.left_out_digest IS DISTINCT FROM source_stats.unedited_left_out_digest))));
+  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables)
+    WHERE has_new_view OR (rows_before > 0 AND (NOT is_loaded OR rows_before != row_count))
+      OR (accepted.filters IS NOT FALSE AND guard.filters IS NOT FALSE AND guard.left_out_digest IS DISTINCT FROM source_stats.unedited_left_out_digest)));
   IF compare_keys THEN
     CREATE TEMP TABLE bqflat_differences (table_name STRING, partition_id STRING, row_key STRING, old_rows INT64, new_rows INT64);
     IF 'orders' IN UNNEST(table_names) THEN
@@ -698,33 +707,26 @@ BEGIN
     DROP TABLE bqflat_differences;
   END IF;
   -- The view should agree with its log. One that is known to filter is judged only by the keys that it had and lost.
-  SET guard = (
+  SET next_guard = (
     IFNULL(accepted.filters, source_stats.left_out_keys > ARRAY_LENGTH(lost_keys)),
     accepted.shows_unlogged IS NOT FALSE AND source_stats.unlogged_keys > 0,
     IF(source_stats.view_rows = source_stats.view_keys, 0,
       IFNULL(accepted.repeat_rate, GREATEST(LEAST(source_stats.view_rows, IFNULL(accepted.key_count, source_stats.view_rows)) / source_stats.view_keys - 1, 0))),
     source_stats.left_out_digest, IF(accepted.filters IS FALSE, [], lost_keys)
   );
-  SET (drift, problem) = (
-    SELECT AS STRUCT IF(missing + extra > 0, message, ''), CASE
-      WHEN source_stats.view_rows = 0 AND source_stats.log_keys > 0 AND accepted.filters IS NOT TRUE AND IFNULL(accepted.key_count, 1) > 0
-        THEN FORMAT('%s has no rows, while its change log has %d live keys.', 'ultracart-dw-bolt.ultracart_dw_linked.uc_orders', source_stats.log_keys)
-      WHEN source_stats.view_keys * 2 < previous_keys AND previous_keys - source_stats.view_keys >= 10
-        THEN FORMAT('%s has lost most of its keys: it has %d of %d.', 'ultracart-dw-bolt.ultracart_dw_linked.uc_orders', source_stats.view_keys, previous_keys)
-      WHEN ((missing + extra) >= GREATEST(10, expected_keys / 100) OR (missing + extra) * 2 > expected_keys) OR ARRAY_LENGTH(guard.lost_keys) >= 1000 THEN message
-      ELSE problem
-    END
-    FROM (
-      SELECT *, FORMAT('%s should have %d keys, by its change log. It lacks %d of them, and has %d rows too many.', 'ultracart-dw-bolt.ultracart_dw_linked.uc_orders', expected_keys, missing, extra) AS message
-      FROM (SELECT
-        IF(guard.filters, source_stats.view_keys + ARRAY_LENGTH(lost_keys), source_stats.log_keys) AS expected_keys,
-        IF(guard.filters, ARRAY_LENGTH(lost_keys), source_stats.left_out_keys) AS missing,
-        IF(guard.shows_unlogged, 0, source_stats.unlogged_keys) + GREATEST(source_stats.view_rows - CAST(source_stats.view_keys * (1 + 2 * guard.repeat_rate) AS INT64), 0) AS extra,
-        CAST(accepted.key_count / (1 + IFNULL(accepted.repeat_rate, 0)) AS INT64) AS previous_keys)
-    )
-  );
-  IF is_guarding AND problem IS NOT NULL THEN
-    RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
+  SET expected_keys = IF(next_guard.filters, source_stats.view_keys + ARRAY_LENGTH(lost_keys), source_stats.log_keys);
+  SET previous_keys = CAST(accepted.key_count / (1 + IFNULL(accepted.repeat_rate, 0)) AS INT64);
+  SET missing = IF(next_guard.filters, ARRAY_LENGTH(lost_keys), source_stats.left_out_keys);
+  SET extra = IF(next_guard.shows_unlogged, 0, source_stats.unlogged_keys)
+    + GREATEST(source_stats.view_rows - CAST(source_stats.view_keys * (1 + 2 * next_guard.repeat_rate) AS INT64), 0);
+  SET drift = FORMAT('%s should have %d keys, by its change log. It lacks %d of them, and has %d rows too many.', 'ultracart-dw-bolt.ultracart_dw_linked.uc_orders', expected_keys, missing, extra);
+  IF is_guarding AND source_stats.view_rows = 0 AND source_stats.log_keys > 0 AND accepted.filters IS NOT TRUE AND IFNULL(accepted.key_count, 1) > 0 THEN
+    RAISE USING MESSAGE = FORMAT('bqflat[row_guard] %s has no rows, while its change log has %d live keys.', 'ultracart-dw-bolt.ultracart_dw_linked.uc_orders', source_stats.log_keys);
+  ELSEIF is_guarding AND source_stats.view_keys * 2 < previous_keys AND previous_keys - source_stats.view_keys >= 10 THEN
+    RAISE USING MESSAGE = FORMAT('bqflat[row_guard] %s has lost most of its keys: it has %d of %d.', 'ultracart-dw-bolt.ultracart_dw_linked.uc_orders', source_stats.view_keys, previous_keys);
+  ELSEIF problem IS NOT NULL OR (is_guarding AND (((missing + extra) >= GREATEST(10, expected_keys / 100) OR (missing + extra) * 2 > expected_keys)
+    OR ARRAY_LENGTH(next_guard.lost_keys) >= 1000)) THEN
+    RAISE USING MESSAGE = 'bqflat[row_guard] ' || IFNULL(problem, drift);
   END IF;
 
   -- 3. Choose the partitions to write, and lock before a full load, so that BigQuery aborts a concurrent run and not this expensive one.
@@ -737,63 +739,78 @@ BEGIN
     CALL `your-project.flat_bolt.bqflat_save_state`(listed, [], [], NULL);
   END IF;
 
-  -- 4. Replace the rows of orders.
+  -- 4. Delete the old rows of orders.
   IF 'orders' IN UNNEST(to_reload) THEN
     TRUNCATE TABLE `your-project.flat_bolt.orders`;
+  ELSEIF 'orders' IN UNNEST(to_write) AND changed_dates_sql IS NOT NULL THEN -- BigQuery drops whole partitions for free if they are literals
+    EXECUTE IMMEDIATE 'DELETE FROM `your-project.flat_bolt.orders` AS bqflat_flat WHERE partition_date IN ' || changed_dates_sql;
+  END IF;
+  IF bqflat_null_changed AND 'orders' IN UNNEST(to_write) AND 'orders' NOT IN UNNEST(to_reload) THEN
+    DELETE FROM `your-project.flat_bolt.orders` AS bqflat_flat WHERE partition_date IS NULL;
+  END IF;
+  IF ARRAY_LENGTH(to_write) > 0 THEN -- a key that is deleted or comes late may have 10 rows, and an edit may add one
+    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (rows_before - (SELECT COUNT(*) FROM `your-project.flat_bolt.orders`) AS rows_deleted) FROM UNNEST(tables));
+    SET bqflat_may_lose = 10 * GREATEST(IFNULL(accepted.key_count, 0) + ARRAY_LENGTH(bqflat_new_keys) - source_stats.view_rows, 0);
+    SET bqflat_may_gain = 10 * GREATEST(source_stats.view_rows - ARRAY_LENGTH(bqflat_new_keys) - IFNULL(accepted.key_count, 0), 0) + source_stats.edited_keys;
+  END IF;
+
+  -- 5. Insert the new rows of orders.
+  IF 'orders' IN UNNEST(to_write) THEN
+    SET bqflat_reload = 'orders' IN UNNEST(to_reload);
+    SET bqflat_old_rows = (SELECT IF(is_guarding AND NOT compare_keys, rows_deleted, 0) FROM UNNEST(tables) WHERE table_name = 'orders');
     INSERT INTO `your-project.flat_bolt.orders` (
       merchant_id, order_id, partition_date, summary_total_value)
-    SELECT * FROM `your-project.flat_bolt.bqflat_rows_orders_92887b2b`() AS bqflat_row;
-    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'orders', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
-  ELSEIF 'orders' IN UNNEST(to_write) THEN
-    IF changed_dates_sql IS NOT NULL THEN -- BigQuery drops whole partitions for free when they are listed as literals
-      EXECUTE IMMEDIATE 'DELETE FROM `your-project.flat_bolt.orders` AS bqflat_flat WHERE partition_date IN ' || changed_dates_sql;
-    END IF;
-    IF bqflat_null_changed THEN
-      DELETE FROM `your-project.flat_bolt.orders` AS bqflat_flat WHERE partition_date IS NULL;
-    END IF;
-    INSERT INTO `your-project.flat_bolt.orders` (
-      merchant_id, order_id, partition_date, summary_total_value)
-    SELECT * FROM `your-project.flat_bolt.bqflat_rows_orders_92887b2b`() AS bqflat_row
-    WHERE (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL));
+    WITH bqflat_rows AS (
+      SELECT * FROM `your-project.flat_bolt.bqflat_rows_orders_92887b2b`() AS bqflat_row
+      WHERE bqflat_reload OR (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL))
+    )
+    -- Arrays may be empty or doubled while their key is there. Insert nothing if that may be why the old keys have more or fewer rows.
+    SELECT * FROM bqflat_rows WHERE bqflat_old_rows = 0 OR (
+      SELECT (gained = 0 AND bqflat_may_lose = 0) OR (gained BETWEEN -(bqflat_may_lose + bqflat_may_gain) AND bqflat_may_gain AND keys_without_rows NOT BETWEEN 1 AND bqflat_may_gain - gained
+        AND (repeated_rows NOT BETWEEN 1 AND bqflat_may_lose + gained OR (gained < 0 AND doubled_keys = 0)))
+      FROM (
+        SELECT SUM(IF(key_hash IN UNNEST(bqflat_new_keys), 0, row_count)) - bqflat_old_rows AS gained,
+          COUNTIF(distinct_rows BETWEEN 2 AND row_count / 2) AS doubled_keys, SUM(row_count - distinct_rows) AS repeated_rows,
+          (SELECT COUNT(*) FROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS bqflat_view
+            WHERE bqflat_reload OR (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL))) - COUNT(*) AS keys_without_rows
+        FROM (
+          SELECT FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(merchant_id, order_id))) AS key_hash, COUNT(*) AS row_count, COUNT(DISTINCT TO_JSON_STRING(bqflat_row)) AS distinct_rows
+          FROM (SELECT * FROM bqflat_rows) AS bqflat_row GROUP BY 1)
+      )
+    );
     SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'orders', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
   END IF;
 
-  IF ARRAY_LENGTH(to_write) > 0 THEN
-    SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.flat_bolt.orders`) AS rows_after) FROM UNNEST(tables));
-  END IF;
-  -- An order's arrays may be empty or doubled while its key is there. If a table's size is hard to explain, start again and compare keys.
-  IF is_guarding AND NOT compare_keys AND EXISTS(
-    SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
-    WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
-      OR (rows_per_key > 0 AND rows_after - row_count > 2 * CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(source_stats.view_rows - key_count, 0)))
-      OR IFNULL(row_count, rows_before) - rows_after > IF(key_count + source_stats.new_keys = source_stats.view_rows AND table_name NOT IN UNNEST(['orders']), 0, -- no key was deleted
-        CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))))
-  ) THEN
+  SET problem = (SELECT MIN(FORMAT('%s would lose %d rows and get %d back.', table_name, row_count + rows_inserted - rows_after, rows_inserted))
+    FROM (SELECT *, rows_before - rows_deleted + rows_inserted AS rows_after FROM UNNEST(tables) WHERE table_name IN UNNEST(ARRAY<STRING>[]))
+    WHERE is_loaded AND rows_after * 2 < row_count AND row_count + rows_inserted - rows_after >= IF(rows_after = 0, 10, 1000));
+  -- If a table got no rows where some were due, start again and compare keys.
+  IF is_guarding AND NOT compare_keys AND EXISTS(SELECT 1 FROM UNNEST(tables) WHERE is_guarded AND table_name IN UNNEST(to_write)
+    AND rows_inserted = 0 AND (rows_deleted > 0 OR rows_before * 2 > source_stats.view_rows)) THEN
     ROLLBACK TRANSACTION;
     CALL `your-project.flat_bolt.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, was_verified, edited_tables, TRUE);
   ELSEIF is_guarding AND problem IS NOT NULL THEN
     RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
   ELSE
-    -- 5. Record the state, commit, and report what was done.
+    -- 6. Record the state, commit, and report what was done.
     IF ARRAY_LENGTH(to_write) > 0 OR was_verified OR EXISTS(
       SELECT 1 FROM UNNEST(tables) WHERE row_count IS NULL OR (view_version IS NULL AND current_view_version IS NOT NULL)
     ) THEN
       CALL `your-project.flat_bolt.bqflat_save_state`(listed,
         ARRAY(SELECT AS STRUCT
-          table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before),
+          table_name, current_definition, CAST(NULL AS STRING), rows_before - rows_deleted + rows_inserted,
           table_name IN UNNEST(ARRAY_CONCAT(to_write, edited_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, edited_tables)) OR ARRAY_LENGTH(redo) > 0,
           is_inspected, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[] FROM UNNEST(tables)),
         ARRAY(SELECT AS STRUCT CAST(NULL AS STRING), field[OFFSET(0)], field[OFFSET(1)], CAST(field[OFFSET(2)] AS NUMERIC)
           FROM (SELECT SPLIT(entry) AS field FROM UNNEST(REGEXP_EXTRACT_ALL(digests, '[^;]+')) AS entry)),
-        ('ultracart-dw-bolt.uc_orders', source_stats.watermark, source_stats.view_rows, current_view_version, guard)
+        ('ultracart-dw-bolt.uc_orders', source_stats.watermark, source_stats.view_rows, current_view_version, next_guard)
       );
     END IF;
     COMMIT TRANSACTION;
     SELECT
-      table_name, table_name IN UNNEST(to_write) AS refreshed, table_name IN UNNEST(to_reload) AS reloaded,
-      IF(table_name IN UNNEST(to_write), rows_before + rows_inserted - rows_after, 0) AS rows_deleted, rows_inserted,
+      table_name, table_name IN UNNEST(to_write) AS refreshed, table_name IN UNNEST(to_reload) AS reloaded, rows_deleted, rows_inserted,
       IF(is_loaded, IFNULL(row_count - rows_before, 0), 0) AS rows_missing,
-      source_stats.watermark AS watermark, config, IF(is_guarded, drift, '') AS drift, bqflat_warnings AS warnings
+      source_stats.watermark AS watermark, config, IF(is_guarded AND missing + extra > 0, drift, '') AS drift, bqflat_warnings AS warnings
     FROM UNNEST(tables);
   END IF;
 END;
@@ -805,11 +822,10 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version b17268de0e807098. [bqflat worker 67bc187ca3570076]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 51a86b1d78719983. [bqflat worker 11e70a643710b6f4]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
-  DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
-  DECLARE bqflat_with_null BOOL DEFAULT since_date IS NULL;
+  DECLARE bqflat_from DATE DEFAULT since_date;
   DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
   DECLARE pending ARRAY<STRING>;
   CREATE OR REPLACE TEMP TABLE bqflat_totals (table_name STRING, in_source BOOL, partition_id STRING, row_count INT64, fingerprint NUMERIC);
@@ -818,27 +834,26 @@ BEGIN
   SET state = (SELECT AS STRUCT * FROM `your-project.flat_bolt.bqflat_read_state`(table_names));
   IF 'orders' IN UNNEST(table_names) AND counts_only THEN
     INSERT INTO bqflat_totals
-    SELECT 'orders', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.flat_bolt.bqflat_rows_orders_92887b2b`() AS bqflat_row WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL) GROUP BY 3
+    SELECT 'orders', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.flat_bolt.bqflat_rows_orders_92887b2b`() AS bqflat_row WHERE bqflat_from IS NULL OR partition_date >= bqflat_from GROUP BY 3
     UNION ALL
-    SELECT 'orders', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.flat_bolt.orders` AS bqflat_flat WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL) GROUP BY 3;
+    SELECT 'orders', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.flat_bolt.orders` AS bqflat_flat WHERE bqflat_from IS NULL OR partition_date >= bqflat_from GROUP BY 3;
   ELSEIF 'orders' IN UNNEST(table_names) THEN
     INSERT INTO bqflat_totals
-    SELECT 'orders', bqflat_in_source, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-      merchant_id, order_id, partition_date, summary_total_value
-    ))) AS NUMERIC))
+    SELECT 'orders', bqflat_in_source, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*),
+      SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING((SELECT AS STRUCT bqflat_row.* EXCEPT (bqflat_in_source)))) AS NUMERIC))
     FROM (
-      SELECT TRUE AS bqflat_in_source, * FROM `your-project.flat_bolt.bqflat_rows_orders_92887b2b`() AS bqflat_row WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL)
+      SELECT TRUE AS bqflat_in_source, * FROM `your-project.flat_bolt.bqflat_rows_orders_92887b2b`() AS bqflat_row WHERE bqflat_from IS NULL OR partition_date >= bqflat_from
       UNION ALL
       SELECT FALSE, merchant_id, order_id, partition_date, summary_total_value
-      FROM `your-project.flat_bolt.orders` AS bqflat_flat WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL)
+      FROM `your-project.flat_bolt.orders` AS bqflat_flat WHERE bqflat_from IS NULL OR partition_date >= bqflat_from
     ) AS bqflat_row
     GROUP BY 2, 3;
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM `your-project.flat_bolt.bqflat_digests_uc_orders_18c24194`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.flat_bolt.bqflat_digests_uc_orders_4c8884d6`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
-  SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
+  SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE bqflat_from IS NULL OR SAFE_CAST(part AS DATE) >= bqflat_from);
   COMMIT TRANSACTION;
 
   WITH compared AS (
@@ -853,11 +868,10 @@ BEGIN
     table_name, config, LOGICAL_OR(definition IS NOT NULL) AS loaded, COUNT(partition_id) AS partitions, COUNTIF(differs) AS differing,
     ARRAY_AGG(IF(differs, STRUCT(partition_id AS part, source_rows, flat_rows), NULL) IGNORE NULLS ORDER BY partition_id DESC LIMIT 2000) AS differences,
     ARRAY_LENGTH(pending) AS pending, ARRAY(SELECT part FROM UNNEST(pending) AS part ORDER BY part DESC LIMIT 50) AS pending_partitions
-  FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
-    ('orders', '7dd84c8bf1ddb9e0', '9e6d70349afd6a73', TRUE)]) WHERE table_name IN UNNEST(table_names))
+  FROM (SELECT 'orders' AS table_name, '7dd84c8bf1ddb9e0' AS current_definition, '9e6d70349afd6a73' AS config, TRUE AS is_guarded)
   LEFT JOIN (SELECT DISTINCT table_name, definition, definition AS current_definition FROM UNNEST(state.tables)) USING (table_name, current_definition)
   LEFT JOIN compared USING (table_name)
-  GROUP BY table_name, config;
+  GROUP BY table_name, config HAVING table_name IN UNNEST(table_names);
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.flat_bolt.refresh_orders`(full_reload BOOL)
@@ -869,4 +883,4 @@ END;
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.flat_bolt.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-bolt.uc_orders","reads":[{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"summary_total_value","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"9e6d70349afd6a73","definition":"7dd84c8bf1ddb9e0","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS summary_total_value\\nFROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS uc_orders\\nWHERE (uc_orders.summary.total.value \\u003e= 10)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked","name":"uc_orders"},"log":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"summary.total.value \\u003e= 10","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_92887b2b","bqflat_keys_uc_orders_4a615b39","bqflat_digests_uc_orders_18c24194"]}}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-bolt.uc_orders","reads":[{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"summary_total_value","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"}],"config":"9e6d70349afd6a73","definition":"7dd84c8bf1ddb9e0","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.summary.total.value AS summary_total_value\\nFROM `ultracart-dw-bolt.ultracart_dw_linked.uc_orders` AS uc_orders\\nWHERE (uc_orders.summary.total.value \\u003e= 10)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked","name":"uc_orders"},"log":{"project":"ultracart-dw-bolt","dataset":"ultracart_dw_linked_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"summary.total.value \\u003e= 10","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_92887b2b","bqflat_keys_uc_orders_4a615b39","bqflat_digests_uc_orders_4c8884d6"]}}]}' AS json;

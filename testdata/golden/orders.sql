@@ -220,18 +220,19 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_orders_8b3e7707`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 8b3e770787bd6288. [bqflat worker c8f877822099509f]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_orders_2a738432`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 2a738432b75ee363. [bqflat worker eb066833cd9f5e4e]') AS
 WITH
   -- The digests of each partition of uc_orders, and the counts of keys that the row guard needs.
   partitions AS (
     SELECT
       partition_id, SUM(CAST(log_hash AS NUMERIC)) AS log_digest, SUM(CAST(key_hash AS NUMERIC) * view_rows) AS view_digest,
-      SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys, COUNTIF(record_time > since) AS edited_keys,
-      COUNTIF(first_seen > since AND view_rows > 0) AS new_keys, COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
+      SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys,
+      COUNTIF(record_time > since AND first_seen <= since AND view_rows > 0) AS edited_keys, COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
       SUM(IF(is_left_out, CAST(key_hash AS NUMERIC), NULL)) AS left_out_digest,
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
+      ARRAY_AGG(IF(first_seen > since AND view_rows > 0, key_hash, NULL) IGNORE NULLS) AS new_keys,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
     FROM `your-project.ultracart_flat.bqflat_keys_uc_orders_1f379f9a`(NULL)
     GROUP BY partition_id
@@ -240,26 +241,26 @@ SELECT
   IFNULL(STRING_AGG('log,' || partition_id || ',' || CAST(log_digest AS STRING) || ';', ''), '')
     || IFNULL(STRING_AGG('view,' || partition_id || ',' || CAST(view_digest AS STRING) || ';', ''), '') AS digests,
   IFNULL(ARRAY_CONCAT_AGG(still_lost), []) AS still_lost,
+  IF(SUM(ARRAY_LENGTH(new_keys)) BETWEEN 1 AND 20000, ARRAY_CONCAT_AGG(new_keys), []) AS new_keys,
   STRUCT(
-    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(new_keys), 0), IFNULL(SUM(left_out_keys), 0),
+    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(left_out_keys), 0),
     IFNULL(SUM(unlogged_keys), 0), SUM(left_out_digest), SUM(unedited_left_out_digest), IFNULL(MAX(watermark), DATETIME '1970-01-01')
   ) AS source_stats
 FROM partitions;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, was_verified BOOL, edited_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 07d2f07d4d27da26. [bqflat worker 68dedefe6fc13eef]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version f3a3fd7bc2a727bc. [bqflat worker e6b86321cdc3b9bf]')
 BEGIN
   -- Brings the named tables up to date with uc_orders, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
   -- The named tables, each with a hash of what it holds, a hash of its YAML, and its state row.
   DECLARE tables DEFAULT ARRAY(
     SELECT AS STRUCT
-      * EXCEPT (guard), IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
-      IFNULL(last_definition = current_definition, FALSE) AS has_same_definition, 0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
-    FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
-      ('orders', '9f3dd5ab1161ec66', 'c806d7a5f2185e32', TRUE),
-      ('item_options', '70570dc3cdc30a9e', '28a942f029d3c594', TRUE),
-      ('coupons', '76cd83a7782140bb', '93c769f941053081', TRUE)]))
+      *, IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
+      IFNULL(last_definition = current_definition, FALSE) AS has_same_definition, 0 AS rows_before, 0 AS rows_deleted, 0 AS rows_inserted
+    FROM (SELECT 'orders' AS table_name, '9f3dd5ab1161ec66' AS current_definition, 'c806d7a5f2185e32' AS config, TRUE AS is_guarded
+      UNION ALL SELECT 'item_options' AS table_name, '70570dc3cdc30a9e' AS current_definition, '28a942f029d3c594' AS config, TRUE AS is_guarded
+      UNION ALL SELECT 'coupons' AS table_name, '76cd83a7782140bb' AS current_definition, '93c769f941053081' AS config, TRUE AS is_guarded)
     LEFT JOIN (SELECT * FROM UNNEST(state.tables)) USING (table_name)
     WHERE table_name IN UNNEST(table_names)
     QUALIFY ROW_NUMBER() OVER (PARTITION BY table_name ORDER BY is_loaded DESC, updated_at DESC) = 1
@@ -273,17 +274,18 @@ BEGIN
   DECLARE accepted DEFAULT (SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
     WHERE is_guarding AND table_name IN UNNEST(['orders', 'item_options', 'coupons']) AND owner = 'ultracart-dw-demo.uc_orders' AND key_count IS NOT NULL
     ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1);
-  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, new_keys INT64,
-    left_out_keys INT64, unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
-  DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
-  DECLARE lost_keys ARRAY<INT64> DEFAULT IFNULL(accepted.lost_keys, []);
+  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
+    unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
+  DECLARE next_guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
+  DECLARE lost_keys, bqflat_new_keys ARRAY<INT64>;
+  DECLARE expected_keys, previous_keys, missing, extra, bqflat_old_rows, bqflat_may_gain, bqflat_may_lose INT64;
   DECLARE digests, problem, drift, changed_dates_sql STRING;
   DECLARE bqflat_changed ARRAY<DATE>;
-  DECLARE bqflat_null_changed BOOL;
+  DECLARE bqflat_reload, bqflat_null_changed BOOL;
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_8b3e7707`(since, lost_keys));
+  SET (digests, lost_keys, bqflat_new_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_2a738432`(since, accepted.lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -309,9 +311,9 @@ BEGIN
     WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
 
   -- 2. The row guard. Where rows may be about to leave for no reason, compare each key's rows with the new ones.
-  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view OR (NOT is_loaded AND rows_before > 0))
-    OR (accepted.filters IS NOT FALSE AND (source_stats.unedited_left_out_digest IS DISTINCT FROM accepted.left_out_digest OR EXISTS(SELECT 1 FROM UNNEST(state.tables) AS t
-      WHERE t.table_name IN UNNEST(table_names) AND t.guard.filters IS NOT FALSE AND t.guard.left_out_digest IS DISTINCT FROM source_stats.unedited_left_out_digest))));
+  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables)
+    WHERE has_new_view OR (rows_before > 0 AND (NOT is_loaded OR rows_before != row_count))
+      OR (accepted.filters IS NOT FALSE AND guard.filters IS NOT FALSE AND guard.left_out_digest IS DISTINCT FROM source_stats.unedited_left_out_digest)));
   IF compare_keys THEN
     CREATE TEMP TABLE bqflat_differences (table_name STRING, partition_id STRING, row_key STRING, old_rows INT64, new_rows INT64);
     IF 'orders' IN UNNEST(table_names) THEN
@@ -369,33 +371,26 @@ BEGIN
     DROP TABLE bqflat_differences;
   END IF;
   -- The view should agree with its log. One that is known to filter is judged only by the keys that it had and lost.
-  SET guard = (
+  SET next_guard = (
     IFNULL(accepted.filters, source_stats.left_out_keys > ARRAY_LENGTH(lost_keys)),
     accepted.shows_unlogged IS NOT FALSE AND source_stats.unlogged_keys > 0,
     IF(source_stats.view_rows = source_stats.view_keys, 0,
       IFNULL(accepted.repeat_rate, GREATEST(LEAST(source_stats.view_rows, IFNULL(accepted.key_count, source_stats.view_rows)) / source_stats.view_keys - 1, 0))),
     source_stats.left_out_digest, IF(accepted.filters IS FALSE, [], lost_keys)
   );
-  SET (drift, problem) = (
-    SELECT AS STRUCT IF(missing + extra > 0, message, ''), CASE
-      WHEN source_stats.view_rows = 0 AND source_stats.log_keys > 0 AND accepted.filters IS NOT TRUE AND IFNULL(accepted.key_count, 1) > 0
-        THEN FORMAT('%s has no rows, while its change log has %d live keys.', 'ultracart-dw-demo.ultracart_dw.uc_orders', source_stats.log_keys)
-      WHEN source_stats.view_keys * 2 < previous_keys AND previous_keys - source_stats.view_keys >= 10
-        THEN FORMAT('%s has lost most of its keys: it has %d of %d.', 'ultracart-dw-demo.ultracart_dw.uc_orders', source_stats.view_keys, previous_keys)
-      WHEN ((missing + extra) >= GREATEST(10, expected_keys / 100) OR (missing + extra) * 2 > expected_keys) OR ARRAY_LENGTH(guard.lost_keys) >= 1000 THEN message
-      ELSE problem
-    END
-    FROM (
-      SELECT *, FORMAT('%s should have %d keys, by its change log. It lacks %d of them, and has %d rows too many.', 'ultracart-dw-demo.ultracart_dw.uc_orders', expected_keys, missing, extra) AS message
-      FROM (SELECT
-        IF(guard.filters, source_stats.view_keys + ARRAY_LENGTH(lost_keys), source_stats.log_keys) AS expected_keys,
-        IF(guard.filters, ARRAY_LENGTH(lost_keys), source_stats.left_out_keys) AS missing,
-        IF(guard.shows_unlogged, 0, source_stats.unlogged_keys) + GREATEST(source_stats.view_rows - CAST(source_stats.view_keys * (1 + 2 * guard.repeat_rate) AS INT64), 0) AS extra,
-        CAST(accepted.key_count / (1 + IFNULL(accepted.repeat_rate, 0)) AS INT64) AS previous_keys)
-    )
-  );
-  IF is_guarding AND problem IS NOT NULL THEN
-    RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
+  SET expected_keys = IF(next_guard.filters, source_stats.view_keys + ARRAY_LENGTH(lost_keys), source_stats.log_keys);
+  SET previous_keys = CAST(accepted.key_count / (1 + IFNULL(accepted.repeat_rate, 0)) AS INT64);
+  SET missing = IF(next_guard.filters, ARRAY_LENGTH(lost_keys), source_stats.left_out_keys);
+  SET extra = IF(next_guard.shows_unlogged, 0, source_stats.unlogged_keys)
+    + GREATEST(source_stats.view_rows - CAST(source_stats.view_keys * (1 + 2 * next_guard.repeat_rate) AS INT64), 0);
+  SET drift = FORMAT('%s should have %d keys, by its change log. It lacks %d of them, and has %d rows too many.', 'ultracart-dw-demo.ultracart_dw.uc_orders', expected_keys, missing, extra);
+  IF is_guarding AND source_stats.view_rows = 0 AND source_stats.log_keys > 0 AND accepted.filters IS NOT TRUE AND IFNULL(accepted.key_count, 1) > 0 THEN
+    RAISE USING MESSAGE = FORMAT('bqflat[row_guard] %s has no rows, while its change log has %d live keys.', 'ultracart-dw-demo.ultracart_dw.uc_orders', source_stats.log_keys);
+  ELSEIF is_guarding AND source_stats.view_keys * 2 < previous_keys AND previous_keys - source_stats.view_keys >= 10 THEN
+    RAISE USING MESSAGE = FORMAT('bqflat[row_guard] %s has lost most of its keys: it has %d of %d.', 'ultracart-dw-demo.ultracart_dw.uc_orders', source_stats.view_keys, previous_keys);
+  ELSEIF problem IS NOT NULL OR (is_guarding AND (((missing + extra) >= GREATEST(10, expected_keys / 100) OR (missing + extra) * 2 > expected_keys)
+    OR ARRAY_LENGTH(next_guard.lost_keys) >= 1000)) THEN
+    RAISE USING MESSAGE = 'bqflat[row_guard] ' || IFNULL(problem, drift);
   END IF;
 
   -- 3. Choose the partitions to write, and lock before a full load, so that BigQuery aborts a concurrent run and not this expensive one.
@@ -408,128 +403,168 @@ BEGIN
     CALL `your-project.ultracart_flat.bqflat_save_state`(listed, [], [], NULL);
   END IF;
 
-  -- 4. Replace the rows of orders.
+  -- 4. Delete the old rows of orders.
   IF 'orders' IN UNNEST(to_reload) THEN
     TRUNCATE TABLE `your-project.ultracart_flat.orders`;
-    INSERT INTO `your-project.ultracart_flat.orders` (
-      merchant_id, order_id, partition_date, current_stage, total, order_day, units)
-    SELECT * FROM `your-project.ultracart_flat.bqflat_rows_orders_401905c5`() AS bqflat_row;
-    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'orders', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
-  ELSEIF 'orders' IN UNNEST(to_write) THEN
-    IF changed_dates_sql IS NOT NULL THEN -- BigQuery drops whole partitions for free when they are listed as literals
-      EXECUTE IMMEDIATE 'DELETE FROM `your-project.ultracart_flat.orders` AS bqflat_flat WHERE partition_date IN ' || changed_dates_sql;
-    END IF;
-    IF bqflat_null_changed THEN
-      DELETE FROM `your-project.ultracart_flat.orders` AS bqflat_flat WHERE partition_date IS NULL;
-    END IF;
-    INSERT INTO `your-project.ultracart_flat.orders` (
-      merchant_id, order_id, partition_date, current_stage, total, order_day, units)
-    SELECT * FROM `your-project.ultracart_flat.bqflat_rows_orders_401905c5`() AS bqflat_row
-    WHERE (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL));
-    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'orders', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
+  ELSEIF 'orders' IN UNNEST(to_write) AND changed_dates_sql IS NOT NULL THEN -- BigQuery drops whole partitions for free if they are literals
+    EXECUTE IMMEDIATE 'DELETE FROM `your-project.ultracart_flat.orders` AS bqflat_flat WHERE partition_date IN ' || changed_dates_sql;
   END IF;
-
-  -- 4. Replace the rows of item_options.
+  IF bqflat_null_changed AND 'orders' IN UNNEST(to_write) AND 'orders' NOT IN UNNEST(to_reload) THEN
+    DELETE FROM `your-project.ultracart_flat.orders` AS bqflat_flat WHERE partition_date IS NULL;
+  END IF;
+  -- 4. Delete the old rows of item_options.
   IF 'item_options' IN UNNEST(to_reload) THEN
     TRUNCATE TABLE `your-project.ultracart_flat.item_options`;
-    INSERT INTO `your-project.ultracart_flat.item_options` (
-      merchant_id, order_id, partition_date, item_position, option_position, merchant_item_id, label, value, cost_change_value,
-      cost_change_localized, cost_change_localized_formatted, cost_change_exchange_rate, cost_change_currency_code)
-    SELECT * FROM `your-project.ultracart_flat.bqflat_rows_item_options_6835f352`() AS bqflat_row;
-    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'item_options', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
-  ELSEIF 'item_options' IN UNNEST(to_write) THEN
-    IF changed_dates_sql IS NOT NULL THEN -- BigQuery drops whole partitions for free when they are listed as literals
-      EXECUTE IMMEDIATE 'DELETE FROM `your-project.ultracart_flat.item_options` AS bqflat_flat WHERE partition_date IN ' || changed_dates_sql;
-    END IF;
-    IF bqflat_null_changed THEN
-      DELETE FROM `your-project.ultracart_flat.item_options` AS bqflat_flat WHERE partition_date IS NULL;
-    END IF;
-    INSERT INTO `your-project.ultracart_flat.item_options` (
-      merchant_id, order_id, partition_date, item_position, option_position, merchant_item_id, label, value, cost_change_value,
-      cost_change_localized, cost_change_localized_formatted, cost_change_exchange_rate, cost_change_currency_code)
-    SELECT * FROM `your-project.ultracart_flat.bqflat_rows_item_options_6835f352`() AS bqflat_row
-    WHERE (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL));
-    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'item_options', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
+  ELSEIF 'item_options' IN UNNEST(to_write) AND changed_dates_sql IS NOT NULL THEN -- BigQuery drops whole partitions for free if they are literals
+    EXECUTE IMMEDIATE 'DELETE FROM `your-project.ultracart_flat.item_options` AS bqflat_flat WHERE partition_date IN ' || changed_dates_sql;
   END IF;
-
-  -- 4. Replace the rows of coupons.
+  IF bqflat_null_changed AND 'item_options' IN UNNEST(to_write) AND 'item_options' NOT IN UNNEST(to_reload) THEN
+    DELETE FROM `your-project.ultracart_flat.item_options` AS bqflat_flat WHERE partition_date IS NULL;
+  END IF;
+  -- 4. Delete the old rows of coupons.
   IF 'coupons' IN UNNEST(to_reload) THEN
     TRUNCATE TABLE `your-project.ultracart_flat.coupons`;
-    INSERT INTO `your-project.ultracart_flat.coupons` (
-      merchant_id, order_id, partition_date, coupon_position, coupon_code, base_coupon_code, accounting_code,
-      automatically_applied)
-    SELECT * FROM `your-project.ultracart_flat.bqflat_rows_coupons_8c1c44aa`() AS bqflat_row;
-    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'coupons', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
-  ELSEIF 'coupons' IN UNNEST(to_write) THEN
-    IF changed_dates_sql IS NOT NULL THEN -- BigQuery drops whole partitions for free when they are listed as literals
-      EXECUTE IMMEDIATE 'DELETE FROM `your-project.ultracart_flat.coupons` AS bqflat_flat WHERE partition_date IN ' || changed_dates_sql;
-    END IF;
-    IF bqflat_null_changed THEN
-      DELETE FROM `your-project.ultracart_flat.coupons` AS bqflat_flat WHERE partition_date IS NULL;
-    END IF;
-    INSERT INTO `your-project.ultracart_flat.coupons` (
-      merchant_id, order_id, partition_date, coupon_position, coupon_code, base_coupon_code, accounting_code,
-      automatically_applied)
-    SELECT * FROM `your-project.ultracart_flat.bqflat_rows_coupons_8c1c44aa`() AS bqflat_row
-    WHERE (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL));
-    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'coupons', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
+  ELSEIF 'coupons' IN UNNEST(to_write) AND changed_dates_sql IS NOT NULL THEN -- BigQuery drops whole partitions for free if they are literals
+    EXECUTE IMMEDIATE 'DELETE FROM `your-project.ultracart_flat.coupons` AS bqflat_flat WHERE partition_date IN ' || changed_dates_sql;
   END IF;
-
-  IF ARRAY_LENGTH(to_write) > 0 THEN
+  IF bqflat_null_changed AND 'coupons' IN UNNEST(to_write) AND 'coupons' NOT IN UNNEST(to_reload) THEN
+    DELETE FROM `your-project.ultracart_flat.coupons` AS bqflat_flat WHERE partition_date IS NULL;
+  END IF;
+  IF ARRAY_LENGTH(to_write) > 0 THEN -- a key that is deleted or comes late may have 10 rows, and an edit may add one
     IF ARRAY_LENGTH(tables) = 3 THEN
-      SET tables = ARRAY(SELECT AS STRUCT * REPLACE (CASE table_name
+      SET tables = ARRAY(SELECT AS STRUCT * REPLACE (rows_before - CASE table_name
         WHEN 'orders' THEN (SELECT COUNT(*) FROM `your-project.ultracart_flat.orders`)
         WHEN 'item_options' THEN (SELECT COUNT(*) FROM `your-project.ultracart_flat.item_options`)
         WHEN 'coupons' THEN (SELECT COUNT(*) FROM `your-project.ultracart_flat.coupons`)
-      END AS rows_after) FROM UNNEST(tables));
+      END AS rows_deleted) FROM UNNEST(tables));
     ELSE
       IF 'orders' IN UNNEST(table_names) THEN
-        SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'orders', (SELECT COUNT(*) FROM `your-project.ultracart_flat.orders`), rows_after) AS rows_after) FROM UNNEST(tables));
+        SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'orders', rows_before - (SELECT COUNT(*) FROM `your-project.ultracart_flat.orders`), rows_deleted) AS rows_deleted) FROM UNNEST(tables));
       END IF;
       IF 'item_options' IN UNNEST(table_names) THEN
-        SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'item_options', (SELECT COUNT(*) FROM `your-project.ultracart_flat.item_options`), rows_after) AS rows_after) FROM UNNEST(tables));
+        SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'item_options', rows_before - (SELECT COUNT(*) FROM `your-project.ultracart_flat.item_options`), rows_deleted) AS rows_deleted) FROM UNNEST(tables));
       END IF;
       IF 'coupons' IN UNNEST(table_names) THEN
-        SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'coupons', (SELECT COUNT(*) FROM `your-project.ultracart_flat.coupons`), rows_after) AS rows_after) FROM UNNEST(tables));
+        SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'coupons', rows_before - (SELECT COUNT(*) FROM `your-project.ultracart_flat.coupons`), rows_deleted) AS rows_deleted) FROM UNNEST(tables));
       END IF;
     END IF;
-    SET problem = (SELECT MIN(FORMAT('%s would lose %d rows and get %d back.', table_name, row_count + rows_inserted - rows_after, rows_inserted))
-      FROM UNNEST(tables) WHERE is_loaded AND table_name IN UNNEST(['item_options', 'coupons']) AND table_name IN UNNEST(to_write)
-        AND rows_after * 2 < row_count AND row_count + rows_inserted - rows_after >= IF(rows_after = 0, 10, 1000));
+    SET bqflat_may_lose = 10 * GREATEST(IFNULL(accepted.key_count, 0) + ARRAY_LENGTH(bqflat_new_keys) - source_stats.view_rows, 0);
+    SET bqflat_may_gain = 10 * GREATEST(source_stats.view_rows - ARRAY_LENGTH(bqflat_new_keys) - IFNULL(accepted.key_count, 0), 0) + source_stats.edited_keys;
   END IF;
-  -- An order's arrays may be empty or doubled while its key is there. If a table's size is hard to explain, start again and compare keys.
-  IF is_guarding AND NOT compare_keys AND EXISTS(
-    SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
-    WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
-      OR (rows_per_key > 0 AND rows_after - row_count > 2 * CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(source_stats.view_rows - key_count, 0)))
-      OR IFNULL(row_count, rows_before) - rows_after > IF(key_count + source_stats.new_keys = source_stats.view_rows AND table_name NOT IN UNNEST(['orders']), 0, -- no key was deleted
-        CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))))
-  ) THEN
+
+  -- 5. Insert the new rows of orders.
+  IF 'orders' IN UNNEST(to_write) THEN
+    SET bqflat_reload = 'orders' IN UNNEST(to_reload);
+    SET bqflat_old_rows = (SELECT IF(is_guarding AND NOT compare_keys, rows_deleted, 0) FROM UNNEST(tables) WHERE table_name = 'orders');
+    INSERT INTO `your-project.ultracart_flat.orders` (
+      merchant_id, order_id, partition_date, current_stage, total, order_day, units)
+    WITH bqflat_rows AS (
+      SELECT * FROM `your-project.ultracart_flat.bqflat_rows_orders_401905c5`() AS bqflat_row
+      WHERE bqflat_reload OR (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL))
+    )
+    -- Arrays may be empty or doubled while their key is there. Insert nothing if that may be why the old keys have more or fewer rows.
+    SELECT * FROM bqflat_rows WHERE bqflat_old_rows = 0 OR (
+      SELECT (gained = 0 AND bqflat_may_lose = 0) OR (gained BETWEEN -(bqflat_may_lose + bqflat_may_gain) AND bqflat_may_gain AND keys_without_rows NOT BETWEEN 1 AND bqflat_may_gain - gained
+        AND (repeated_rows NOT BETWEEN 1 AND bqflat_may_lose + gained OR (gained < 0 AND doubled_keys = 0)))
+      FROM (
+        SELECT SUM(IF(key_hash IN UNNEST(bqflat_new_keys), 0, row_count)) - bqflat_old_rows AS gained,
+          COUNTIF(distinct_rows BETWEEN 2 AND row_count / 2) AS doubled_keys, SUM(row_count - distinct_rows) AS repeated_rows,
+          (SELECT COUNT(*) FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS bqflat_view
+            WHERE bqflat_reload OR (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL))) - COUNT(*) AS keys_without_rows
+        FROM (
+          SELECT FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(merchant_id, order_id))) AS key_hash, COUNT(*) AS row_count, COUNT(DISTINCT TO_JSON_STRING(bqflat_row)) AS distinct_rows
+          FROM (SELECT * FROM bqflat_rows) AS bqflat_row GROUP BY 1)
+      )
+    );
+    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'orders', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
+  END IF;
+
+  -- 5. Insert the new rows of item_options.
+  IF 'item_options' IN UNNEST(to_write) THEN
+    SET bqflat_reload = 'item_options' IN UNNEST(to_reload);
+    SET bqflat_old_rows = (SELECT IF(is_guarding AND NOT compare_keys, rows_deleted, 0) FROM UNNEST(tables) WHERE table_name = 'item_options');
+    INSERT INTO `your-project.ultracart_flat.item_options` (
+      merchant_id, order_id, partition_date, item_position, option_position, merchant_item_id, label, value, cost_change_value,
+      cost_change_localized, cost_change_localized_formatted, cost_change_exchange_rate, cost_change_currency_code)
+    WITH bqflat_rows AS (
+      SELECT * FROM `your-project.ultracart_flat.bqflat_rows_item_options_6835f352`() AS bqflat_row
+      WHERE bqflat_reload OR (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL))
+    )
+    -- Arrays may be empty or doubled while their key is there. Insert nothing if that may be why the old keys have more or fewer rows.
+    SELECT * FROM bqflat_rows WHERE bqflat_old_rows = 0 OR (
+      SELECT (gained = 0 AND bqflat_may_lose = 0) OR (gained BETWEEN -bqflat_may_lose AND bqflat_may_gain AND keys_without_rows NOT BETWEEN 1 AND bqflat_may_gain - gained
+        AND (repeated_rows NOT BETWEEN 1 AND bqflat_may_lose + gained OR (gained < 0 AND doubled_keys = 0)))
+      FROM (
+        SELECT SUM(IF(key_hash IN UNNEST(bqflat_new_keys), 0, row_count)) - bqflat_old_rows AS gained,
+          COUNTIF(distinct_rows BETWEEN 2 AND row_count / 2) AS doubled_keys, SUM(row_count - distinct_rows) AS repeated_rows,
+          (SELECT COUNT(*) FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS bqflat_view
+            WHERE bqflat_reload OR (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL))) - COUNT(*) AS keys_without_rows
+        FROM (
+          SELECT FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(merchant_id, order_id))) AS key_hash, COUNT(*) AS row_count, COUNT(DISTINCT TO_JSON_STRING(bqflat_row)) AS distinct_rows
+          FROM (SELECT * EXCEPT (item_position, option_position) FROM bqflat_rows) AS bqflat_row GROUP BY 1)
+      )
+    );
+    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'item_options', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
+  END IF;
+
+  -- 5. Insert the new rows of coupons.
+  IF 'coupons' IN UNNEST(to_write) THEN
+    SET bqflat_reload = 'coupons' IN UNNEST(to_reload);
+    SET bqflat_old_rows = (SELECT IF(is_guarding AND NOT compare_keys, rows_deleted, 0) FROM UNNEST(tables) WHERE table_name = 'coupons');
+    INSERT INTO `your-project.ultracart_flat.coupons` (
+      merchant_id, order_id, partition_date, coupon_position, coupon_code, base_coupon_code, accounting_code,
+      automatically_applied)
+    WITH bqflat_rows AS (
+      SELECT * FROM `your-project.ultracart_flat.bqflat_rows_coupons_8c1c44aa`() AS bqflat_row
+      WHERE bqflat_reload OR (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL))
+    )
+    -- Arrays may be empty or doubled while their key is there. Insert nothing if that may be why the old keys have more or fewer rows.
+    SELECT * FROM bqflat_rows WHERE bqflat_old_rows = 0 OR (
+      SELECT (gained = 0 AND bqflat_may_lose = 0) OR (gained BETWEEN -bqflat_may_lose AND bqflat_may_gain AND keys_without_rows NOT BETWEEN 1 AND bqflat_may_gain - gained
+        AND (repeated_rows NOT BETWEEN 1 AND bqflat_may_lose + gained OR (gained < 0 AND doubled_keys = 0)))
+      FROM (
+        SELECT SUM(IF(key_hash IN UNNEST(bqflat_new_keys), 0, row_count)) - bqflat_old_rows AS gained,
+          COUNTIF(distinct_rows BETWEEN 2 AND row_count / 2) AS doubled_keys, SUM(row_count - distinct_rows) AS repeated_rows,
+          (SELECT COUNT(*) FROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS bqflat_view
+            WHERE bqflat_reload OR (partition_date IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_date IS NULL))) - COUNT(*) AS keys_without_rows
+        FROM (
+          SELECT FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(merchant_id, order_id))) AS key_hash, COUNT(*) AS row_count, COUNT(DISTINCT TO_JSON_STRING(bqflat_row)) AS distinct_rows
+          FROM (SELECT * EXCEPT (coupon_position) FROM bqflat_rows) AS bqflat_row GROUP BY 1)
+      )
+    );
+    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'coupons', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
+  END IF;
+
+  SET problem = (SELECT MIN(FORMAT('%s would lose %d rows and get %d back.', table_name, row_count + rows_inserted - rows_after, rows_inserted))
+    FROM (SELECT *, rows_before - rows_deleted + rows_inserted AS rows_after FROM UNNEST(tables) WHERE table_name IN UNNEST(['item_options', 'coupons']))
+    WHERE is_loaded AND rows_after * 2 < row_count AND row_count + rows_inserted - rows_after >= IF(rows_after = 0, 10, 1000));
+  -- If a table got no rows where some were due, start again and compare keys.
+  IF is_guarding AND NOT compare_keys AND EXISTS(SELECT 1 FROM UNNEST(tables) WHERE is_guarded AND table_name IN UNNEST(to_write)
+    AND rows_inserted = 0 AND (rows_deleted > 0 OR rows_before * 2 > source_stats.view_rows)) THEN
     ROLLBACK TRANSACTION;
     CALL `your-project.ultracart_flat.bqflat_load_uc_orders`(table_names, full_reload, redo, state, current_view_version, is_inspected, was_verified, edited_tables, TRUE);
   ELSEIF is_guarding AND problem IS NOT NULL THEN
     RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
   ELSE
-    -- 5. Record the state, commit, and report what was done.
+    -- 6. Record the state, commit, and report what was done.
     IF ARRAY_LENGTH(to_write) > 0 OR was_verified OR EXISTS(
       SELECT 1 FROM UNNEST(tables) WHERE row_count IS NULL OR (view_version IS NULL AND current_view_version IS NOT NULL)
     ) THEN
       CALL `your-project.ultracart_flat.bqflat_save_state`(listed,
         ARRAY(SELECT AS STRUCT
-          table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before),
+          table_name, current_definition, CAST(NULL AS STRING), rows_before - rows_deleted + rows_inserted,
           table_name IN UNNEST(ARRAY_CONCAT(to_write, edited_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, edited_tables)) OR ARRAY_LENGTH(redo) > 0,
           is_inspected, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[] FROM UNNEST(tables)),
         ARRAY(SELECT AS STRUCT CAST(NULL AS STRING), field[OFFSET(0)], field[OFFSET(1)], CAST(field[OFFSET(2)] AS NUMERIC)
           FROM (SELECT SPLIT(entry) AS field FROM UNNEST(REGEXP_EXTRACT_ALL(digests, '[^;]+')) AS entry)),
-        ('ultracart-dw-demo.uc_orders', source_stats.watermark, source_stats.view_rows, current_view_version, guard)
+        ('ultracart-dw-demo.uc_orders', source_stats.watermark, source_stats.view_rows, current_view_version, next_guard)
       );
     END IF;
     COMMIT TRANSACTION;
     SELECT
-      table_name, table_name IN UNNEST(to_write) AS refreshed, table_name IN UNNEST(to_reload) AS reloaded,
-      IF(table_name IN UNNEST(to_write), rows_before + rows_inserted - rows_after, 0) AS rows_deleted, rows_inserted,
+      table_name, table_name IN UNNEST(to_write) AS refreshed, table_name IN UNNEST(to_reload) AS reloaded, rows_deleted, rows_inserted,
       IF(is_loaded, IFNULL(row_count - rows_before, 0), 0) AS rows_missing,
-      source_stats.watermark AS watermark, config, IF(is_guarded, drift, '') AS drift, bqflat_warnings AS warnings
+      source_stats.watermark AS watermark, config, IF(is_guarded AND missing + extra > 0, drift, '') AS drift, bqflat_warnings AS warnings
     FROM UNNEST(tables);
   END IF;
 END;
@@ -541,11 +576,10 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_orders`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 0e621f06c53133da. [bqflat worker 97b2ff9ba978c3a2]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 1f72d10d75011afd. [bqflat worker d5e72ef2287f7f7f]')
 BEGIN
   -- Compares each partition of the named tables with uc_orders, by row count and by a fingerprint of the values. It changes nothing.
-  DECLARE bqflat_from DATE DEFAULT IFNULL(since_date, DATE '0001-01-01');
-  DECLARE bqflat_with_null BOOL DEFAULT since_date IS NULL;
+  DECLARE bqflat_from DATE DEFAULT since_date;
   DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
   DECLARE pending ARRAY<STRING>;
   CREATE OR REPLACE TEMP TABLE bqflat_totals (table_name STRING, in_source BOOL, partition_id STRING, row_count INT64, fingerprint NUMERIC);
@@ -554,68 +588,63 @@ BEGIN
   SET state = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_read_state`(table_names));
   IF 'orders' IN UNNEST(table_names) AND counts_only THEN
     INSERT INTO bqflat_totals
-    SELECT 'orders', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.ultracart_flat.bqflat_rows_orders_401905c5`() AS bqflat_row WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL) GROUP BY 3
+    SELECT 'orders', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.ultracart_flat.bqflat_rows_orders_401905c5`() AS bqflat_row WHERE bqflat_from IS NULL OR partition_date >= bqflat_from GROUP BY 3
     UNION ALL
-    SELECT 'orders', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.ultracart_flat.orders` AS bqflat_flat WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL) GROUP BY 3;
+    SELECT 'orders', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.ultracart_flat.orders` AS bqflat_flat WHERE bqflat_from IS NULL OR partition_date >= bqflat_from GROUP BY 3;
   ELSEIF 'orders' IN UNNEST(table_names) THEN
     INSERT INTO bqflat_totals
-    SELECT 'orders', bqflat_in_source, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-      merchant_id, order_id, partition_date, current_stage, total, order_day, units
-    ))) AS NUMERIC))
+    SELECT 'orders', bqflat_in_source, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*),
+      SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING((SELECT AS STRUCT bqflat_row.* EXCEPT (bqflat_in_source)))) AS NUMERIC))
     FROM (
-      SELECT TRUE AS bqflat_in_source, * FROM `your-project.ultracart_flat.bqflat_rows_orders_401905c5`() AS bqflat_row WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL)
+      SELECT TRUE AS bqflat_in_source, * FROM `your-project.ultracart_flat.bqflat_rows_orders_401905c5`() AS bqflat_row WHERE bqflat_from IS NULL OR partition_date >= bqflat_from
       UNION ALL
       SELECT FALSE, merchant_id, order_id, partition_date, current_stage, total, order_day, units
-      FROM `your-project.ultracart_flat.orders` AS bqflat_flat WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL)
+      FROM `your-project.ultracart_flat.orders` AS bqflat_flat WHERE bqflat_from IS NULL OR partition_date >= bqflat_from
     ) AS bqflat_row
     GROUP BY 2, 3;
   END IF;
   IF 'item_options' IN UNNEST(table_names) AND counts_only THEN
     INSERT INTO bqflat_totals
-    SELECT 'item_options', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.ultracart_flat.bqflat_rows_item_options_6835f352`() AS bqflat_row WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL) GROUP BY 3
+    SELECT 'item_options', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.ultracart_flat.bqflat_rows_item_options_6835f352`() AS bqflat_row WHERE bqflat_from IS NULL OR partition_date >= bqflat_from GROUP BY 3
     UNION ALL
-    SELECT 'item_options', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.ultracart_flat.item_options` AS bqflat_flat WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL) GROUP BY 3;
+    SELECT 'item_options', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.ultracart_flat.item_options` AS bqflat_flat WHERE bqflat_from IS NULL OR partition_date >= bqflat_from GROUP BY 3;
   ELSEIF 'item_options' IN UNNEST(table_names) THEN
     INSERT INTO bqflat_totals
-    SELECT 'item_options', bqflat_in_source, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-      merchant_id, order_id, partition_date, item_position, option_position, merchant_item_id, label, value, cost_change_value,
-      cost_change_localized, cost_change_localized_formatted, cost_change_exchange_rate, cost_change_currency_code
-    ))) AS NUMERIC))
+    SELECT 'item_options', bqflat_in_source, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*),
+      SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING((SELECT AS STRUCT bqflat_row.* EXCEPT (bqflat_in_source)))) AS NUMERIC))
     FROM (
-      SELECT TRUE AS bqflat_in_source, * FROM `your-project.ultracart_flat.bqflat_rows_item_options_6835f352`() AS bqflat_row WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL)
+      SELECT TRUE AS bqflat_in_source, * FROM `your-project.ultracart_flat.bqflat_rows_item_options_6835f352`() AS bqflat_row WHERE bqflat_from IS NULL OR partition_date >= bqflat_from
       UNION ALL
       SELECT FALSE, merchant_id, order_id, partition_date, item_position, option_position, merchant_item_id, label, value,
         cost_change_value, cost_change_localized, cost_change_localized_formatted, cost_change_exchange_rate,
         cost_change_currency_code
-      FROM `your-project.ultracart_flat.item_options` AS bqflat_flat WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL)
+      FROM `your-project.ultracart_flat.item_options` AS bqflat_flat WHERE bqflat_from IS NULL OR partition_date >= bqflat_from
     ) AS bqflat_row
     GROUP BY 2, 3;
   END IF;
   IF 'coupons' IN UNNEST(table_names) AND counts_only THEN
     INSERT INTO bqflat_totals
-    SELECT 'coupons', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.ultracart_flat.bqflat_rows_coupons_8c1c44aa`() AS bqflat_row WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL) GROUP BY 3
+    SELECT 'coupons', TRUE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.ultracart_flat.bqflat_rows_coupons_8c1c44aa`() AS bqflat_row WHERE bqflat_from IS NULL OR partition_date >= bqflat_from GROUP BY 3
     UNION ALL
-    SELECT 'coupons', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.ultracart_flat.coupons` AS bqflat_flat WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL) GROUP BY 3;
+    SELECT 'coupons', FALSE, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.ultracart_flat.coupons` AS bqflat_flat WHERE bqflat_from IS NULL OR partition_date >= bqflat_from GROUP BY 3;
   ELSEIF 'coupons' IN UNNEST(table_names) THEN
     INSERT INTO bqflat_totals
-    SELECT 'coupons', bqflat_in_source, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*), SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-      merchant_id, order_id, partition_date, coupon_position, coupon_code, base_coupon_code, accounting_code,
-      automatically_applied
-    ))) AS NUMERIC))
+    SELECT 'coupons', bqflat_in_source, IFNULL(CAST(partition_date AS STRING), 'NULL'), COUNT(*),
+      SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING((SELECT AS STRUCT bqflat_row.* EXCEPT (bqflat_in_source)))) AS NUMERIC))
     FROM (
-      SELECT TRUE AS bqflat_in_source, * FROM `your-project.ultracart_flat.bqflat_rows_coupons_8c1c44aa`() AS bqflat_row WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL)
+      SELECT TRUE AS bqflat_in_source, * FROM `your-project.ultracart_flat.bqflat_rows_coupons_8c1c44aa`() AS bqflat_row WHERE bqflat_from IS NULL OR partition_date >= bqflat_from
       UNION ALL
       SELECT FALSE, merchant_id, order_id, partition_date, coupon_position, coupon_code, base_coupon_code, accounting_code,
         automatically_applied
-      FROM `your-project.ultracart_flat.coupons` AS bqflat_flat WHERE partition_date >= bqflat_from OR (bqflat_with_null AND partition_date IS NULL)
+      FROM `your-project.ultracart_flat.coupons` AS bqflat_flat WHERE bqflat_from IS NULL OR partition_date >= bqflat_from
     ) AS bqflat_row
     GROUP BY 2, 3;
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_8b3e7707`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.ultracart_flat.bqflat_digests_uc_orders_2a738432`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
-  SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE IFNULL(SAFE_CAST(part AS DATE) >= bqflat_from, bqflat_with_null));
+  SET pending = ARRAY(SELECT part FROM UNNEST(pending) AS part WHERE bqflat_from IS NULL OR SAFE_CAST(part AS DATE) >= bqflat_from);
   COMMIT TRANSACTION;
 
   WITH compared AS (
@@ -630,13 +659,12 @@ BEGIN
     table_name, config, LOGICAL_OR(definition IS NOT NULL) AS loaded, COUNT(partition_id) AS partitions, COUNTIF(differs) AS differing,
     ARRAY_AGG(IF(differs, STRUCT(partition_id AS part, source_rows, flat_rows), NULL) IGNORE NULLS ORDER BY partition_id DESC LIMIT 2000) AS differences,
     ARRAY_LENGTH(pending) AS pending, ARRAY(SELECT part FROM UNNEST(pending) AS part ORDER BY part DESC LIMIT 50) AS pending_partitions
-  FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
-    ('orders', '9f3dd5ab1161ec66', 'c806d7a5f2185e32', TRUE),
-    ('item_options', '70570dc3cdc30a9e', '28a942f029d3c594', TRUE),
-    ('coupons', '76cd83a7782140bb', '93c769f941053081', TRUE)]) WHERE table_name IN UNNEST(table_names))
+  FROM (SELECT 'orders' AS table_name, '9f3dd5ab1161ec66' AS current_definition, 'c806d7a5f2185e32' AS config, TRUE AS is_guarded
+    UNION ALL SELECT 'item_options' AS table_name, '70570dc3cdc30a9e' AS current_definition, '28a942f029d3c594' AS config, TRUE AS is_guarded
+    UNION ALL SELECT 'coupons' AS table_name, '76cd83a7782140bb' AS current_definition, '93c769f941053081' AS config, TRUE AS is_guarded)
   LEFT JOIN (SELECT DISTINCT table_name, definition, definition AS current_definition FROM UNNEST(state.tables)) USING (table_name, current_definition)
   LEFT JOIN compared USING (table_name)
-  GROUP BY table_name, config;
+  GROUP BY table_name, config HAVING table_name IN UNNEST(table_names);
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.refresh_orders`(full_reload BOOL)
@@ -709,18 +737,19 @@ SELECT
   IF(NOT is_marker, FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(row_key, record_time AS stamp, newest_anywhere, tied_rows, tied_markers))), NULL) AS log_hash
 FROM log_keys FULL JOIN view_keys USING (partition_id, row_key);
 
-CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_customers_4d3ef5a5`(since DATETIME, lost_keys ARRAY<INT64>)
-OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version 4d3ef5a502b249ed. [bqflat worker 73de8dd79dba2955]') AS
+CREATE OR REPLACE TABLE FUNCTION `your-project.ultracart_flat.bqflat_digests_uc_customers_f06f0249`(since DATETIME, lost_keys ARRAY<INT64>)
+OPTIONS (description = 'Written by bqflat: change the config and run bqflat apply. Version f06f0249f2863485. [bqflat worker 4c35bca9cd94d01d]') AS
 WITH
   -- The digests of each partition of uc_customers, and the counts of keys that the row guard needs.
   partitions AS (
     SELECT
       partition_id, SUM(CAST(log_hash AS NUMERIC)) AS log_digest, SUM(CAST(key_hash AS NUMERIC) * view_rows) AS view_digest,
-      SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys, COUNTIF(record_time > since) AS edited_keys,
-      COUNTIF(first_seen > since AND view_rows > 0) AS new_keys, COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
+      SUM(view_rows) AS view_rows, COUNT(view_rows) AS view_keys, COUNTIF(is_live) AS log_keys,
+      COUNTIF(record_time > since AND first_seen <= since AND view_rows > 0) AS edited_keys, COUNTIF(is_left_out) AS left_out_keys, COUNTIF(is_unlogged) AS unlogged_keys,
       SUM(IF(is_left_out, CAST(key_hash AS NUMERIC), NULL)) AS left_out_digest,
       SUM(IF(is_left_out AND record_time <= since, CAST(key_hash AS NUMERIC), NULL)) AS unedited_left_out_digest,
       ARRAY_AGG(IF(is_left_out AND key_hash IN UNNEST(lost_keys), key_hash, NULL) IGNORE NULLS) AS still_lost,
+      ARRAY_AGG(IF(first_seen > since AND view_rows > 0, key_hash, NULL) IGNORE NULLS) AS new_keys,
       MAX(IF(record_time <= CURRENT_DATETIME('UTC'), record_time, NULL)) AS watermark
     FROM `your-project.ultracart_flat.bqflat_keys_uc_customers_e0acdae6`(NULL)
     GROUP BY partition_id
@@ -737,24 +766,24 @@ SELECT
   IFNULL(STRING_AGG('log,' || partition_id || ',' || CAST(log_digest AS STRING) || ';', ''), '')
     || IFNULL(STRING_AGG('view,' || partition_id || ',' || CAST(view_digest AS STRING) || ';', ''), '') AS digests,
   IFNULL(ARRAY_CONCAT_AGG(still_lost), []) AS still_lost,
+  IF(SUM(ARRAY_LENGTH(new_keys)) BETWEEN 1 AND 20000, ARRAY_CONCAT_AGG(new_keys), []) AS new_keys,
   STRUCT(
-    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(new_keys), 0), IFNULL(SUM(left_out_keys), 0),
+    IFNULL(SUM(view_rows), 0), IFNULL(SUM(view_keys), 0), IFNULL(SUM(log_keys), 0), IFNULL(SUM(edited_keys), 0), IFNULL(SUM(left_out_keys), 0),
     IFNULL(SUM(unlogged_keys), 0), SUM(left_out_digest), SUM(unedited_left_out_digest), IFNULL(MAX(watermark), DATETIME '1970-01-01')
   ) AS source_stats
 FROM folded;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_load_uc_customers`(table_names ARRAY<STRING>, full_reload BOOL, redo ARRAY<STRING>, state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>, current_view_version STRING, is_inspected BOOL, was_verified BOOL, edited_tables ARRAY<STRING>, compare_keys BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version 7ffcf3e647cababe. [bqflat worker c344ace647fc8a88]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version bd262cb4a39dce4a. [bqflat worker ac53ae76a995c828]')
 BEGIN
   -- Brings the named tables up to date with uc_customers, all or nothing: an error rolls the transaction back.
   -- redo names partitions to rewrite even if they have not changed, or is ['all'].
   -- The named tables, each with a hash of what it holds, a hash of its YAML, and its state row.
   DECLARE tables DEFAULT ARRAY(
     SELECT AS STRUCT
-      * EXCEPT (guard), IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
-      IFNULL(last_definition = current_definition, FALSE) AS has_same_definition, 0 AS rows_before, 0 AS rows_inserted, 0 AS rows_after
-    FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
-      ('customers', '921ceb7fafb1dffb', '80a9457a4c0b2364', TRUE)]))
+      *, IFNULL(definition = current_definition, FALSE) AS is_loaded, IFNULL(view_version != current_view_version, FALSE) AS has_new_view,
+      IFNULL(last_definition = current_definition, FALSE) AS has_same_definition, 0 AS rows_before, 0 AS rows_deleted, 0 AS rows_inserted
+    FROM (SELECT 'customers' AS table_name, '921ceb7fafb1dffb' AS current_definition, '80a9457a4c0b2364' AS config, TRUE AS is_guarded)
     LEFT JOIN (SELECT * FROM UNNEST(state.tables)) USING (table_name)
     WHERE table_name IN UNNEST(table_names)
     QUALIFY ROW_NUMBER() OVER (PARTITION BY table_name ORDER BY is_loaded DESC, updated_at DESC) = 1
@@ -768,17 +797,18 @@ BEGIN
   DECLARE accepted DEFAULT (SELECT AS STRUCT key_count, guard.* FROM UNNEST(state.tables)
     WHERE is_guarding AND table_name IN UNNEST(['customers']) AND owner = 'ultracart-dw-demo.uc_customers' AND key_count IS NOT NULL
     ORDER BY table_name IN UNNEST(table_names) DESC, updated_at DESC LIMIT 1);
-  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, new_keys INT64,
-    left_out_keys INT64, unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
-  DECLARE guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
-  DECLARE lost_keys ARRAY<INT64> DEFAULT IFNULL(accepted.lost_keys, []);
+  DECLARE source_stats STRUCT<view_rows INT64, view_keys INT64, log_keys INT64, edited_keys INT64, left_out_keys INT64,
+    unlogged_keys INT64, left_out_digest NUMERIC, unedited_left_out_digest NUMERIC, watermark DATETIME>;
+  DECLARE next_guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>;
+  DECLARE lost_keys, bqflat_new_keys ARRAY<INT64>;
+  DECLARE expected_keys, previous_keys, missing, extra, bqflat_old_rows, bqflat_may_gain, bqflat_may_lose INT64;
   DECLARE digests, problem, drift STRING;
   DECLARE bqflat_changed ARRAY<INT64>;
-  DECLARE bqflat_null_changed, by_bucket BOOL;
+  DECLARE bqflat_reload, bqflat_null_changed, bqflat_by_bucket BOOL;
 
   -- 1. Find the partitions that changed, which reads only keys, and count each table's rows, which is free.
   BEGIN TRANSACTION;
-  SET (digests, lost_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_customers_4d3ef5a5`(since, lost_keys));
+  SET (digests, lost_keys, bqflat_new_keys, source_stats) = (SELECT AS STRUCT * FROM `your-project.ultracart_flat.bqflat_digests_uc_customers_f06f0249`(since, accepted.lost_keys));
   SET changed_partitions = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
     FROM UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
@@ -788,9 +818,9 @@ BEGIN
     WHERE full_reload OR 'all' IN UNNEST(redo) OR NOT is_loaded OR has_new_view OR rows_before != row_count);
 
   -- 2. The row guard. Where rows may be about to leave for no reason, compare each key's rows with the new ones.
-  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables) WHERE has_new_view OR (NOT is_loaded AND rows_before > 0))
-    OR (accepted.filters IS NOT FALSE AND (source_stats.unedited_left_out_digest IS DISTINCT FROM accepted.left_out_digest OR EXISTS(SELECT 1 FROM UNNEST(state.tables) AS t
-      WHERE t.table_name IN UNNEST(table_names) AND t.guard.filters IS NOT FALSE AND t.guard.left_out_digest IS DISTINCT FROM source_stats.unedited_left_out_digest))));
+  SET compare_keys = is_guarding AND (compare_keys OR ARRAY_LENGTH(redo) > 0 OR EXISTS(SELECT 1 FROM UNNEST(tables)
+    WHERE has_new_view OR (rows_before > 0 AND (NOT is_loaded OR rows_before != row_count))
+      OR (accepted.filters IS NOT FALSE AND guard.filters IS NOT FALSE AND guard.left_out_digest IS DISTINCT FROM source_stats.unedited_left_out_digest)));
   IF compare_keys THEN
     CREATE TEMP TABLE bqflat_differences (table_name STRING, partition_id STRING, row_key STRING, old_rows INT64, new_rows INT64);
     IF 'customers' IN UNNEST(table_names) THEN
@@ -830,37 +860,30 @@ BEGIN
     DROP TABLE bqflat_differences;
   END IF;
   -- The view should agree with its log. One that is known to filter is judged only by the keys that it had and lost.
-  SET guard = (
+  SET next_guard = (
     IFNULL(accepted.filters, source_stats.left_out_keys > ARRAY_LENGTH(lost_keys)),
     accepted.shows_unlogged IS NOT FALSE AND source_stats.unlogged_keys > 0,
     IF(source_stats.view_rows = source_stats.view_keys, 0,
       IFNULL(accepted.repeat_rate, GREATEST(LEAST(source_stats.view_rows, IFNULL(accepted.key_count, source_stats.view_rows)) / source_stats.view_keys - 1, 0))),
     source_stats.left_out_digest, IF(accepted.filters IS FALSE, [], lost_keys)
   );
-  SET (drift, problem) = (
-    SELECT AS STRUCT IF(missing + extra > 0, message, ''), CASE
-      WHEN source_stats.view_rows = 0 AND source_stats.log_keys > 0 AND accepted.filters IS NOT TRUE AND IFNULL(accepted.key_count, 1) > 0
-        THEN FORMAT('%s has no rows, while its change log has %d live keys.', 'ultracart-dw-demo.ultracart_dw.uc_customers', source_stats.log_keys)
-      WHEN source_stats.view_keys * 2 < previous_keys AND previous_keys - source_stats.view_keys >= 10
-        THEN FORMAT('%s has lost most of its keys: it has %d of %d.', 'ultracart-dw-demo.ultracart_dw.uc_customers', source_stats.view_keys, previous_keys)
-      WHEN ((missing + extra) >= GREATEST(10, expected_keys / 100) OR (missing + extra) * 2 > expected_keys) OR ARRAY_LENGTH(guard.lost_keys) >= 1000 THEN message
-      ELSE problem
-    END
-    FROM (
-      SELECT *, FORMAT('%s should have %d keys, by its change log. It lacks %d of them, and has %d rows too many.', 'ultracart-dw-demo.ultracart_dw.uc_customers', expected_keys, missing, extra) AS message
-      FROM (SELECT
-        IF(guard.filters, source_stats.view_keys + ARRAY_LENGTH(lost_keys), source_stats.log_keys) AS expected_keys,
-        IF(guard.filters, ARRAY_LENGTH(lost_keys), source_stats.left_out_keys) AS missing,
-        IF(guard.shows_unlogged, 0, source_stats.unlogged_keys) + GREATEST(source_stats.view_rows - CAST(source_stats.view_keys * (1 + 2 * guard.repeat_rate) AS INT64), 0) AS extra,
-        CAST(accepted.key_count / (1 + IFNULL(accepted.repeat_rate, 0)) AS INT64) AS previous_keys)
-    )
-  );
-  IF is_guarding AND problem IS NOT NULL THEN
-    RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
+  SET expected_keys = IF(next_guard.filters, source_stats.view_keys + ARRAY_LENGTH(lost_keys), source_stats.log_keys);
+  SET previous_keys = CAST(accepted.key_count / (1 + IFNULL(accepted.repeat_rate, 0)) AS INT64);
+  SET missing = IF(next_guard.filters, ARRAY_LENGTH(lost_keys), source_stats.left_out_keys);
+  SET extra = IF(next_guard.shows_unlogged, 0, source_stats.unlogged_keys)
+    + GREATEST(source_stats.view_rows - CAST(source_stats.view_keys * (1 + 2 * next_guard.repeat_rate) AS INT64), 0);
+  SET drift = FORMAT('%s should have %d keys, by its change log. It lacks %d of them, and has %d rows too many.', 'ultracart-dw-demo.ultracart_dw.uc_customers', expected_keys, missing, extra);
+  IF is_guarding AND source_stats.view_rows = 0 AND source_stats.log_keys > 0 AND accepted.filters IS NOT TRUE AND IFNULL(accepted.key_count, 1) > 0 THEN
+    RAISE USING MESSAGE = FORMAT('bqflat[row_guard] %s has no rows, while its change log has %d live keys.', 'ultracart-dw-demo.ultracart_dw.uc_customers', source_stats.log_keys);
+  ELSEIF is_guarding AND source_stats.view_keys * 2 < previous_keys AND previous_keys - source_stats.view_keys >= 10 THEN
+    RAISE USING MESSAGE = FORMAT('bqflat[row_guard] %s has lost most of its keys: it has %d of %d.', 'ultracart-dw-demo.ultracart_dw.uc_customers', source_stats.view_keys, previous_keys);
+  ELSEIF problem IS NOT NULL OR (is_guarding AND (((missing + extra) >= GREATEST(10, expected_keys / 100) OR (missing + extra) * 2 > expected_keys)
+    OR ARRAY_LENGTH(next_guard.lost_keys) >= 1000)) THEN
+    RAISE USING MESSAGE = 'bqflat[row_guard] ' || IFNULL(problem, drift);
   END IF;
 
   -- 3. Choose the partitions to write, and lock before a full load, so that BigQuery aborts a concurrent run and not this expensive one.
-  SET (to_write, bqflat_changed, bqflat_null_changed, by_bucket) = (
+  SET (to_write, bqflat_changed, bqflat_null_changed, bqflat_by_bucket) = (
     SELECT AS STRUCT IF(COUNT(*) > 0, table_names, to_reload), ARRAY_AGG(DISTINCT value IGNORE NULLS), COUNTIF(part = 'NULL') > 0, COUNTIF(is_folded) > 0
     FROM (
       SELECT part, is_folded, IF(is_folded, MOD(number, 1024), number) AS value
@@ -874,68 +897,60 @@ BEGIN
     CALL `your-project.ultracart_flat.bqflat_save_state`(listed, [], [], NULL);
   END IF;
 
-  -- 4. Replace the rows of customers.
+  -- 4. Delete the old rows of customers.
   IF 'customers' IN UNNEST(to_reload) THEN
     TRUNCATE TABLE `your-project.ultracart_flat.customers`;
-    INSERT INTO `your-project.ultracart_flat.customers` (
-      merchant_id, customer_profile_oid, partition_oid, tax_exempt, last_modified_dts, email_hash)
-    SELECT * FROM `your-project.ultracart_flat.bqflat_rows_customers_ecdf7eb5`() AS bqflat_row;
-    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'customers', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
-  ELSEIF by_bucket AND 'customers' IN UNNEST(to_write) THEN
+  ELSEIF bqflat_by_bucket AND 'customers' IN UNNEST(to_write) THEN
     DELETE FROM `your-project.ultracart_flat.customers` AS bqflat_flat WHERE (MOD(partition_oid, 1024) IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_oid IS NULL));
-    INSERT INTO `your-project.ultracart_flat.customers` (
-      merchant_id, customer_profile_oid, partition_oid, tax_exempt, last_modified_dts, email_hash)
-    SELECT * FROM `your-project.ultracart_flat.bqflat_rows_customers_ecdf7eb5`() AS bqflat_row
-    WHERE (MOD(partition_oid, 1024) IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_oid IS NULL));
-    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'customers', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
   ELSEIF 'customers' IN UNNEST(to_write) THEN
     DELETE FROM `your-project.ultracart_flat.customers` AS bqflat_flat WHERE (partition_oid IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_oid IS NULL));
+  END IF;
+  IF ARRAY_LENGTH(to_write) > 0 THEN -- a key that is deleted or comes late may have 10 rows, and an edit may add one
+    SET tables = ARRAY(SELECT AS STRUCT * REPLACE (rows_before - (SELECT COUNT(*) FROM `your-project.ultracart_flat.customers`) AS rows_deleted) FROM UNNEST(tables));
+    SET bqflat_may_lose = 10 * GREATEST(IFNULL(accepted.key_count, 0) + ARRAY_LENGTH(bqflat_new_keys) - source_stats.view_rows, 0);
+    SET bqflat_may_gain = 10 * GREATEST(source_stats.view_rows - ARRAY_LENGTH(bqflat_new_keys) - IFNULL(accepted.key_count, 0), 0) + source_stats.edited_keys;
+  END IF;
+
+  -- 5. Insert the new rows of customers.
+  IF 'customers' IN UNNEST(to_write) THEN
+    SET bqflat_reload = 'customers' IN UNNEST(to_reload);
     INSERT INTO `your-project.ultracart_flat.customers` (
       merchant_id, customer_profile_oid, partition_oid, tax_exempt, last_modified_dts, email_hash)
     SELECT * FROM `your-project.ultracart_flat.bqflat_rows_customers_ecdf7eb5`() AS bqflat_row
-    WHERE (partition_oid IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_oid IS NULL));
+    WHERE bqflat_reload OR (NOT bqflat_by_bucket AND (partition_oid IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_oid IS NULL))) OR (bqflat_by_bucket AND (MOD(partition_oid, 1024) IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND partition_oid IS NULL)));
     SET tables = ARRAY(SELECT AS STRUCT * REPLACE (IF(table_name = 'customers', @@row_count, rows_inserted) AS rows_inserted) FROM UNNEST(tables));
   END IF;
 
-  IF ARRAY_LENGTH(to_write) > 0 THEN
-    SET tables = ARRAY(SELECT AS STRUCT * REPLACE ((SELECT COUNT(*) FROM `your-project.ultracart_flat.customers`) AS rows_after) FROM UNNEST(tables));
-    SET problem = (SELECT MIN(FORMAT('%s would lose %d rows and get %d back.', table_name, row_count + rows_inserted - rows_after, rows_inserted))
-      FROM UNNEST(tables) WHERE is_loaded AND table_name IN UNNEST(['customers']) AND table_name IN UNNEST(to_write)
-        AND rows_after * 2 < row_count AND row_count + rows_inserted - rows_after >= IF(rows_after = 0, 10, 1000));
-  END IF;
-  -- An order's arrays may be empty or doubled while its key is there. If a table's size is hard to explain, start again and compare keys.
-  IF is_guarding AND NOT compare_keys AND EXISTS(
-    SELECT 1 FROM (SELECT *, IFNULL(row_count, rows_before) / GREATEST(source_stats.view_rows, 1) AS rows_per_key FROM UNNEST(tables))
-    WHERE is_guarded AND is_loaded AND table_name IN UNNEST(to_write) AND ((rows_inserted = 0 AND (rows_after < rows_before OR rows_per_key >= 0.5))
-      OR (rows_per_key > 0 AND rows_after - row_count > 2 * CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(source_stats.view_rows - key_count, 0)))
-      OR IFNULL(row_count, rows_before) - rows_after > IF(key_count + source_stats.new_keys = source_stats.view_rows, 0, -- no key was deleted
-        CEIL(rows_per_key) * (source_stats.edited_keys + GREATEST(IFNULL(key_count, 0) - source_stats.view_rows, 0))))
-  ) THEN
+  SET problem = (SELECT MIN(FORMAT('%s would lose %d rows and get %d back.', table_name, row_count + rows_inserted - rows_after, rows_inserted))
+    FROM (SELECT *, rows_before - rows_deleted + rows_inserted AS rows_after FROM UNNEST(tables) WHERE table_name IN UNNEST(['customers']))
+    WHERE is_loaded AND rows_after * 2 < row_count AND row_count + rows_inserted - rows_after >= IF(rows_after = 0, 10, 1000));
+  -- If a table got no rows where some were due, start again and compare keys.
+  IF is_guarding AND NOT compare_keys AND EXISTS(SELECT 1 FROM UNNEST(tables) WHERE is_guarded AND table_name IN UNNEST(to_write)
+    AND rows_inserted = 0 AND (rows_deleted > 0 OR rows_before * 2 > source_stats.view_rows)) THEN
     ROLLBACK TRANSACTION;
     CALL `your-project.ultracart_flat.bqflat_load_uc_customers`(table_names, full_reload, redo, state, current_view_version, is_inspected, was_verified, edited_tables, TRUE);
   ELSEIF is_guarding AND problem IS NOT NULL THEN
     RAISE USING MESSAGE = 'bqflat[row_guard] ' || problem;
   ELSE
-    -- 5. Record the state, commit, and report what was done.
+    -- 6. Record the state, commit, and report what was done.
     IF ARRAY_LENGTH(to_write) > 0 OR was_verified OR EXISTS(
       SELECT 1 FROM UNNEST(tables) WHERE row_count IS NULL OR (view_version IS NULL AND current_view_version IS NOT NULL)
     ) THEN
       CALL `your-project.ultracart_flat.bqflat_save_state`(listed,
         ARRAY(SELECT AS STRUCT
-          table_name, current_definition, CAST(NULL AS STRING), IF(table_name IN UNNEST(to_write), rows_after, rows_before),
+          table_name, current_definition, CAST(NULL AS STRING), rows_before - rows_deleted + rows_inserted,
           table_name IN UNNEST(ARRAY_CONCAT(to_write, edited_tables)), table_name IN UNNEST(ARRAY_CONCAT(to_reload, edited_tables)) OR ARRAY_LENGTH(redo) > 0,
           is_inspected, ARRAY<STRUCT<table_name STRING, written_at TIMESTAMP, reloaded_at TIMESTAMP>>[] FROM UNNEST(tables)),
         ARRAY(SELECT AS STRUCT CAST(NULL AS STRING), field[OFFSET(0)], field[OFFSET(1)], CAST(field[OFFSET(2)] AS NUMERIC)
           FROM (SELECT SPLIT(entry) AS field FROM UNNEST(REGEXP_EXTRACT_ALL(digests, '[^;]+')) AS entry)),
-        ('ultracart-dw-demo.uc_customers', source_stats.watermark, source_stats.view_rows, current_view_version, guard)
+        ('ultracart-dw-demo.uc_customers', source_stats.watermark, source_stats.view_rows, current_view_version, next_guard)
       );
     END IF;
     COMMIT TRANSACTION;
     SELECT
-      table_name, table_name IN UNNEST(to_write) AS refreshed, table_name IN UNNEST(to_reload) AS reloaded,
-      IF(table_name IN UNNEST(to_write), rows_before + rows_inserted - rows_after, 0) AS rows_deleted, rows_inserted,
+      table_name, table_name IN UNNEST(to_write) AS refreshed, table_name IN UNNEST(to_reload) AS reloaded, rows_deleted, rows_inserted,
       IF(is_loaded, IFNULL(row_count - rows_before, 0), 0) AS rows_missing,
-      source_stats.watermark AS watermark, config, IF(is_guarded, drift, '') AS drift, bqflat_warnings AS warnings
+      source_stats.watermark AS watermark, config, IF(is_guarded AND missing + extra > 0, drift, '') AS drift, bqflat_warnings AS warnings
     FROM UNNEST(tables);
   END IF;
 END;
@@ -947,7 +962,7 @@ BEGIN
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.bqflat_verify_uc_customers`(table_names ARRAY<STRING>, since_date DATE, counts_only BOOL)
-OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version b64cda6a1ae120a5. [bqflat worker e292cee213f3995f]')
+OPTIONS (strict_mode = FALSE, description = 'Written by bqflat: change the config and run bqflat apply. Version e6dbf452147f494e. [bqflat worker 2238df20332e6633]')
 BEGIN
   -- Compares each partition of the named tables with uc_customers, by row count and by a fingerprint of the values. It changes nothing.
   DECLARE state STRUCT<tables ARRAY<STRUCT<table_name STRING, updated_at TIMESTAMP, written_at TIMESTAMP, definition STRING, last_definition STRING, owner STRING, watermark DATETIME, row_count INT64, key_count INT64, view_version STRING, guard STRUCT<filters BOOL, shows_unlogged BOOL, repeat_rate FLOAT64, left_out_digest NUMERIC, lost_keys ARRAY<INT64>>>>, digests STRING, has_view_digests BOOL>;
@@ -963,9 +978,8 @@ BEGIN
     SELECT 'customers', FALSE, IFNULL(CAST(partition_oid AS STRING), 'NULL'), COUNT(*), 0 FROM `your-project.ultracart_flat.customers` AS bqflat_flat GROUP BY 3;
   ELSEIF 'customers' IN UNNEST(table_names) THEN
     INSERT INTO bqflat_totals
-    SELECT 'customers', bqflat_in_source, IFNULL(CAST(partition_oid AS STRING), 'NULL'), COUNT(*), SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING(STRUCT(
-      merchant_id, customer_profile_oid, partition_oid, tax_exempt, last_modified_dts, email_hash
-    ))) AS NUMERIC))
+    SELECT 'customers', bqflat_in_source, IFNULL(CAST(partition_oid AS STRING), 'NULL'), COUNT(*),
+      SUM(CAST(FARM_FINGERPRINT(TO_JSON_STRING((SELECT AS STRUCT bqflat_row.* EXCEPT (bqflat_in_source)))) AS NUMERIC))
     FROM (
       SELECT TRUE AS bqflat_in_source, * FROM `your-project.ultracart_flat.bqflat_rows_customers_ecdf7eb5`() AS bqflat_row
       UNION ALL
@@ -976,7 +990,7 @@ BEGIN
   END IF;
   -- The log is read last, so that any change which the comparison saw counts as pending.
   SET pending = ARRAY(SELECT DISTINCT SPLIT(entry)[OFFSET(1)] AS part
-    FROM `your-project.ultracart_flat.bqflat_digests_uc_customers_4d3ef5a5`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
+    FROM `your-project.ultracart_flat.bqflat_digests_uc_customers_f06f0249`(NULL, []) CROSS JOIN UNNEST(REGEXP_EXTRACT_ALL(digests || state.digests, '[^;]+')) AS entry
     WHERE STARTS_WITH(entry, 'log') OR state.has_view_digests GROUP BY entry HAVING COUNT(*) = 1);
   COMMIT TRANSACTION;
 
@@ -992,11 +1006,10 @@ BEGIN
     table_name, config, LOGICAL_OR(definition IS NOT NULL) AS loaded, COUNT(partition_id) AS partitions, COUNTIF(differs) AS differing,
     ARRAY_AGG(IF(differs, STRUCT(partition_id AS part, source_rows, flat_rows), NULL) IGNORE NULLS ORDER BY partition_id DESC LIMIT 2000) AS differences,
     ARRAY_LENGTH(pending) AS pending, ARRAY(SELECT part FROM UNNEST(pending) AS part ORDER BY part DESC LIMIT 50) AS pending_partitions
-  FROM (SELECT * FROM UNNEST(ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[
-    ('customers', '921ceb7fafb1dffb', '80a9457a4c0b2364', TRUE)]) WHERE table_name IN UNNEST(table_names))
+  FROM (SELECT 'customers' AS table_name, '921ceb7fafb1dffb' AS current_definition, '80a9457a4c0b2364' AS config, TRUE AS is_guarded)
   LEFT JOIN (SELECT DISTINCT table_name, definition, definition AS current_definition FROM UNNEST(state.tables)) USING (table_name, current_definition)
   LEFT JOIN compared USING (table_name)
-  GROUP BY table_name, config;
+  GROUP BY table_name, config HAVING table_name IN UNNEST(table_names);
 END;
 
 CREATE OR REPLACE PROCEDURE `your-project.ultracart_flat.refresh_customers`(full_reload BOOL)
@@ -1008,4 +1021,4 @@ END;
 -- The manifest tells runs and reports what each table is. It is for bqflat to read.
 CREATE OR REPLACE TABLE `your-project.ultracart_flat.bqflat_manifest`
 OPTIONS (description = 'What bqflat apply last put in this dataset, as JSON in numbered parts', expiration_timestamp = NULL) AS
-SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"current_stage","type":"STRING","description":"Where the order stands now","sql":"uc_orders.current_stage"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"},{"name":"order_day","type":"DATE","sql":"DATE(TIMESTAMP(uc_orders.creation_dts), \'America/New_York\')","formula":"DATE(TIMESTAMP(creation_dts), \'America/New_York\')"},{"name":"units","type":"NUMERIC","sql":"(SELECT SUM(quantity) FROM UNNEST(uc_orders.items))","formula":"(SELECT SUM(quantity) FROM UNNEST(items))"}],"config":"c806d7a5f2185e32","definition":"9f3dd5ab1161ec66","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.current_stage,\\n  uc_orders.summary.total.value AS total,\\n  DATE(TIMESTAMP(uc_orders.creation_dts), \'America/New_York\') AS order_day,\\n  (SELECT SUM(quantity) FROM UNNEST(uc_orders.items)) AS units\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nWHERE (uc_orders.payment.test_order IS NOT TRUE)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"payment.test_order IS NOT TRUE","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_401905c5","bqflat_keys_uc_orders_1f379f9a","bqflat_digests_uc_orders_8b3e7707"]}},{"name":"item_options","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","item_position","option_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"item_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items","sql":"item_position"},{"name":"option_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items.options","sql":"option_position"},{"name":"merchant_item_id","type":"STRING","description":"The store\'s code for the product","sql":"item.merchant_item_id"},{"name":"label","type":"STRING","description":"What the buyer was asked","sql":"option.label"},{"name":"value","type":"STRING","description":"What the buyer chose","sql":"option.value","personal":true},{"name":"cost_change_value","type":"NUMERIC","description":"The surcharge in the store\'s currency","sql":"option.cost_change.value"},{"name":"cost_change_localized","type":"NUMERIC","description":"The surcharge in the buyer\'s currency","sql":"option.cost_change.localized"},{"name":"cost_change_localized_formatted","type":"STRING","description":"The surcharge as the buyer saw it","sql":"option.cost_change.localized_formatted"},{"name":"cost_change_exchange_rate","type":"NUMERIC","description":"Units of the buyer\'s currency to one of the store\'s","sql":"option.cost_change.exchange_rate"},{"name":"cost_change_currency_code","type":"STRING","description":"The buyer\'s currency","sql":"option.cost_change.currency_code"}],"config":"28a942f029d3c594","definition":"70570dc3cdc30a9e","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  item_position,\\n  option_position,\\n  item.merchant_item_id,\\n  option.label,\\n  option.value,\\n  option.cost_change.value AS cost_change_value,\\n  option.cost_change.localized AS cost_change_localized,\\n  option.cost_change.localized_formatted AS cost_change_localized_formatted,\\n  option.cost_change.exchange_rate AS cost_change_exchange_rate,\\n  option.cost_change.currency_code AS cost_change_currency_code\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.items) AS item WITH OFFSET AS item_position\\nCROSS JOIN UNNEST(item.options) AS option WITH OFFSET AS option_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.items.options","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_item_options_6835f352","bqflat_keys_uc_orders_1f379f9a","bqflat_digests_uc_orders_8b3e7707"]}},{"name":"coupons","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","coupon_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"coupon_position","type":"INT64","required":true,"description":"0-based position in uc_orders.coupons","sql":"coupon_position"},{"name":"coupon_code","type":"STRING","description":"The code that the buyer entered","sql":"coupon.coupon_code"},{"name":"base_coupon_code","type":"STRING","description":"The coupon from which that code was issued","sql":"coupon.base_coupon_code"},{"name":"accounting_code","type":"STRING","description":"The account to which the discount is booked","sql":"coupon.accounting_code"},{"name":"automatically_applied","type":"BOOL","description":"True if the buyer did not have to enter it","sql":"coupon.automatically_applied"}],"config":"93c769f941053081","definition":"76cd83a7782140bb","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  coupon_position,\\n  coupon.coupon_code,\\n  coupon.base_coupon_code,\\n  coupon.accounting_code,\\n  coupon.automatically_applied\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.coupons) AS coupon WITH OFFSET AS coupon_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.coupons","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_coupons_8c1c44aa","bqflat_keys_uc_orders_1f379f9a","bqflat_digests_uc_orders_8b3e7707"]}},{"name":"customers","kind":"source","owner":"ultracart-dw-demo.uc_customers","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_customers"}],"key":["merchant_id","customer_profile_oid"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that holds the profile","sql":"uc_customers.merchant_id"},{"name":"customer_profile_oid","type":"INT64","required":true,"description":"The profile\'s number","sql":"uc_customers.customer_profile_oid"},{"name":"partition_oid","type":"INT64","description":"The group of profiles in which this one is stored","sql":"uc_customers.partition_oid"},{"name":"tax_exempt","type":"BOOL","description":"True if the customer pays no sales tax","sql":"uc_customers.tax_exempt"},{"name":"last_modified_dts","type":"DATETIME","description":"When the profile last changed, in UTC","sql":"uc_customers.last_modified_dts"},{"name":"email_hash","type":"STRING","description":"A one-way hash of the customer\'s email address","sql":"uc_customers.email_hash"}],"config":"80a9457a4c0b2364","definition":"921ceb7fafb1dffb","sql":"SELECT\\n  uc_customers.merchant_id,\\n  uc_customers.customer_profile_oid,\\n  uc_customers.partition_oid,\\n  uc_customers.tax_exempt,\\n  uc_customers.last_modified_dts,\\n  uc_customers.email_hash\\nFROM `ultracart-dw-demo.ultracart_dw.uc_customers` AS uc_customers","source":{"name":"uc_customers","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_customers"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_customer_streaming"},"from":"uc_customers","routines":["bqflat_load_uc_customers","bqflat_save_state","bqflat_read_state","bqflat_rows_customers_ecdf7eb5","bqflat_keys_uc_customers_e0acdae6","bqflat_digests_uc_customers_4d3ef5a5"]}}]}' AS json;
+SELECT 1 AS part, '{"version":1,"nodes":[{"name":"orders","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"current_stage","type":"STRING","description":"Where the order stands now","sql":"uc_orders.current_stage"},{"name":"total","type":"NUMERIC","description":"What the buyer paid for the order, in the store\'s currency","sql":"uc_orders.summary.total.value"},{"name":"order_day","type":"DATE","sql":"DATE(TIMESTAMP(uc_orders.creation_dts), \'America/New_York\')","formula":"DATE(TIMESTAMP(creation_dts), \'America/New_York\')"},{"name":"units","type":"NUMERIC","sql":"(SELECT SUM(quantity) FROM UNNEST(uc_orders.items))","formula":"(SELECT SUM(quantity) FROM UNNEST(items))"}],"config":"c806d7a5f2185e32","definition":"9f3dd5ab1161ec66","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  uc_orders.current_stage,\\n  uc_orders.summary.total.value AS total,\\n  DATE(TIMESTAMP(uc_orders.creation_dts), \'America/New_York\') AS order_day,\\n  (SELECT SUM(quantity) FROM UNNEST(uc_orders.items)) AS units\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nWHERE (uc_orders.payment.test_order IS NOT TRUE)","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders","where":"payment.test_order IS NOT TRUE","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_orders_401905c5","bqflat_keys_uc_orders_1f379f9a","bqflat_digests_uc_orders_2a738432"]}},{"name":"item_options","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","item_position","option_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"item_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items","sql":"item_position"},{"name":"option_position","type":"INT64","required":true,"description":"0-based position in uc_orders.items.options","sql":"option_position"},{"name":"merchant_item_id","type":"STRING","description":"The store\'s code for the product","sql":"item.merchant_item_id"},{"name":"label","type":"STRING","description":"What the buyer was asked","sql":"option.label"},{"name":"value","type":"STRING","description":"What the buyer chose","sql":"option.value","personal":true},{"name":"cost_change_value","type":"NUMERIC","description":"The surcharge in the store\'s currency","sql":"option.cost_change.value"},{"name":"cost_change_localized","type":"NUMERIC","description":"The surcharge in the buyer\'s currency","sql":"option.cost_change.localized"},{"name":"cost_change_localized_formatted","type":"STRING","description":"The surcharge as the buyer saw it","sql":"option.cost_change.localized_formatted"},{"name":"cost_change_exchange_rate","type":"NUMERIC","description":"Units of the buyer\'s currency to one of the store\'s","sql":"option.cost_change.exchange_rate"},{"name":"cost_change_currency_code","type":"STRING","description":"The buyer\'s currency","sql":"option.cost_change.currency_code"}],"config":"28a942f029d3c594","definition":"70570dc3cdc30a9e","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  item_position,\\n  option_position,\\n  item.merchant_item_id,\\n  option.label,\\n  option.value,\\n  option.cost_change.value AS cost_change_value,\\n  option.cost_change.localized AS cost_change_localized,\\n  option.cost_change.localized_formatted AS cost_change_localized_formatted,\\n  option.cost_change.exchange_rate AS cost_change_exchange_rate,\\n  option.cost_change.currency_code AS cost_change_currency_code\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.items) AS item WITH OFFSET AS item_position\\nCROSS JOIN UNNEST(item.options) AS option WITH OFFSET AS option_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.items.options","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_item_options_6835f352","bqflat_keys_uc_orders_1f379f9a","bqflat_digests_uc_orders_2a738432"]}},{"name":"coupons","kind":"source","owner":"ultracart-dw-demo.uc_orders","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"}],"key":["merchant_id","order_id","coupon_position"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that took the order","sql":"uc_orders.merchant_id"},{"name":"order_id","type":"STRING","required":true,"description":"The order number","sql":"uc_orders.order_id"},{"name":"partition_date","type":"DATE","description":"The Sunday that starts the week in which the order was placed","sql":"uc_orders.partition_date"},{"name":"coupon_position","type":"INT64","required":true,"description":"0-based position in uc_orders.coupons","sql":"coupon_position"},{"name":"coupon_code","type":"STRING","description":"The code that the buyer entered","sql":"coupon.coupon_code"},{"name":"base_coupon_code","type":"STRING","description":"The coupon from which that code was issued","sql":"coupon.base_coupon_code"},{"name":"accounting_code","type":"STRING","description":"The account to which the discount is booked","sql":"coupon.accounting_code"},{"name":"automatically_applied","type":"BOOL","description":"True if the buyer did not have to enter it","sql":"coupon.automatically_applied"}],"config":"93c769f941053081","definition":"76cd83a7782140bb","sql":"SELECT\\n  uc_orders.merchant_id,\\n  uc_orders.order_id,\\n  uc_orders.partition_date,\\n  coupon_position,\\n  coupon.coupon_code,\\n  coupon.base_coupon_code,\\n  coupon.accounting_code,\\n  coupon.automatically_applied\\nFROM `ultracart-dw-demo.ultracart_dw.uc_orders` AS uc_orders\\nCROSS JOIN UNNEST(uc_orders.coupons) AS coupon WITH OFFSET AS coupon_position","source":{"name":"uc_orders","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_orders"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_order_streaming"},"from":"uc_orders.coupons","routines":["bqflat_load_uc_orders","bqflat_save_state","bqflat_read_state","bqflat_rows_coupons_8c1c44aa","bqflat_keys_uc_orders_1f379f9a","bqflat_digests_uc_orders_2a738432"]}},{"name":"customers","kind":"source","owner":"ultracart-dw-demo.uc_customers","reads":[{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_customers"}],"key":["merchant_id","customer_profile_oid"],"columns":[{"name":"merchant_id","type":"STRING","description":"The store that holds the profile","sql":"uc_customers.merchant_id"},{"name":"customer_profile_oid","type":"INT64","required":true,"description":"The profile\'s number","sql":"uc_customers.customer_profile_oid"},{"name":"partition_oid","type":"INT64","description":"The group of profiles in which this one is stored","sql":"uc_customers.partition_oid"},{"name":"tax_exempt","type":"BOOL","description":"True if the customer pays no sales tax","sql":"uc_customers.tax_exempt"},{"name":"last_modified_dts","type":"DATETIME","description":"When the profile last changed, in UTC","sql":"uc_customers.last_modified_dts"},{"name":"email_hash","type":"STRING","description":"A one-way hash of the customer\'s email address","sql":"uc_customers.email_hash"}],"config":"80a9457a4c0b2364","definition":"921ceb7fafb1dffb","sql":"SELECT\\n  uc_customers.merchant_id,\\n  uc_customers.customer_profile_oid,\\n  uc_customers.partition_oid,\\n  uc_customers.tax_exempt,\\n  uc_customers.last_modified_dts,\\n  uc_customers.email_hash\\nFROM `ultracart-dw-demo.ultracart_dw.uc_customers` AS uc_customers","source":{"name":"uc_customers","view":{"project":"ultracart-dw-demo","dataset":"ultracart_dw","name":"uc_customers"},"log":{"project":"ultracart-dw-demo","dataset":"ultracart_dw_streaming","name":"uc_customer_streaming"},"from":"uc_customers","routines":["bqflat_load_uc_customers","bqflat_save_state","bqflat_read_state","bqflat_rows_customers_ecdf7eb5","bqflat_keys_uc_customers_e0acdae6","bqflat_digests_uc_customers_f06f0249"]}}]}' AS json;

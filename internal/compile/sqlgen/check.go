@@ -53,7 +53,7 @@ func (c check) Count() string {
 		return "SELECT IFNULL(SUM(bqflat_copies), 0) FROM (SELECT COUNT(*) AS bqflat_copies FROM " + from +
 			" GROUP BY " + strings.Join(quoteAll(c.Unique), ", ") + ") WHERE bqflat_copies > 1"
 	case c.Filter != "":
-		return "SELECT COUNT(*) FROM " + from + " WHERE " + c.Filter + " AND " + c.Offends()
+		return "SELECT COUNT(*) FROM " + from + " WHERE (" + c.Filter + ") AND " + c.Offends()
 	}
 	return "SELECT COUNT(*) FROM " + from + " WHERE " + c.Offends()
 }

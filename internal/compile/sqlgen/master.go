@@ -1,13 +1,13 @@
 package sqlgen
 
 import (
+	"fmt"
 	"strings"
-	"time"
 
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
-	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/config"
 )
 
 // castColumns is the columns that two tables share: their Names, and the Values that give each its new type.
@@ -40,18 +40,9 @@ func cast(have, want schema.Fields, storedAs map[string]string) castColumns {
 func KeepRows(s compile.Source, t compile.Table, have schema.Fields, storedAs map[string]string) (early, late string) {
 	kept := struct {
 		castColumns
-		Table, Staging, State, View schema.Ref
-		Key, SourceKey              []string
-		Select                      string
-	}{
-		castColumns: cast(have, t.Fields(), storedAs),
-		Table:       t.Ref, Staging: manifest.Staging(t.Ref), State: t.Ref.Sibling(manifest.StateTable),
-		View: s.View, Key: s.Key.Names(),
-	}
-	for _, f := range s.Key {
-		path := strings.Join(quoteAll(s.Path(f)), ".")
-		kept.SourceKey = append(kept.SourceKey, "bqflat_view."+path+" AS "+bqsql.Name(f.Name))
-	}
+		table
+		Select string
+	}{castColumns: cast(have, t.Fields(), storedAs), table: tableOf(s, t)}
 	early = render("keep_rows", kept)
 	kept.Select = Select(s, t)
 	return early, render("keep_rows", kept)
@@ -64,18 +55,41 @@ type KeptRowCount struct {
 
 // CountKeptRows counts the rows of a master table whose keys its source no longer has.
 func CountKeptRows(table, view schema.Ref, key []string) string {
-	return render("count_kept_rows", struct {
-		Table, View schema.Ref
-		Key         []string
-	}{table, view, key})
+	return "SELECT COUNT(*) AS row_count FROM " + quoteRef(table) + " AS bqflat_flat WHERE " + isKept(view, key) + ";"
 }
 
-// CompareWithPast is a script whose one row says whether a table's rows differ from those that it had at a moment.
-// With a key, it leaves out the rows whose keys the view has.
-func CompareWithPast(table schema.Object, asOf time.Time, view schema.Ref, key []string) string {
-	return render("compare_with_past", struct {
-		Table, View  schema.Ref
-		Columns, Key []string
-		AsOf         string
-	}{table.Ref, view, table.Fields.Names(), key, timestamp(asOf)})
+// isKept is true of a row whose key a view lacks. It does not compile if the view has the key under other names.
+func isKept(view schema.Ref, key []string) string {
+	return fmt.Sprintf("%s NOT IN (SELECT TO_JSON_STRING(STRUCT(bqflat_view.%s)) FROM %s AS bqflat_view)",
+		keyText(key), strings.Join(quoteAll(key), ", bqflat_view."), quoteRef(view))
+}
+
+// masterRows is a master table as its digests see it.
+type masterRows struct {
+	dataset
+	Ref          schema.Ref
+	Key, Columns []string
+	// IsKept is true of a row whose key the source no longer has.
+	IsKept string
+}
+
+func (m masterRows) KeyText() string { return keyText(m.Key) }
+func (m masterRows) Version() string { return config.Hash(m.Columns...)[:8] }
+
+func keyText(columns []string) string { return "TO_JSON_STRING(STRUCT(" + joinNames(columns) + "))" }
+
+// Master describes the table that the rows are written to.
+func (t table) Master() masterRows {
+	s := t.Source
+	return masterRows{s.dataset, t.Into(), s.Key.Names(), t.Fields().Names(), "NOT " + s.InSource()}
+}
+
+// FindMasterEdit asks what a master table's procedure asks before it writes: whether someone has added rows, or
+// changed those whose keys the view lacks. Without a view, every row counts. Its one column is `edited`.
+func FindMasterEdit(table, view schema.Ref, key, columns []string) string {
+	rows := masterRows{datasetOf(table), table, key, columns, "TRUE"}
+	if view.Name != "" {
+		rows.IsKept = isKept(view, key)
+	}
+	return render("master_edited", rows)
 }

@@ -15,13 +15,13 @@ import (
 // model is a compile.Model as the templates see it.
 type model struct {
 	compile.Model
-	modelDataset
+	dataset
 	// Ref is the object to write: the model itself, or its staging copy.
 	Ref schema.Ref
 }
 
 func modelOf(m compile.Model) model {
-	return model{Model: m, modelDataset: modelDataset{datasetOf(m.Table.Ref)}, Ref: m.Table.Ref}
+	return model{Model: m, dataset: datasetOf(m.Table.Ref), Ref: m.Table.Ref}
 }
 
 func (m model) Name() string       { return m.Table.Ref.Name }
@@ -114,7 +114,7 @@ func ModelDefinition(m compile.Model) string {
 func ModelProcedures(m compile.Model) []schema.Object {
 	view := modelOf(m)
 	named := func(prefix string) schema.Ref { return view.Ref.Sibling(prefix + view.Name()) }
-	refresh := modelUpdate{modelDataset: view.modelDataset}
+	refresh := modelUpdate{dataset: view.dataset}
 	refresh.Builds = []modelBuild{{named(manifest.BuildPrefix), fullReload.Name}}
 	if m.Incremental != "" {
 		refresh.WithDigests = append([]string{view.Name()}, m.Inputs...)
@@ -154,9 +154,9 @@ func StageModel(m compile.Model, staged []schema.Ref) string {
 // DropView removes a view or a table function.
 func DropView(ref schema.Ref, as config.Kind) string {
 	if as == config.FunctionModel {
-		return "DROP TABLE FUNCTION IF EXISTS " + quoteRef(ref) + ";"
+		return DropObject(schema.Object{Ref: ref, Kind: schema.TableFunctionKind})
 	}
-	return "DROP VIEW IF EXISTS " + quoteRef(ref) + ";"
+	return DropObject(schema.Object{Ref: ref, Kind: schema.ViewKind})
 }
 
 // Planned has the columns that each table and model will have.

@@ -29,41 +29,29 @@ var buildArguments = []schema.Argument{
 	{Name: "bqflat_results", Type: modelResultsType, IsOutput: true},
 }
 
-// modelDataset is what the templates of models need of their dataset.
-type modelDataset struct{ dataset }
+func (dataset) ModelStateType() string   { return modelStateType }
+func (dataset) ModelResultsType() string { return modelResultsType }
+func (dataset) ModelChangesType() string { return modelChangesType }
 
-type modelTypes struct{ State, Results, Changes string }
-
-type modelRoutines struct{ Read, Find, Save schema.Ref }
-
-func (d modelDataset) Types() modelTypes {
-	return modelTypes{State: modelStateType, Results: modelResultsType, Changes: modelChangesType}
-}
-
-func (d modelDataset) Routines() modelRoutines {
-	return modelRoutines{
-		Read: d.State.Sibling("bqflat_read_model_state"),
-		Find: d.State.Sibling("bqflat_find_model_changes"),
-		Save: d.State.Sibling("bqflat_save_model_state"),
-	}
-}
+// Routine names a procedure that all of a dataset's models share, by its template.
+func (d dataset) Routine(template string) schema.Ref { return d.State.Sibling("bqflat_" + template) }
 
 // ModelRoutines are the procedures that all of a dataset's models share.
 func ModelRoutines(target config.Target) []schema.Object {
-	d := modelDataset{datasetOf(target.Ref(""))}
-	shared := func(ref schema.Ref, arguments ...schema.Argument) schema.Object {
-		return procedure(ref, manifest.WorkerRole, arguments, render(strings.TrimPrefix(ref.Name, "bqflat_"), d))
+	d := datasetOf(target.Ref(""))
+	shared := func(template string, arguments ...schema.Argument) schema.Object {
+		return procedure(d.Routine(template), manifest.WorkerRole, arguments, render(template, d))
 	}
 	state := schema.Argument{Name: "state", Type: modelStateType, IsOutput: true}
 	return []schema.Object{
-		shared(d.Routines().Read, schema.Argument{Name: "with_digests", Type: stringArray}, state),
-		shared(d.Routines().Find,
+		shared("read_model_state", schema.Argument{Name: "with_digests", Type: stringArray}, state),
+		shared("find_model_changes",
 			schema.Argument{
 				Name: "model", Type: "STRUCT<name STRING, definition STRING, inputs ARRAY<STRING>, is_incremental BOOL>",
 			},
 			schema.Argument{Name: "rows_now", Type: schema.Int64}, fullReload, state,
 			schema.Argument{Name: "changes", Type: modelChangesType, IsOutput: true}),
-		shared(d.Routines().Save,
+		shared("save_model_state",
 			schema.Argument{Name: "listed", Type: modelStateType}, schema.Argument{Name: "state", Type: modelStateType},
 			schema.Argument{Name: "results", Type: modelResultsType}, isInspected),
 	}
@@ -71,7 +59,7 @@ func ModelRoutines(target config.Target) []schema.Object {
 
 // modelUpdate is one transaction of models.
 type modelUpdate struct {
-	modelDataset
+	dataset
 	Builds []modelBuild
 	// WithDigests names the incremental models and their inputs.
 	WithDigests []string
@@ -92,7 +80,7 @@ const MaxModels = 99
 // UpdateModels is a script that brings models up to date in one transaction, and rewrites those in rebuild whole.
 // It takes the state as listed, and fails if that has changed. With none, or too much to pass, it reads load_state.
 func UpdateModels(target config.Target, models manifest.Nodes, rebuild []string, listed manifest.State) string {
-	update := modelUpdate{modelDataset: modelDataset{datasetOf(target.Ref(""))}, IsInspected: true}
+	update := modelUpdate{dataset: datasetOf(target.Ref("")), IsInspected: true}
 	for _, n := range models {
 		update.Builds = append(update.Builds,
 			modelBuild{target.Ref(manifest.BuildPrefix + n.Name), bqsql.Value(slices.Contains(rebuild, n.Name))})

@@ -60,9 +60,6 @@ func Retired(old schema.Object) schema.Object {
 // refuse a step or a check that reads a table which an earlier step makes.
 func CreateProcedure(p schema.Object) string { return render("create procedure", p) }
 
-// DropProcedure removes a procedure, or a table function.
-func DropProcedure(p schema.Object) string { return render("drop procedure", p) }
-
 // Call is a procedure and the literals to run it with.
 type Call struct {
 	Ref    schema.Ref
@@ -95,12 +92,10 @@ func (c Call) Inline(p schema.Object) (string, error) {
 		return "", fmt.Errorf("%s takes %d arguments, and bqflat calls it with %d", p.Ref, len(p.Arguments),
 			len(c.Values))
 	}
-	return render("inline", inline{Object: p, Values: c.Values}), nil
-}
-
-type inline struct {
-	schema.Object
-	Values []string
+	return render("inline", struct {
+		schema.Object
+		Values []string
+	}{p, c.Values}), nil
 }
 
 // MaxCompanies is how many rows one for_each step may have.

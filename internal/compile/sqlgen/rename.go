@@ -13,14 +13,11 @@ func RenameColumn(table schema.Ref, from, to string) string {
 	return fmt.Sprintf("ALTER TABLE %s RENAME COLUMN %s TO %s;", quoteRef(table), bqsql.Name(from), bqsql.Name(to))
 }
 
-// AliasQuery is the query of a view that CreateAlias makes.
-func AliasQuery(of schema.Ref) string { return "SELECT * FROM " + quoteRef(of) }
-
-// CreateAlias makes a view under the old name of a table or view.
+// CreateAlias makes a view under the old name of a table or view. Its query is SelectAll.
 func CreateAlias(alias, of schema.Ref) string {
 	description := "The old name of " + of.Name + ". bqflat apply --drop-tables removes it."
 	return fmt.Sprintf("CREATE OR REPLACE VIEW %s OPTIONS (description = %s) AS %s;",
-		quoteRef(alias), bqsql.Value(description), AliasQuery(of))
+		quoteRef(alias), bqsql.Value(description), SelectAll(of))
 }
 
 // MoveState gives a table's state row to its new name. With an owner, the old name gets a new row of that owner.

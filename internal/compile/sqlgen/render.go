@@ -29,7 +29,6 @@ var templates = sync.OnceValue(func() *template.Template {
 		"type":        TypeOf,
 		"join":        strings.Join,
 		"wrap":        func(names []string, indent int) string { return wrap(quoteAll(names), indent) },
-		"wrapSQL":     wrap,
 		"definitions": definitions,
 		"needsAlias":  needsAlias,
 		"include":     func(name string, data any, by int) string { return indent(execute(set, name, data), by) },

@@ -56,6 +56,9 @@ func (s source) Few() int { return 10 }
 // MaxLostKeys is how many of the keys that a filtering view has lost load_state can remember.
 func (s source) MaxLostKeys() int { return 1000 }
 
+// MaxNewKeys is how many new keys a load tells from the old ones. A variable holds 1 MB.
+func (s source) MaxNewKeys() int { return 20_000 }
+
 // TooMany is the row guard's test of a count of keys, out of a total.
 func (s source) TooMany(count, total string) string {
 	return fmt.Sprintf("(%[1]s >= GREATEST(%[3]d, %[2]s / 100) OR %[1]s * 2 > %[2]s)", count, total, s.Few())
@@ -90,11 +93,6 @@ func (s source) Unfiltered() []string {
 	return namesOf(s.tablesWhere(func(t table) bool { return !t.Unguarded && t.Where == "" }))
 }
 
-// Filtered names the tables with a `where`, from which an edit may take a key's rows.
-func (s source) Filtered() []string {
-	return namesOf(s.tablesWhere(func(t table) bool { return t.Where != "" }))
-}
-
 func (s source) tablesWhere(keep func(table) bool) (tables []table) {
 	for _, t := range s.Tables {
 		if view := (table{Table: t, Source: s}); keep(view) {
@@ -111,23 +109,17 @@ func namesOf(tables []table) (names []string) {
 	return names
 }
 
-// Definitions is an array of the tables, with their hashes.
-func (s source) Definitions() string {
-	var rows []string
-	for _, t := range s.FlatTables() {
-		rows = append(rows, fmt.Sprintf("(%s, %s, %s, %s)", bqsql.Value(t.Ref.Name),
-			bqsql.Value(Definition(s.Source, t.Table)), bqsql.Value(t.Fingerprint), bqsql.Value(!t.Unguarded)))
-	}
-	return "ARRAY<STRUCT<table_name STRING, current_definition STRING, config STRING, is_guarded BOOL>>[\n    " +
-		strings.Join(rows, ",\n    ") + "]"
+// CountBefore stores each table's number of rows in the variable `tables`, and CountDeleted how many have gone since.
+func (s source) CountBefore(indentBy int) string { return s.count("rows_before", "", indentBy) }
+func (s source) CountDeleted(indentBy int) string {
+	return s.count("rows_deleted", "rows_before - ", indentBy)
 }
 
-// Count stores each table's number of rows in a field of the variable `tables`.
-func (s source) Count(field string, indentBy int) string {
+func (s source) count(field, less string, indentBy int) string {
 	return indent(render("count_rows", struct {
-		Tables []table
-		Field  string
-	}{s.FlatTables(), field}), indentBy)
+		Tables      []table
+		Field, Less string
+	}{s.FlatTables(), field, less}), indentBy)
 }
 
 // Stamp is when a row was written, as a DATETIME in UTC.
@@ -184,8 +176,24 @@ func (s source) NewestRows() string {
 		"  WHERE TRUE\n  QUALIFY " + s.IsNewest() + "\n)"
 }
 
-// InBatch is true of a flat row whose key is in a cursor source's batch.
+// RankedRows is a cursor source without its keys' older rows, for a FROM clause. Unlike NewestRows, it keeps ties.
+func (s source) RankedRows(indentBy int) string { return subquery(render("ranked_rows", s), indentBy) }
+
+// AnyCursor is true of every row, and satisfies a table that requires a filter on its cursor.
+func (s source) AnyCursor() string {
+	return fmt.Sprintf("(%s >= %s OR %[1]s IS NULL)", bqsql.Name(s.Cursor.Name), s.AsCursor("DATETIME '0001-01-01'"))
+}
+
+// Settled is the part of some source rows that is older than bqflat_since.
+func (s source) Settled(relation string) string {
+	return fmt.Sprintf("(SELECT * FROM %s WHERE %s < bqflat_since)", relation, s.Stamp())
+}
+
+// InBatch is true of a flat row whose key is in a cursor source's batch, and InSource of one whose key the source has.
 func (s source) InBatch() string { return s.hasKeyIn("bqflat_batch") }
+func (s source) InSource() string {
+	return s.hasKeyIn(quoteRef(s.View) + " AS bqflat_view WHERE " + s.AnyCursor())
+}
 
 func (s source) hasKeyIn(relation string) string {
 	return s.FlatRow().KeyText() + " IN (SELECT " + s.Row().KeyText() + " FROM " + relation + ")"
@@ -233,6 +241,32 @@ func (r row) PartitionID() string {
 		return bqsql.Value(All)
 	}
 	return "IFNULL(CAST(" + r.column(r.source.Partition) + " AS STRING), 'NULL')"
+}
+
+// IsWritten is true of a row that a load writes, whichever part of the table it replaces. It is "" for every row.
+func (r row) IsWritten() string {
+	switch s := sourceOf(r.source); {
+	case !s.Detect.ReadsLog:
+		return "bqflat_reload OR " + s.InBatch()
+	case s.Folds():
+		return fmt.Sprintf("bqflat_reload OR (NOT bqflat_by_bucket AND %s) OR (bqflat_by_bucket AND %s)",
+			r.InChangedPartition(), r.InChangedBucket())
+	case s.ByDate():
+		return "bqflat_reload OR " + r.InChangedPartition()
+	}
+	return ""
+}
+
+// InChangedPartition is true of a row that an ordinary load rewrites, and InChangedBucket of one when it goes by buckets.
+// BigQuery prunes by the first, since it compares the partition column with variables.
+func (r row) InChangedPartition() string { return r.isChanged(r.column(r.source.Partition)) }
+func (r row) InChangedBucket() string {
+	return r.isChanged(fmt.Sprintf("MOD(%s, %d)", r.column(r.source.Partition), Buckets))
+}
+
+func (r row) isChanged(value string) string {
+	return fmt.Sprintf("(%s IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND %s IS NULL))",
+		value, r.column(r.source.Partition))
 }
 
 // Identity lists the columns that every table of the source has.

@@ -1,9 +1,11 @@
 package sqlgen
 
 import (
+	"slices"
 	"strings"
 
 	"cloud.google.com/go/civil"
+
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
@@ -58,9 +60,5 @@ func StepLineOffset(s compile.Step) int {
 
 // TryStep is a script whose dry run shows whether BigQuery can parse a step. It must never be run.
 func TryStep(s compile.Step) string {
-	unset := make([]string, len(stepArguments))
-	for i := range unset {
-		unset[i] = "NULL"
-	}
-	return Call{Values: unset}.Script(s)
+	return Call{Values: slices.Repeat([]string{"NULL"}, len(stepArguments))}.Script(s)
 }

@@ -23,6 +23,7 @@ func tableOf(s compile.Source, t compile.Table) table { return table{Table: t, S
 
 func (t table) Staging() schema.Ref { return manifest.Staging(t.Ref) }
 func (t table) State() schema.Ref   { return t.Ref.Sibling(manifest.StateTable) }
+func (t table) Definition() string  { return Definition(t.Source.Source, t.Table) }
 
 func (t table) FullDescription() string {
 	return cmp.Or(t.Description, manifest.DefaultDescription(cmp.Or(t.Holds, "One row for each of "+t.From)))
@@ -65,16 +66,33 @@ func (t table) Rows(indentBy int) string {
 	case s.Detect.ReadsLog:
 		return s.read(t.function(), "", indentBy)
 	case s.IsView:
-		return subquery(t.selectFrom("bqflat_copy"), indentBy)
+		return t.RowsFrom("bqflat_copy", indentBy)
 	default:
-		return subquery(t.selectFrom(s.NewestRows()), indentBy)
+		return t.RowsFrom(s.NewestRows(), indentBy)
 	}
 }
 
-// SettledRows is the table's rows from the part of a cursor source's batch that is older than bqflat_since.
-func (t table) SettledRows(indentBy int) string {
-	settled := fmt.Sprintf("(SELECT * FROM bqflat_batch WHERE %s < bqflat_since)", t.Source.Stamp())
-	return subquery(t.selectFrom(settled), indentBy)
+// RowsFrom is the rows that some source rows give the table, for a FROM clause. KeysFrom has only their source's key.
+func (t table) RowsFrom(relation string, indentBy int) string {
+	return subquery(t.selectFrom(relation), indentBy)
+}
+
+func (t table) KeysFrom(relation string, indentBy int) string {
+	t.Columns = t.Columns[:len(t.Source.Identity())]
+	return t.RowsFrom(relation, indentBy)
+}
+
+// Positions names the columns that say where in its arrays a row is.
+func (t table) Positions() (names []string) {
+	for _, u := range t.Unnests {
+		names = append(names, u.Alias+compile.PositionSuffix)
+	}
+	return names
+}
+
+// IsCounted reports whether the row guard has to count the table's rows, since its source's keys do not give their number.
+func (t table) IsCounted() bool {
+	return !t.Unguarded && !t.Source.IsStaged && (t.Unnests != nil || t.Where != "")
 }
 
 // Set assigns to a field of the table's element in the variable `tables`.
@@ -83,14 +101,11 @@ func (t table) Set(field, value string) string {
 		"FROM UNNEST(tables));", bqsql.Value(t.Ref.Name), value, field)
 }
 
-// Insert adds the rows that pass a filter, or all for "". A cursor source's rows are those of its batch.
-func (t table) Insert(filter string, indentBy int) string {
+// Insert adds the rows of a log source's changed partitions, or those of a cursor source's batch.
+func (t table) Insert(indentBy int) string {
 	rows := t.selectFrom("bqflat_batch")
 	if t.Source.Detect.ReadsLog {
-		rows = "SELECT * FROM " + t.Rows(0) + " AS bqflat_row"
-	}
-	if filter != "" {
-		rows += "\nWHERE " + filter
+		rows = render("written_rows", t)
 	}
 	return indent(render("insert_rows", struct {
 		table
@@ -98,46 +113,8 @@ func (t table) Insert(filter string, indentBy int) string {
 	}{t, t.CheckPlan().Checked(rows)}), indentBy)
 }
 
-// DeleteListed is a DELETE that lacks only its list of partitions. bqsql.Paths knows this
-// form, so that a restore can move it to another dataset.
-func (t table) DeleteListed() string {
-	return "DELETE FROM " + quoteRef(t.Into()) + " AS bqflat_flat WHERE " + bqsql.Name(t.Source.Partition.Name) + " IN "
-}
-
-// scope is a part of a table that a load replaces. Each has statements of its own,
-// because BigQuery is documented to prune only by a plain filter on the partition column.
-type scope struct {
-	// Branch opens its branch of an IF statement, and Filter picks its rows, or is "" for all.
-	Branch, Filter    string
-	IsWholePartitions bool
-}
-
-// Scopes lists the parts of the table that a load may replace, from the whole table down.
-func (t table) Scopes() []scope {
-	s := t.Source
-	isIn := func(list string) string { return bqsql.Value(t.Ref.Name) + " IN UNNEST(" + list + ")" }
-	partition := bqsql.Name(s.Partition.Name)
-	changed := func(value string) string {
-		return "(" + value + " IN UNNEST(bqflat_changed) OR (bqflat_null_changed AND " + partition + " IS NULL))"
-	}
-	scopes := []scope{{Branch: "IF " + isIn("to_reload")}}
-	if s.IsStaged {
-		return scopes
-	}
-	if s.Folds() {
-		scopes = append(scopes, scope{
-			Branch: "ELSEIF by_bucket AND " + isIn("to_write"),
-			Filter: changed(fmt.Sprintf("MOD(%s, %d)", partition, Buckets)),
-		})
-	}
-	switch rest := "ELSEIF " + isIn("to_write"); {
-	case !s.Detect.ReadsLog:
-		return append(scopes, scope{Branch: rest, Filter: s.InBatch()})
-	case s.Partition.Name != "":
-		return append(scopes, scope{rest, changed(partition), s.HasPartitionsOf(t.Table)})
-	}
-	return scopes
-}
+// HasSourcePartitions reports whether the table is laid out so that BigQuery can drop its changed partitions whole.
+func (t table) HasSourcePartitions() bool { return t.Source.HasPartitionsOf(t.Table) }
 
 // CheckPlan says when each of the table's checks runs.
 func (t table) CheckPlan() checkPlan {
@@ -155,44 +132,39 @@ func (t table) CheckPlan() checkPlan {
 	return planChecks(t.Table, replacedBy, siblings)
 }
 
-// CheckScopes is Scopes for the checks that follow a write. Only a condition can be tried on a part of a table.
-func (t table) CheckScopes() []scope {
-	if slices.ContainsFunc(t.CheckPlan().AfterWrite, func(c check) bool { return c.Query == "" && c.Unique == nil }) {
-		return t.Scopes()
-	}
-	return []scope{{Branch: "IF " + bqsql.Value(t.Ref.Name) + " IN UNNEST(to_write)"}}
-}
-
 // RowsFilter picks the rows of the source that verify compares, and FlatFilter those of the table.
 func (t table) RowsFilter() string {
 	switch s := t.Source; {
 	case !s.Detect.ReadsLog:
 		return "NOT " + s.InBatch()
 	case s.ByDate():
-		return fmt.Sprintf("%s >= bqflat_from OR (bqflat_with_null AND %[1]s IS NULL)", bqsql.Name(s.Partition.Name))
+		return "bqflat_from IS NULL OR " + bqsql.Name(s.Partition.Name) + " >= bqflat_from"
 	}
 	return ""
 }
 
 func (t table) FlatFilter() string {
 	if s := t.Source; s.KeepsDeleted {
-		return s.hasKeyIn(quoteRef(s.View)+" AS bqflat_view") + " AND " + t.RowsFilter()
+		return s.InSource() + " AND " + t.RowsFilter()
 	}
 	return t.RowsFilter()
 }
 
-// StoredValues spells each column as a table stores it, which is 0 for -0. A computed float may be a sum.
-func (t table) StoredValues() []string {
-	values := quoteAll(t.Fields().Names())
-	for i, c := range t.Columns {
-		switch isFloat := c.Type == schema.Float64 && !c.Repeated; {
+// AsStored is a REPLACE that spells each float as a table stores it, which is 0 for -0. A computed float may be a sum.
+func (t table) AsStored() string {
+	var floats []string
+	for _, c := range t.Columns {
+		switch name, isFloat := bqsql.Name(c.Name), c.Type == schema.Float64 && !c.Repeated; {
 		case isFloat && c.Computed:
-			values[i] = roundedFloat(values[i]) + " AS " + values[i]
+			floats = append(floats, roundedFloat(name)+" AS "+name)
 		case isFloat:
-			values[i] = fmt.Sprintf("IF(%s = 0, 0, %[1]s) AS %[1]s", values[i])
+			floats = append(floats, fmt.Sprintf("IF(%s = 0, 0, %[1]s) AS %[1]s", name))
 		}
 	}
-	return values
+	if floats == nil {
+		return ""
+	}
+	return " REPLACE (" + strings.Join(floats, ", ") + ")"
 }
 
 // Definition identifies what a table holds and how its changes are found. When

@@ -129,9 +129,48 @@ func TestAnOutageOfTheJobHistoryLetsNoEditOfAMasterTableThrough(t *testing.T) {
 	w.SQL("UPDATE ultracart_flat.costs SET cost = 0 WHERE id = 1")
 	job := w.SQL("SELECT bqflat_job FROM ultracart_flat.load_state WHERE table_name = 'costs'")[0]
 	endOutage := w.Proxy.On(faults.Match{Path: "/jobs/" + job}, faults.Fail(faults.Unavailable))
-	w.WantStatuses(w.Run("costs"), "costs failed:unavailable")
+	w.WantStatuses(w.Run("costs"), "costs failed:row_guard")
 	endOutage()
 	w.WantStatuses(w.Run("costs"), "costs failed:row_guard")
+}
+
+func TestAnEditOfAMasterTablesHistoryIsFoundWhoeverComesNext(t *testing.T) {
+	t.Parallel()
+	w := newMaster(t, master)
+	w.SQL(`UPDATE ultracart_flat.costs SET cost = 0 WHERE id = 1;
+		UPDATE raw.costs SET cost = 31, tags = [STRUCT('z')], updated_at = '2026-01-04' WHERE id = 3`)
+	if _, err := w.TrySQL(t.Context(), "CALL ultracart_flat.refresh_costs(FALSE)"); err == nil {
+		t.Error("a CALL vouched for the edit")
+	} else {
+		w.WantText(err.Error(), "Someone has changed rows of the master table costs")
+	}
+	w.SQL("UPDATE ultracart_flat.load_state SET bqflat_job = 'unseen' WHERE TRUE")
+	w.Box.Advance(30 * 24 * time.Hour)
+	w.WantText(w.WantExit(0, "run", "--mode", "backup"), "was edited by hand")
+	w.WantStatuses(w.Run(), "costs failed:row_guard", "tags refreshed")
+	w.WantRows("SELECT tag FROM ultracart_flat.tags ORDER BY id", "x", "z")
+
+	// An edit of a key that the source has is mended, though the source has forgotten others meanwhile.
+	w.SQL("UPDATE ultracart_flat.costs SET cost = IF(id = 1, 10, cost + 1) WHERE id != 2")
+	w.WantExit(0, "run")
+	w.wantCosts("1|10", "2|20", "3|31")
+}
+
+func TestAMasterTableThatHasLostRowsAndItsStateIsNotStartedAgain(t *testing.T) {
+	t.Parallel()
+	w := newMaster(t, master)
+	w.backUp()
+	w.SQL("DELETE FROM ultracart_flat.load_state WHERE table_name = 'costs'")
+	for _, condition := range []string{"id = 1", "TRUE"} {
+		w.SQL("DELETE FROM ultracart_flat.costs WHERE " + condition)
+		w.WantText(w.WantExit(2, "apply"), "a backup has more", "`bqflat restore costs --backup latest --in-place`")
+	}
+	w.WantText(w.WantExit(1, "run", "costs"), "is empty, and load_state has lost its row")
+	w.WantExit(0, "restore", "costs", "--backup", "latest", "--in-place")
+
+	w.SQL("DELETE FROM ultracart_flat.load_state WHERE table_name = 'costs'") // which alone is no loss
+	w.Apply()
+	w.wantCosts("1|10", "2|20", "3|30")
 }
 
 func TestAnEditOfAMasterTablesHistoryFailsUntilItIsUndoneOrAccepted(t *testing.T) {

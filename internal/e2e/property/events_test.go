@@ -18,13 +18,13 @@ var allEvents = slices.Concat(
 	slices.Repeat([]event{killBeforeAModel, failAStatement, editByHand}, 3),
 	slices.Repeat([]event{overlap, backUpOrRestore}, 2),
 	[]event{runDownstream, runAndVerify, changeConfig, startAfresh, disturbARequest, overtakeAModel},
-	[]event{redefineView, updateByHand, repair},
+	[]event{redefineView, updateByHand, repair, emptyAFewKeys},
 )
 
 // sourceEvents are those that need no model.
 var sourceEvents = slices.Concat(
 	slices.Repeat([]event{runAll, runOne}, 8),
-	[]event{editByHand, failAStatement, overlap, redefineView, updateByHand, repair},
+	[]event{editByHand, failAStatement, overlap, redefineView, updateByHand, repair, emptyAFewKeys},
 )
 
 func runAll(p *player) error { return p.run(p.anyWay(), p.stored()) }
@@ -103,6 +103,18 @@ func redefineView(p *player) error {
 	p.exec(p.history.defineView())
 	p.backup = nil // a CALL would go on from its old values
 	return p.run(p.runner, p.stored())
+}
+
+// emptyAFewKeys takes the lines from one or two old keys, while new and deleted keys change the size of their partition.
+func emptyAFewKeys(p *player) error {
+	p.heal()
+	if err := runAll(p); err != nil || !p.history.shape.hasOldKeys {
+		return err
+	}
+	first := keys + 1 + p.random.IntN(oldKeys-2)
+	p.exec(p.history.setFault(empties, []int{first, first + p.random.IntN(2)}))
+	p.exec(p.history.visitOldKeys())
+	return runAll(p)
 }
 
 // repair must not make a table worse, whatever the view shows.

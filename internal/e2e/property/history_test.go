@@ -110,12 +110,12 @@ func (h *history) insert(versions []version) string {
 // The keys that change are spread over the partitions. The old keys follow them, in one more.
 const keys, oldKeys, partitions = 6, 5, 6
 
+// step is the seconds between ordinary stamps. The others fall between them.
+const step = 1000
+
 // next is an edit, delete, move or new row, with an ordinary, late, future or tied stamp.
 func (h *history) next() version {
-	const (
-		step    = 1000 // seconds between ordinary stamps; the others fall between them
-		century = 100 * 365 * 24 * 3600
-	)
+	const century = 100 * 365 * 24 * 3600
 	h.seq++
 	v := version{
 		seq: h.seq, id: h.random.IntN(keys), partition: h.random.IntN(partitions), lines: h.random.IntN(4),
@@ -141,6 +141,25 @@ func (h *history) next() version {
 		}
 	}
 	return v
+}
+
+// visitOldKeys adds a key to the partition of the old keys, deletes one that it has added, or both.
+func (h *history) visitOldKeys() string {
+	before := len(h.log)
+	write := func(id int, marker bool) {
+		h.seq++
+		h.log = append(h.log, version{
+			seq: h.seq, id: id, partition: partitions, lines: 4 + h.random.IntN(8), second: h.seq * step, marker: marker,
+		})
+	}
+	added := slices.IndexFunc(h.log, func(v version) bool { return v.id >= keys+oldKeys && h.isVisible(v) })
+	if added >= 0 && h.random.IntN(3) > 0 {
+		write(h.log[added].id, true)
+	}
+	if len(h.log) == before || h.random.IntN(2) == 0 {
+		write(keys+oldKeys+h.seq, false)
+	}
+	return h.insert(h.log[before:])
 }
 
 // cleanUp drops superseded versions, and markers with all that they hide. It returns their numbers.

@@ -28,9 +28,10 @@ var sourceMutations = []mutation{
 	{"no digest of the log", []string{"'log') OR state.has_view_digests", "'view')"}, runAll},
 	{"digest without ties", []string{"COUNT(*) OVER (PARTITION BY row_key, record_time) AS", "1 AS"}, runAll},
 	{"NULL partition left out", []string{"COUNTIF(part = 'NULL') > 0", "FALSE"}, runAll},
-	{"no count of rows", []string{"rows_before != row_count", "FALSE"}, editByHand},
-	{"no warning of drift", []string{"IF(missing + extra > 0, message, '')", "''"}, runAll},
+	{"no count of rows", []string{"has_new_view OR rows_before != row_count", "has_new_view"}, editByHand},
+	{"no warning of drift", []string{"IF(is_guarded AND missing + extra > 0, drift, '')", "''"}, runAll},
 	{"no comparison of keys", []string{"IF is_guarding AND NOT compare_keys", "IF FALSE"}, runAll},
+	{"no count of the old keys' rows", []string{"WHERE bqflat_old_rows = 0 OR", "WHERE TRUE OR"}, emptyAFewKeys},
 	{"no lock row", []string{"ELSE '(bqflat lock)'", "ELSE GENERATE_UUID()"}, startAfresh},
 }
 

@@ -11,7 +11,7 @@ type fault string
 const (
 	lacks   fault = "lacks"
 	doubles fault = "doubles"
-	// empties takes the lines from every key.
+	// empties takes the lines from a key.
 	empties fault = "empties"
 )
 

@@ -64,9 +64,14 @@ func TestVerifyAndRepairCoverACursorSource(t *testing.T) {
 	r.SQL("DELETE FROM " + source + " WHERE id = 1")
 	r.WantStatuses(r.Run("--mode", "verify"), "ad_costs differs:mismatch", "ad_placements differs:mismatch")
 	r.Run()
-	r.WantRows(costs, "1|10", "2|21", "3|30") // a refresh cannot see the deletion
-	r.WantStatuses(r.Run("--mode", "repair"), "ad_costs refreshed", "ad_placements refreshed")
 	r.WantRows(costs, "2|21", "3|30")
+	r.WantRows("SELECT id FROM ultracart_flat.ad_placements", "2")
+
+	addCost(r, "4", "900", 40, "[]")
+	r.Run()
+	r.SQL("UPDATE " + source + " SET cost = 41, placements = [('d', 4)] WHERE id = 4") // restated long after the look-back
+	r.WantStatuses(r.Run("--mode", "repair"), "ad_costs refreshed", "ad_placements refreshed")
+	r.WantRows(costs, "2|21", "3|30", "4|41")
 	r.WantStatuses(r.Run("--mode", "verify"), "ad_costs matches", "ad_placements matches")
 }
 
@@ -114,7 +119,7 @@ func TestAddingACursorTableLeavesItsSiblingsAlone(t *testing.T) {
 	const one = "sources: {s: {table: your-ads.raw.costs, key: id, cursor: updated_at}}\ntables:\n  ad_costs: {from: s}\n"
 	r.Config(one)
 	r.Apply()
-	r.SQL("DELETE FROM " + source + " WHERE id = 1")
+	r.SQL("UPDATE " + source + " SET cost = 11 WHERE id = 1") // only a full load would see that
 	r.Config(one + "  placements: {from: s.placements}\n")
 	r.Apply()
 	r.Run()

@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/bqflat/bqflat/internal/outcome"
@@ -42,6 +43,51 @@ func TestAnOrdinaryRunKeepsTheRowsOfACursorSourceWhoseArraysAreEmpty(t *testing.
 	w.WantRows("SELECT COUNT(*) FROM ultracart_flat.tags", "20")
 }
 
+func TestOldRowsKeepTheirArraysWhileOnlyOneKeyIsRecent(t *testing.T) {
+	w := newAds(t, "tags: {from: ads.tags}")
+	w.SQL("INSERT INTO raw.ads VALUES (21, 1, ['a'], '2024-03-01')")
+	w.run(outcome.Refreshed)
+	w.SQL("UPDATE raw.ads SET tags = [] WHERE TRUE")
+	w.WantStatuses(w.Run(), "tags failed:row_guard")
+	w.WantRows("SELECT COUNT(*) FROM ultracart_flat.tags", "21")
+
+	w.SQL("UPDATE raw.ads SET tags = ['a'] WHERE id <= 20") // which leaves an ordinary edit
+	w.run(outcome.Refreshed)
+	w.WantRows("SELECT COUNT(*) FROM ultracart_flat.tags", "20")
+}
+
+func TestAnOrdinaryRunFollowsTheOldRowsOfACursorSource(t *testing.T) {
+	w := newAds(t, "costs: {from: ads}\n  tags: {from: ads.tags, where: ads.id != 4}")
+	const update = "UPDATE raw.ads SET day = '2024-01-21', cost = 0 WHERE id IN (%d, %d);"
+	const late = "INSERT INTO raw.ads VALUES (%d, 1, ['b'], '2024-01-02');"
+	for _, c := range []struct {
+		name, sql string
+		reloads   bool
+	}{
+		{"updates alone", fmt.Sprintf(update, 3, 4), false},
+		{"a late row behind updates", fmt.Sprintf(update+late, 1, 2, 30), true},
+		{"a late row behind a deletion", "DELETE FROM raw.ads WHERE id = 5;" + fmt.Sprintf(late, 31), true},
+		{"a late update", "UPDATE raw.ads SET day = '2024-01-08', cost = 0 WHERE id = 6", true},
+		{"an old row deleted", "DELETE FROM raw.ads WHERE id = 7", false},
+		{"a recent row deleted", "DELETE FROM raw.ads WHERE id = 19", false},
+	} {
+		w.SQL(c.sql)
+		for _, table := range w.run(outcome.Refreshed).Tables {
+			if table.Reloaded != c.reloads || table.Warnings != nil {
+				t.Errorf("after %s, %s is %+v", c.name, table.Table, table)
+			}
+		}
+		w.wantSame("id, cost", "ultracart_flat.costs", "raw.ads")
+		w.wantSame("id", "ultracart_flat.tags", "(SELECT id FROM raw.ads WHERE id != 4)")
+		w.run(outcome.Unchanged)
+	}
+
+	// Many keys that go at once may be an outage.
+	w.SQL("DELETE FROM raw.ads WHERE id BETWEEN 8 AND 17")
+	w.Run()
+	w.WantRows("SELECT COUNT(*) FROM ultracart_flat.costs", "19")
+}
+
 func TestAKeyThatDoesNotTellRowsApartIsTold(t *testing.T) {
 	w := newAds(t, "costs: {from: ads}")
 	w.SQL("INSERT INTO raw.ads SELECT * FROM raw.all_ads WHERE id = 1")
@@ -74,5 +120,5 @@ func TestRepairKeepsTheRowsOfACursorSourceWhoseArraysAreEmpty(t *testing.T) {
 	w.Apply()
 	w.SQL("UPDATE raw.ads SET costs = [] WHERE id < 9; INSERT INTO raw.ads (id, day) VALUES (9, '2024-01-11')")
 	w.WantStatuses(w.Run("--mode", "repair"), "costs failed:row_guard")
-	w.WantRows("SELECT id FROM ultracart_flat.costs ORDER BY 1", "1", "5")
+	w.WantRows("SELECT id FROM ultracart_flat.costs ORDER BY 1", "1", "5", "9")
 }

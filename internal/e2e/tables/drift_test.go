@@ -173,6 +173,31 @@ func TestOneEmptiedKeyIsNoticedBesideEditedOnes(t *testing.T) {
 	c.wantQuietAndExact()
 }
 
+func TestOneSpoiledArrayIsNoticedWhateverElseChangesTheTablesSize(t *testing.T) {
+	hours := map[string]func(c carts){ // each is in the week of cart 1
+		"a new cart":     func(c carts) { c.save(101, 101, "abcde") },
+		"a deleted cart": func(c carts) { c.save(6, 6, "-") },
+		"both":           func(c carts) { c.save(101, 101, "abcd"); c.save(6, 6, "-") },
+		"a longer cart":  func(c carts) { c.save(6, 6, "abcde"); c.save(7, 30, "ab") },
+	}
+	for name, hour := range hours {
+		for fault, says := range map[string]string{"empties": "lose", "repeats": "gain"} {
+			t.Run(name+" "+fault, func(t *testing.T) {
+				c := newCarts(t, 100, "TRUE", weekly, "")
+				c.fault(fault, 1)
+				hour(c)
+				c.wantRefusal("lines would "+says+" 2 rows under keys that have not changed", "100|200")
+				c.fault(fault, 0)
+				// The same hour of a healthy view reads the log and raw.faults thrice, and writes the state.
+				if billed := c.Run().BytesBilled; billed != 7*minimum {
+					t.Errorf("the run billed %d bytes: it should compare no keys", billed)
+				}
+				c.wantQuietAndExact()
+			})
+		}
+	}
+}
+
 func TestRowsDoNotAppearUnderUnchangedKeys(t *testing.T) {
 	c := newCarts(t, 20, "TRUE", weekly, "")
 	c.fault("repeats", 20)

@@ -23,18 +23,13 @@ const (
 
 // Writers tells who last modified tables. It runs no job, asks for each job once, and is for one goroutine at a time.
 type Writers struct {
-	bq   *warehouse.Client
-	jobs map[string]jobEnd
-}
-
-// jobEnd is when a job ended, or why that could not be read.
-type jobEnd struct {
-	end time.Time
-	err error
+	bq *warehouse.Client
+	// ends has when each job ended, or the zero time if that cannot be read.
+	ends map[string]time.Time
 }
 
 // NewWriters knows of no job yet.
-func NewWriters(bq *warehouse.Client) Writers { return Writers{bq, map[string]jobEnd{}} }
+func NewWriters(bq *warehouse.Client) Writers { return Writers{bq, map[string]time.Time{}} }
 
 // Last compares a table's last modification with the end of its state row's job.
 // The row has only the start of the job's transaction, so the job's end bounds the commit.
@@ -42,18 +37,18 @@ func (w Writers) Last(ctx context.Context, table schema.Object, row manifest.Sta
 	if row.Job == "" || row.Job == manifest.UninspectedJob {
 		return UnknownWriter
 	}
-	job, isKnown := w.jobs[row.Job]
+	end, isKnown := w.ends[row.Job]
 	if !isKnown {
-		job.end, job.err = w.bq.JobEnd(ctx, row.Job)
-		if job.err == nil && job.end.IsZero() {
+		var err error
+		if end, err = w.bq.JobEnd(ctx, row.Job); err == nil && end.IsZero() {
 			return OwnJob // it has committed, and is about to end
 		}
-		w.jobs[row.Job] = job
+		w.ends[row.Job] = end
 	}
 	switch {
-	case job.err != nil:
+	case end.IsZero():
 		return UnknownWriter
-	case table.Modified.After(job.end):
+	case table.Modified.After(end):
 		return OtherWriter
 	}
 	return OwnJob

@@ -27,9 +27,9 @@ func Answers(
 			answers.Counts[name] = rows[0].Rows
 		}
 	}
-	if q.Missing != nil {
+	if len(q.Backups) > 0 {
 		var err error
-		if answers.Restores, err = backup.NewStore(bq, c, target).RestoreCommands(ctx, q.Missing); err != nil {
+		if answers.Restores, err = backup.NewStore(bq, c, target).RestoreCommands(ctx, q.Backups); err != nil {
 			answers.BackupsError = strings.TrimSuffix(diagnose.Shorten(err.Error()), ".") + "."
 		}
 	}

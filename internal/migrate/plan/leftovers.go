@@ -71,7 +71,7 @@ func (p *planner) retireProcedures() (drops phase) {
 		if !untouched {
 			p.installs.add(save(have))
 		}
-		phase.add(Change{Action: Drop, Kind: routineObject(have), Name: name, SQL: sqlgen.DropProcedure(have)})
+		phase.add(Change{Action: Drop, Kind: routineObject(have), Name: name, SQL: sqlgen.DropObject(have)})
 	}
 	return drops
 }

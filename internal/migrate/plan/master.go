@@ -148,19 +148,33 @@ func (p *planner) keepRows(s compile.Source, t compile.Table, replacement *Chang
 }
 
 // refuseToStartAgain stops a master table that has gone from being made anew, as if it had never had other rows.
+// One whose state row has gone may have lost rows too, which only a backup can tell.
 func (p *planner) refuseToStartAgain(t compile.Table) {
 	name := t.Ref.Name
+	have := p.held(name)
 	_, exists := p.existing.Tables[name]
-	if exists || !p.wanted(t).IsMaster() || p.options.AllowLoss || p.isSwapping(name) {
+	isUnrecorded := have.IsMaster() && len(have.State.Rows(name)) == 0
+	if (exists && !isUnrecorded) || !p.wanted(t).IsMaster() || p.options.AllowLoss || p.isSwapping(name) {
+		return
+	}
+	if p.questions.Backups == nil {
+		p.questions.Backups = map[string]int64{}
+	}
+	if exists {
+		p.questions.Backups[name] = have.Rows + 1
+		if restore := p.existing.Restores[name]; restore != "" {
+			p.block(TableObject, name, fmt.Sprintf("this master table has %d rows and no state, and a backup has more. "+
+				"Bring them back with `%s`, or pass --allow-loss", have.Rows, restore))
+		}
 		return
 	}
 	names := []string{name}
 	if from := p.renamedFrom(name); from != "" {
 		names = append(names, from)
 	}
-	p.questions.Missing = append(p.questions.Missing, names...)
 	var remedy string
 	for _, name := range names {
+		p.questions.Backups[name] = 0
 		switch copies := p.oldCopiesOf(name); {
 		case remedy != "":
 		case len(copies) > 0:

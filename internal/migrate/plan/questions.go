@@ -6,8 +6,8 @@ type Questions struct {
 	// Counts has, by table, a query of one number: the rows that only a master table has, or whether a
 	// table that only apply writes was edited.
 	Counts map[string]string
-	// Missing lists the master tables to look for in the backups.
-	Missing []string
+	// Backups has the master tables to look for in the backups, each with the least rows that a copy must have.
+	Backups map[string]int64
 	// Reloaded lists the master tables whose load would vouch for an edit by hand.
 	Reloaded []string
 	// Staged lists the tables that get a staging table, which needs their access rules.
@@ -16,14 +16,14 @@ type Questions struct {
 
 // IsEmpty reports whether the plan is final.
 func (q Questions) IsEmpty() bool {
-	return len(q.Counts)+len(q.Missing)+len(q.Reloaded)+len(q.Staged) == 0
+	return len(q.Counts)+len(q.Backups)+len(q.Reloaded)+len(q.Staged) == 0
 }
 
 // Answers are to a plan's Questions.
 type Answers struct {
 	// Counts has Unknown for a query that failed.
 	Counts map[string]int64
-	// Restores has the command that brings back each missing table. BackupsError says why there may be more.
+	// Restores has the command that brings back each table of Backups. BackupsError says why there may be more.
 	Restores     map[string]string
 	BackupsError string
 	Access       map[string]Access

@@ -177,7 +177,7 @@ func (p *planner) beforeRenames(t compile.Table) compile.Table {
 func (p *planner) aliasView(ref schema.Ref) []Change {
 	from := p.renamedFrom(ref.Name)
 	old := p.existing.Tables[from]
-	if old.Kind != schema.ViewKind || !p.isView(from) || bqsql.Same(old.SQL, sqlgen.AliasQuery(ref)) {
+	if old.Kind != schema.ViewKind || !p.isView(from) || bqsql.Same(old.SQL, sqlgen.SelectAll(ref)) {
 		return nil
 	}
 	sql := sqlgen.CreateAlias(ref.Sibling(from), ref)

@@ -3,6 +3,7 @@ package execute
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -14,7 +15,10 @@ import (
 	"github.com/bqflat/bqflat/internal/warehouse/diagnose"
 )
 
-// checkMaster refuses a refresh that would lose rows which only a master table has, or vouch for an edit of them.
+// refusedMaster finds the table that a refusal is about, whether it comes from here or from the source's procedure.
+var refusedMaster = regexp.MustCompile(`master table ([^ ,.]+)`)
+
+// checkMaster refuses a refresh whose procedure would delete rows that only a master table has.
 func (e Executor) checkMaster(ctx context.Context, n manifest.Node, t *outcome.Table) error {
 	isWanted := n.Wanted != nil && n.Wanted.Source.KeepsDeleted
 	if !e.traits().Refreshes || (!isWanted && !n.Source.KeepsDeleted) {
@@ -27,7 +31,7 @@ func (e Executor) checkMaster(ctx context.Context, n manifest.Node, t *outcome.T
 	if isWanted && table.Rows > 0 && !(master.Table{Object: table}).IsMaster() {
 		return &outcome.Problem{
 			Kind: outcome.NotApplied,
-			Message: "`deletes: keep` has not been applied to " + n.Name +
+			Message: "`deletes: keep` has not been applied to the master table " + n.Name +
 				", so this run could delete the rows that its source no longer has.",
 			Fix: diagnose.ApplyFix,
 		}
@@ -40,17 +44,21 @@ func (e Executor) checkMaster(ctx context.Context, n manifest.Node, t *outcome.T
 			Fix: "Run this SQL: " + sqlgen.SetExpiry(table.Ref, time.Time{}),
 		})
 	}
-	if e.traits().Reloads {
+	if n.Source.Routines != nil || e.traits().Reloads { // only an earlier release's procedure would take in an edit
 		return nil
 	}
-	isEdited, billed, err := discover.IsEdited(ctx, e.BQ, e.Target, n.Name)
-	if t.BytesBilled += billed; !isEdited {
+	isEdited, _, err := discover.IsEdited(ctx, e.BQ, e.Target, n.Name)
+	if !isEdited {
 		return err
 	}
 	return &outcome.Problem{
 		Kind:    outcome.RowGuard,
-		Message: "Someone has added or changed rows of the master table " + n.Name + ", which no source can put right.",
-		Fix: fmt.Sprintf("Undo that with `bqflat restore %s --backup latest --in-place`; with --allow-loss, added keys "+
-			"go too. If the edit is meant, run `bqflat run %[1]s --mode full`.", n.Name),
+		Message: "Someone has added rows to the master table " + n.Name + ", which no source can put right.",
+		Fix:     masterFix(n.Name),
 	}
+}
+
+func masterFix(table string) string {
+	return fmt.Sprintf("`bqflat restore %s --backup latest --in-place` undoes a change by hand; with --allow-loss, "+
+		"added keys go too. To accept the table as it is, run `bqflat run %[1]s --mode full`.", table)
 }

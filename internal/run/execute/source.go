@@ -16,17 +16,26 @@ import (
 // lookLimit is the time for a free look that only adds to what a job has told.
 const lookLimit = 5 * time.Second
 
-// source serves some tables of one source. A table that has been dropped, or has lost a column, fails alone.
+// source serves some tables of one source. A table that has been dropped, has lost a column, or is a master table
+// that must not be written, fails alone.
 func (e Executor) source(ctx context.Context, nodes manifest.Nodes) []outcome.Table {
 	tables := e.together(ctx, nodes)
-	mayBeDamage := []outcome.Kind{outcome.NotFound, outcome.SchemaChanged, outcome.QueryFailed}
-	if problem := tables[0].Error; problem == nil || !slices.Contains(mayBeDamage, problem.Kind) {
+	problem := tables[0].Error
+	if problem == nil || problem != tables[len(tables)-1].Error {
 		return tables
 	}
+	refused := refusedMaster.FindStringSubmatch(problem.Message)
+	mayBeDamage := []outcome.Kind{outcome.NotFound, outcome.SchemaChanged, outcome.QueryFailed}
 	var sound manifest.Nodes
 	for i, n := range nodes {
-		if problem := e.damage(ctx, n); problem != nil {
-			tables[i].Error = problem
+		var own *outcome.Problem
+		if slices.Contains(mayBeDamage, problem.Kind) {
+			own = e.damage(ctx, n)
+		} else if refused != nil && refused[1] == n.Name {
+			own = problem
+		}
+		if own != nil {
+			tables[i].Error = own
 		} else {
 			sound = append(sound, n)
 		}
@@ -34,7 +43,7 @@ func (e Executor) source(ctx context.Context, nodes manifest.Nodes) []outcome.Ta
 	if len(sound) == 0 || len(sound) == len(nodes) {
 		return tables
 	}
-	for _, t := range e.together(ctx, sound) {
+	for _, t := range e.source(ctx, sound) {
 		i := slices.Index(nodes.Names(), t.Table)
 		t.BytesBilled += tables[i].BytesBilled
 		tables[i] = t
@@ -74,9 +83,9 @@ func (e Executor) refresh(
 	rows, err := summary[sqlgen.RefreshRow](ctx, result, err)
 	if err != nil {
 		e.fail(tables, err, generatedSQL)
-		if problem := tables[0].Error; problem.Kind == outcome.RowGuard && source.KeepsDeleted {
-			problem.Fix = "If rows were deleted from the table, `bqflat restore TABLE --backup latest --in-place` " +
-				"brings them back. To accept the loss, run that table with mode=full."
+		problem := tables[0].Error
+		if refused := refusedMaster.FindStringSubmatch(problem.Message); refused != nil && problem.Kind == outcome.RowGuard {
+			problem.Fix = masterFix(refused[1])
 		}
 		return false
 	}
