@@ -70,8 +70,6 @@ type Backup struct {
 	Bytes    int64     `json:"bytes"`
 	// Export is the folder that has it too, or "".
 	Export string `json:"export,omitempty"`
-	// Withdrawn are the tables whose files were deleted from an export, when they became restricted.
-	Withdrawn []string `json:"withdrawn,omitempty"`
 
 	// clones names the tables whose copies List has seen.
 	clones []string

@@ -3,6 +3,7 @@ package backup
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,31 @@ func (s *Store) files(path ...string) string {
 
 func (s *Store) tableFiles(id, table string) string { return s.files(id, "tables", table, "") }
 func (s *Store) manifestFiles(id string) string     { return s.files(id, "manifest", "") }
+
+// leaveOutOfExport keeps restricted tables out of the files, which every reader of the bucket can read whole.
+// It warns until the config says which it wants.
+func (s *Store) leaveOutOfExport(t *taken) {
+	choice := s.config.Backup.ExportRestricted
+	if s.config.Backup.Export == "" || (choice != nil && *choice) {
+		return
+	}
+	for _, o := range t.saved.objects {
+		if !t.saved.isRestricted(o) {
+			continue
+		}
+		t.saved.dataset.Unexported = append(t.saved.dataset.Unexported, o.Ref.Name)
+		if choice == nil {
+			t.warn(o.Ref.Name, outcome.Problem{
+				Kind: outcome.NotExported,
+				Message: "This table has row access policies or policy tags, which files cannot keep, " +
+					"so its backups are only in BigQuery.",
+				Fix: fmt.Sprintf("If the bucket's readers may see all of it, set `export_restricted: true` under `backup:`. "+
+					"If not, set it to false, and delete any earlier files with `gcloud storage rm '%s' --all-versions`.",
+					s.tableFiles("*", o.Ref.Name)),
+			})
+		}
+	}
+}
 
 // export writes the clones, so its files are of one moment too. The index comes last: only what it names is offered.
 func (s *Store) export(ctx context.Context, t *taken) error {
@@ -39,15 +65,12 @@ func (s *Store) export(ctx context.Context, t *taken) error {
 		return err
 	}
 	b.Export = s.config.Backup.Export
-	if err := s.writeIndex(ctx, b); err != nil {
+	exported := b
+	exported.Expires = time.Time{} // that is up to the bucket
+	if err := s.run(ctx, "", sqlgen.ExportIndex(exported.encode(), s.files("index", b.ID+"-"))); err != nil {
 		return err
 	}
 	return s.describe(ctx, b)
-}
-
-func (s *Store) writeIndex(ctx context.Context, b Backup) error {
-	b.Expires = time.Time{} // that is up to the bucket
-	return s.run(ctx, "", sqlgen.ExportIndex(b.encode(), s.files("index", b.ID+"-")))
 }
 
 // scratchLife is how long a table that a restore works in stays, if the process dies before it is dropped.

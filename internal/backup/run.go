@@ -28,7 +28,6 @@ func (s *Store) Run(ctx context.Context, id string) ([]outcome.Table, error) {
 		if exportErr := s.export(ctx, t); exportErr != nil {
 			err = fmt.Errorf("the backup %s is in BigQuery, but its export was not finished: %w", id, exportErr)
 		}
-		s.withdrawEarlierFiles(ctx, t)
 	}
 	if shortfall := s.shortfall(t); shortfall != nil {
 		err = shortfall

@@ -141,8 +141,7 @@ func spelledAs(name string, known []string) string {
 }
 
 func (src *source) isUnexported(table string) bool {
-	absent := slices.Concat(src.dataset.Unexported, src.backup.Withdrawn)
-	return src.isExport && slices.Contains(absent, src.storedName(table))
+	return src.isExport && slices.Contains(src.dataset.Unexported, src.storedName(table))
 }
 
 // elsewhere names the newest backup that has a table, a view or a routine. One that was dropped last week is not in the latest.

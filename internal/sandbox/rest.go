@@ -56,9 +56,6 @@ func (s *Sandbox) routes() http.Handler {
 		"PUT" + dataset + "/routines/{routine}":    withBody(s.updateRoutine),
 		"DELETE" + dataset + "/routines/{routine}": noReply(s.deleteRoutine),
 
-		"GET /storage/v1/b/{bucket}/o":             reply(s.listObjects),
-		"DELETE /storage/v1/b/{bucket}/o/{object}": noReply(s.deleteObject),
-
 		"/": noReply(func(r *http.Request) error { return bq.Unsupported(r.Method + " " + r.URL.Path) }),
 	} {
 		mux.Handle(pattern, http.MaxBytesHandler(handler, maxRequestBytes))

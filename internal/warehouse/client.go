@@ -16,7 +16,6 @@ import (
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/iterator"
 	"google.golang.org/api/option"
-	"google.golang.org/api/storage/v1"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/config"
@@ -27,7 +26,6 @@ type Client struct {
 	bq *bigquery.Client
 	// api is the REST client. The client library drops parts of a definition, and cannot turn strict mode off.
 	api        *api.Service
-	storage    *storage.Service
 	settings   config.Settings
 	log        *slog.Logger
 	parameters []schema.Parameter
@@ -35,23 +33,19 @@ type Client struct {
 
 // Open makes a client. It sends nothing yet.
 func Open(settings config.Settings, env config.Lookup, log *slog.Logger) (*Client, error) {
-	options := func(path string) []option.ClientOption {
-		all := []option.ClientOption{option.WithUserAgent("bqflat")}
-		if host := strings.TrimSpace(env("BIGQUERY_EMULATOR_HOST")); host != "" {
-			endpoint := "http://" + strings.TrimSuffix(strings.TrimPrefix(host, "http://"), "/") + path
-			all = append(all, option.WithEndpoint(endpoint), option.WithoutAuthentication())
-		}
-		return all
+	options := []option.ClientOption{option.WithUserAgent("bqflat")}
+	if host := strings.TrimSpace(env("BIGQUERY_EMULATOR_HOST")); host != "" {
+		endpoint := "http://" + strings.TrimSuffix(strings.TrimPrefix(host, "http://"), "/") + "/bigquery/v2/"
+		options = append(options, option.WithEndpoint(endpoint), option.WithoutAuthentication())
 	}
 	// The clients keep this context for refreshing their credentials.
-	bq, err := bigquery.NewClient(context.Background(), settings.Project, options("/bigquery/v2/")...)
-	service, restErr := api.NewService(context.Background(), options("/bigquery/v2/")...)
-	files, filesErr := storage.NewService(context.Background(), options("/storage/v1/")...)
-	if err := cmp.Or(err, restErr, filesErr); err != nil {
+	bq, err := bigquery.NewClient(context.Background(), settings.Project, options...)
+	service, restErr := api.NewService(context.Background(), options...)
+	if err := cmp.Or(err, restErr); err != nil {
 		return nil, &Error{Reason: NoCredentials, Message: err.Error()}
 	}
 	bq.Location = settings.Location
-	return &Client{bq: bq, api: service, storage: files, settings: settings, log: log}, nil
+	return &Client{bq: bq, api: service, settings: settings, log: log}, nil
 }
 
 // Settings are those that the client was opened with.

@@ -1,7 +1,6 @@
 package backup_test
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -36,10 +35,7 @@ func TestNoCopyOfARestrictedTableIsOpenToTheDatasetsReaders(t *testing.T) {
 			w.wantReaders(restored, reader)
 
 			restrict(w)
-			w.WantText(w.WantExit(0, "run", "--mode", "backup"), "not_exported", "export_restricted")
-			if left := w.exportedFiles("orders"); left != nil || len(w.exportedFiles("notes")) != 2 {
-				t.Errorf("the bucket has %v, and %v", left, w.exportedFiles("notes"))
-			}
+			w.WantText(w.WantExit(0, "run", "--mode", "backup"), "not_exported", "export_restricted", "/*/tables/orders/")
 			w.wantReaders(backups)
 			w.wantReaders(restored)
 			w.wantReaders(rig.Dataset, reader)
@@ -49,7 +45,6 @@ func TestNoCopyOfARestrictedTableIsOpenToTheDatasetsReaders(t *testing.T) {
 			}
 			w.WantText(w.WantExit(2, "restore", "orders", "--backup", "latest", "--from-export"), "without --from-export")
 			w.WantText(w.WantExit(0, "restore", "--backup", "latest", "--from-export", "--in-place"), "leaves it out")
-			w.WantText(w.WantExit(0, "restore", "--backup", before, "--from-export", "--in-place"), "leaves it out")
 
 			w.Config(shop + strings.Replace(exported, "}", ", export_restricted: false}", 1))
 			if output := w.WantExit(0, "run", "--mode", "backup"); strings.Contains(output, "not_exported") {
@@ -80,40 +75,4 @@ func TestARestoreBesideTheDatasetIsClosedBeforeTheNextBackup(t *testing.T) {
 	w.WantExit(0, "restore", "orders", "--backup", "latest")
 	w.wantReaders("restored_ultracart_flat")
 	w.wantReaders("ultracart_flat_backups")
-}
-
-func (w *world) exportedFiles(table string) []string {
-	files, err := filepath.Glob(filepath.Join(w.bucket, "bqflat", rig.Dataset, "*", "tables", table, "*"))
-	w.Must(err)
-	return files
-}
-
-func TestTheEarlierFilesOfARestrictedMasterStayAndAreToldOf(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.SQL("CREATE SCHEMA raw; CREATE TABLE raw.orders AS SELECT 1 AS id, CURRENT_TIMESTAMP() AS updated_at")
-	const config = `sources: {shop: {table: raw.orders, key: [id], cursor: updated_at, deletes: keep}}
-tables: {orders: {from: shop}}
-backup: {export: gs://acme-backups/bqflat, export_restricted: false}
-`
-	w.Config(config)
-	w.Apply()
-	w.backUp()
-	w.addRowPolicy()
-	wantKept := func() {
-		t.Helper()
-		w.WantText(w.WantExit(0, "run", "--mode", "backup"), "not_exported", "still in the bucket", "/*/tables/orders/")
-		if files := w.exportedFiles("orders"); len(files) != 1 {
-			t.Fatalf("the bucket has %v", files)
-		}
-	}
-	wantKept()
-	w.Config(strings.Replace(config, "keep", "mirror", 1)) // the files are still those of a master
-	w.Apply("--allow-loss")
-	wantKept()
-
-	w.Must(os.Remove(w.exportedFiles("orders")[0]))
-	if output := w.WantExit(0, "run", "--mode", "backup"); strings.Contains(output, "not_exported") {
-		t.Errorf("the files are gone, and it still warns:\n%s", output)
-	}
 }
