@@ -84,11 +84,7 @@ func (s source) IsIn(list string) string {
 func (s source) FlatTables() []table { return s.tablesWhere(func(table) bool { return true }) }
 func (s source) Compared() []table   { return s.tablesWhere(table.IsCompared) }
 
-// Guarded names the tables that the row guard protects, and Unfiltered those of them without a `where`.
-func (s source) Guarded() []string {
-	return namesOf(s.tablesWhere(func(t table) bool { return !t.Unguarded }))
-}
-
+// Unfiltered names the tables without a `where` that the row guard protects.
 func (s source) Unfiltered() []string {
 	return namesOf(s.tablesWhere(func(t table) bool { return !t.Unguarded && t.Where == "" }))
 }

@@ -24,7 +24,9 @@ type Staging struct {
 }
 
 // Witnesses names the tables whose last accepted load the row guard may measure from.
-func (s source) Witnesses() []string { return slices.Concat(s.Guarded(), s.Staging.Siblings) }
+func (s source) Witnesses() []string {
+	return append(namesOf(s.tablesWhere(func(t table) bool { return !t.Unguarded })), s.Staging.Siblings...)
+}
 
 // CreateStaging makes a table's staging table, empty and without a state row.
 func CreateStaging(t compile.Table) string { return render("create staging", table{Table: t}) }

@@ -113,9 +113,6 @@ func (t table) Insert(indentBy int) string {
 	}{t, t.CheckPlan().Checked(rows)}), indentBy)
 }
 
-// HasSourcePartitions reports whether the table is laid out so that BigQuery can drop its changed partitions whole.
-func (t table) HasSourcePartitions() bool { return t.Source.HasPartitionsOf(t.Table) }
-
 // CheckPlan says when each of the table's checks runs.
 func (t table) CheckPlan() checkPlan {
 	var replacedBy []string
