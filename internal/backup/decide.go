@@ -3,6 +3,7 @@ package backup
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
@@ -204,6 +205,13 @@ func (r *restore) keepNewerRows(t *tableRestore) error {
 		return outcome.Refusal("Name "+r.definedBy(t.next.Node)+" too, or restore the whole backup.",
 			"nothing was changed: the backup has %s with another key or `from` than its procedure now has",
 			t.next.Ref.Name)
+	}
+	redefined := t.saved.Redefined(t.next)
+	if t.next.IsMaster() && t.saved.Rows > 0 && redefined != nil && !r.request.AllowLoss {
+		return outcome.Refusal("Restore the whole backup. Or pass --allow-loss, convert those values with an UPDATE, "+
+			"and run the table with --mode full.",
+			"nothing was changed: the backup of the master table %s has %s worked out differently, "+
+				"and no run could correct its old rows", t.next.Ref.Name, strings.Join(redefined, ", "))
 	}
 	if t.present.Rows == 0 || r.request.AllowLoss {
 		return nil

@@ -46,11 +46,13 @@ func (s *Store) newestCopy(
 	return tableCopy{}, nil
 }
 
-// lastGoodCopy finds the newest copy with all the rows that the table's last refresh had left in it. What a restore
-// replaced was not good.
+// lastGoodCopy finds the newest copy with all the rows and columns that the table's last refresh had left in it.
+// What a restore replaced was not good.
 func (s *Store) lastGoodCopy(ctx context.Context, all Backups, live contents, name string) (tableCopy, error) {
 	all = slices.DeleteFunc(slices.Clone(all), func(b Backup) bool { return b.Cause == ByRestore })
-	isComplete := func(t master.Table) bool { return t.Rows > 0 && t.Rows >= t.RecordedRows() }
+	isComplete := func(t master.Table) bool {
+		return t.Rows > 0 && t.Rows >= t.RecordedRows() && len(t.LostColumns()) == 0
+	}
 	return s.newestCopy(ctx, all, live, name, isComplete)
 }
 
@@ -84,7 +86,9 @@ func (s *Store) keepGoodCopies(ctx context.Context, t *taken, earlier Backups) (
 func (s *Store) keepGoodCopy(ctx context.Context, t *taken, earlier Backups, table master.Table) error {
 	name := table.Ref.Name
 	harm := fmt.Sprintf("has lost %d of its %d rows", table.RecordedRows()-table.Rows, table.RecordedRows())
-	if !table.IsShort() {
+	if lost := table.LostColumns(); len(lost) > 0 {
+		harm = "has lost the column " + strings.Join(lost.Names(), ", ")
+	} else if !table.IsShort() {
 		isEdited, billed, err := discover.IsEdited(ctx, s.bq, s.target, name)
 		if s.billed.Add(billed); !isEdited {
 			return err

@@ -1,6 +1,9 @@
 package backup_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestARedefinedViewDoesNotMixTwoMeaningsInAMasterTable(t *testing.T) {
 	t.Parallel()
@@ -38,4 +41,32 @@ func TestARedefinedViewDoesNotMixTwoMeaningsInAMasterTable(t *testing.T) {
 	w.WantExit(0, "run", "--mode", "full")
 	w.wantRunHeals()
 	w.wantCosts("0|100", "1|1100", "2|2100", "3|3400")
+}
+
+func TestRestoringOnlyAMasterTableDoesNotBringBackAnOldMeaning(t *testing.T) {
+	t.Parallel()
+	w := newMaster(t, master)
+	dollars := w.backUp()
+	w.reconfigure("columns: [cost]", "columns: [{name: cost, sql: 100 * ads.cost}]")
+	w.WantExit(0, "apply", "--allow-loss")
+	w.SQL("UPDATE ultracart_flat.costs SET cost = 100 * cost WHERE id < 3")
+	w.WantExit(0, "run", "--mode", "full")
+
+	w.WantText(w.WantExit(2, "restore", "costs", "--backup", dollars, "--in-place"), "cost worked out differently")
+	w.wantCosts("1|1000", "2|2000", "3|3000")
+	w.WantExit(0, "restore", "costs", "--backup", dollars, "--in-place", "--allow-loss")
+	w.wantCosts("1|10", "2|20", "3|30")
+}
+
+func TestAColumnThatIsDroppedFromAMasterTableByHandIsALoss(t *testing.T) {
+	t.Parallel()
+	w := newMaster(t, strings.Replace(master, ", checks: [{name: known, fail_if: cost IS NULL}]", "", 1))
+	w.backUp()
+	w.SQL("ALTER TABLE ultracart_flat.costs DROP COLUMN cost")
+	w.WantText(w.WantExit(2, "apply"), "has lost the column cost", "bqflat restore costs --backup latest --in-place")
+	w.WantText(w.WantExit(0, "run", "--mode", "backup"), "has lost the column cost")
+	w.backUp()
+	w.WantExit(0, "restore", "costs", "--backup", "latest", "--in-place")
+	w.wantRunHeals()
+	w.wantCosts("1|10", "2|20", "3|30")
 }

@@ -57,6 +57,15 @@ func (t Table) RecordedRows() (rows int64) {
 // IsShort reports a master table from which rows have been deleted since its last refresh.
 func (t Table) IsShort() bool { return t.IsMaster() && t.Rows < t.RecordedRows() }
 
+// LostColumns lists the columns that have been dropped from a master table by hand. A table with as many columns as
+// its definition has lost none: an apply is renaming one.
+func (t Table) LostColumns() schema.Fields {
+	if !t.IsMaster() || t.Rows == 0 || len(t.Fields) >= len(t.Node.Columns) {
+		return nil
+	}
+	return t.Node.Fields().Without(t.Fields)
+}
+
 // HasRowsFor reports whether the table's rows fit in next: they have its key, and come from the same arrays.
 func (t Table) HasRowsFor(next Table) bool {
 	have, want := positions(t.Fields), positions(next.Fields)

@@ -3,6 +3,7 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -82,11 +83,7 @@ func Compare(ctx context.Context, bq *warehouse.Client, desired plan.Desired) Da
 	}
 	result.Tables = d.affectedTables()
 	var comparisons []comparison
-	for i, t := range result.Tables {
-		if err := d.keepRows(ctx, t); err != nil {
-			result.Tables, result.Error = []Table{}, d.problem(err)
-			return result
-		}
+	for i := range result.Tables {
 		comparisons = append(comparisons, d.compareTable(ctx, &result.Tables[i]))
 	}
 	measures, ofMeasures := d.compareMeasures(ctx)
@@ -99,9 +96,8 @@ func Compare(ctx context.Context, bq *warehouse.Client, desired plan.Desired) Da
 func (d *differ) affectedTables() []Table {
 	tables := []Table{}
 	for _, name := range d.affected {
-		before, _ := d.before.Nodes.Find(name)
-		after, _ := d.after.Nodes.Find(name)
 		t := Table{Name: name}
+		before, after := d.versions(t)
 		if from := d.config.RenamesOf(name).Table; before.Name == "" && d.before.Nodes.Has(from) {
 			t.RenamedFrom = from
 		}
@@ -116,7 +112,7 @@ func (d *differ) affectedTables() []Table {
 // prepare reads the stored definitions, and finds the nodes that the new ones can move.
 func (d *differ) prepare(ctx context.Context) (err error) {
 	if d.before, err = discover.Held(ctx, d.bq, d.target); warehouse.IsMissingDataset(err) {
-		d.notes = append(d.notes, "The dataset does not exist yet, so every table is new.")
+		d.notes, err = append(d.notes, "The dataset does not exist yet, so every table is new."), nil
 	} else if err != nil {
 		return err
 	}
@@ -149,7 +145,10 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return nil
+	for _, t := range d.affectedTables() {
+		err = cmp.Or(err, d.keepRows(ctx, t))
+	}
+	return err
 }
 
 // mayBeEdited reports a table that only apply writes, and that apply may have to put right.

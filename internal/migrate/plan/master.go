@@ -80,6 +80,10 @@ func (p *planner) guardReload(t compile.Table) {
 			have.Rows, have.RecordedRows(), p.storedName(name)))
 	}
 	if stored := p.storedName(name); have.IsMaster() && !p.options.AllowLoss {
+		if lost := have.LostColumns(); len(lost.Without(next.Fields)) < len(lost) { // the config still has one
+			p.block(TableObject, name, "this master table has lost the column "+list(lost.Names())+". Bring that back with "+
+				"`bqflat restore "+stored+" --backup latest --in-place`, or pass --allow-loss")
+		}
 		p.questions.Reloaded = append(p.questions.Reloaded, stored)
 		if slices.Contains(p.existing.Edited, stored) {
 			p.block(TableObject, name, "this master table was edited by hand. Undo that with `bqflat restore "+stored+

@@ -92,6 +92,7 @@ func (p *planner) renameTable(ref schema.Ref) {
 		Action: Create, Kind: ViewObject, Name: from, Detail: "of " + name + ", for reports that read the old name",
 		SQL: sqlgen.CreateAlias(alias, ref) + "\n" +
 			sqlgen.MoveState(state, from, name, manifest.KindOwner(config.ViewModel)),
+		Bytes: 3 * minimumBilled, // for the state rows
 	}, undo)
 
 	p.existing.Tables[name], p.existing.Tables[from] = have, schema.Object{Kind: schema.ViewKind}
