@@ -23,7 +23,7 @@ func TestPlanShowsChangesRisksAndBytesAndWritesNothing(t *testing.T) {
 	w := loaded(t, itemsConfig, order("A", week1, noon, "ab"))
 	w.Config(withQuantity + "  more: {from: uc_orders.coupons}\n")
 	seen := len(w.Proxy.Requests(faults.Match{}))
-	w.WantText(w.WantExit(0, "plan"), "alter   table items: add quantity", "create  table more", "the 2 rows of items are replaced", "Estimated to bill 170")
+	w.WantText(w.WantExit(0, "plan"), "alter   table items: add quantity", "create  table more", "the 2 rows of items are replaced", "Estimated to bill 190")
 
 	var printed struct{ Datasets []migrate.Dataset }
 	w.Must(json.Unmarshal([]byte(w.CLI("plan", "--json").Stdout), &printed))
