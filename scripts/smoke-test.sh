@@ -175,7 +175,9 @@ pruning() {
     CREATE TABLE FUNCTION $ds.flat_rows() AS SELECT partition_date, n FROM $ds.newest" >/dev/null || return
   for flag in FALSE TRUE; do
     id=$(execute "DECLARE v ARRAY<DATE> DEFAULT [DATE '2026-01-10']; DECLARE flag BOOL DEFAULT $flag;
-      SELECT SUM(n) FROM $ds.flat_rows() WHERE (partition_date IN UNNEST(v) OR (flag AND partition_date IS NULL))") || return
+      DECLARE reload BOOL DEFAULT FALSE;
+      SELECT SUM(n) FROM $ds.flat_rows()
+      WHERE reload OR (partition_date IN UNNEST(v) OR (flag AND partition_date IS NULL))") || return
     bytes=$(finish "$id" | jq -er .statistics.totalBytesProcessed) || return
     ((bytes > 0 && bytes < whole / 3)) || { echo "read $bytes of about $whole bytes with flag $flag" && return; }
   done
