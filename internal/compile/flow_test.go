@@ -29,7 +29,7 @@ func newFlow() *PersonalFlow {
 	flow := NewPersonalFlow("p", func(ref schema.Ref) (schema.Object, Tiers) {
 		return outside[ref.Name], Tiers{View: outside[ref.Name].Fields}
 	})
-	flow.AddTable(Table{
+	_ = flow.AddTable(Table{ // the table denies nothing, so it has no mistake
 		Ref:     schema.Ref{Project: "p", Dataset: "d", Name: "o"},
 		Columns: []Column{{Field: text("id")}, {Field: text("who"), Personal: true}},
 	}, schema.Ref{})
