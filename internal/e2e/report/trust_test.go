@@ -39,6 +39,19 @@ func TestATruncatedTableIsNotOK(t *testing.T) {
 	wantTables(r, statusOf(r), "items warning rows=0 waiting=0")
 }
 
+func TestATruncatedMasterTableIsFailingBeforeAnyRun(t *testing.T) {
+	r := withOrders(t)
+	r.SQL("CREATE SCHEMA raw; CREATE TABLE raw.costs AS SELECT 1 AS id, CURRENT_TIMESTAMP() AS updated_at")
+	apply(r, `sources: {costs: {table: raw.costs, key: [id], cursor: updated_at, deletes: keep}}
+tables: {history: {from: costs}}`)
+	r.SQL("TRUNCATE TABLE ultracart_flat.history")
+	s := statusOf(r)
+	if table := s.Datasets[0].Tables[0]; table.State != status.Failing || table.Warnings != nil {
+		t.Fatalf("got %+v", table)
+	}
+	r.WantText(s.String(), "It has 0 rows, and its last refresh left 1.", "bqflat restore history")
+}
+
 func TestAScheduleThatHasStoppedIsLateEvenIfABackupRan(t *testing.T) {
 	r := withOrders(t)
 	r.File("one.sql", "CREATE OR REPLACE TABLE {{dataset}}.one AS SELECT 1 AS n")

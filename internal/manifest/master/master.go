@@ -66,6 +66,12 @@ func (t Table) LostColumns() schema.Fields {
 	return t.Node.Fields().Without(t.Fields)
 }
 
+// EditFix is what to do about a master table whose rows were changed by hand.
+func EditFix(table string) string {
+	return fmt.Sprintf("`bqflat restore %s --backup latest --in-place` undoes a change by hand; with --allow-loss, "+
+		"added keys go too. To accept the table as it is, run `bqflat run %[1]s --mode full`.", table)
+}
+
 // HasRowsFor reports whether the table's rows fit in next: they have its key, and come from the same arrays.
 func (t Table) HasRowsFor(next Table) bool {
 	have, want := positions(t.Fields), positions(next.Fields)

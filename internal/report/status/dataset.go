@@ -141,6 +141,7 @@ func (r *datasetReader) tables(ctx context.Context) {
 		r.facts.Tables = append(r.facts.Tables, TableFacts{
 			Name:          n.Name,
 			Generated:     n.Kind.FillsTables(),
+			IsMaster:      n.Source.KeepsDeleted,
 			MadeByApply:   n.Kind.IsMadeByApply(),
 			Inputs:        n.Inputs,
 			HasOtherOwner: n.HasOtherOwner(),

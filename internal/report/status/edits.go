@@ -9,6 +9,7 @@ import (
 
 	"github.com/bqflat/bqflat/internal/manifest"
 	"github.com/bqflat/bqflat/internal/manifest/discover"
+	"github.com/bqflat/bqflat/internal/manifest/master"
 	"github.com/bqflat/bqflat/internal/outcome"
 )
 
@@ -40,7 +41,7 @@ func (f Facts) lastExamined(table string) time.Time {
 	return time.Time{}
 }
 
-// whyEdited warns of a table that is not as bqflat left it, or is nil.
+// whyEdited tells of a table that is not as bqflat left it, or is nil. Its kind is RowGuard if a run would refuse it.
 func (f Facts) whyEdited(t TableFacts) *outcome.Problem {
 	rows := f.State.Rows(t.Name)
 	if !t.Generated || t.Rows == nil || len(rows) != 1 || !rows[0].Ours {
@@ -54,6 +55,9 @@ func (f Facts) whyEdited(t TableFacts) *outcome.Problem {
 	switch left := rows[0].Rows; {
 	case left > 0 && left != *t.Rows: // 0 may be a count that was never stored
 		p.Message = fmt.Sprintf("It has %s, and its last refresh left %s.", plural(*t.Rows, "row"), humanize.Comma(left))
+		if t.IsMaster {
+			p.Kind, p.Fix = outcome.RowGuard, master.EditFix(t.Name)
+		}
 	case t.IsModified:
 		p.Message = "Something other than a refresh modified it at " + t.Metadata.Modified.UTC().Format(timeLayout) + " UTC."
 	default:

@@ -44,6 +44,8 @@ type TableFacts struct {
 	Inputs []string
 	// Generated marks a table that bqflat's own SQL fills.
 	Generated bool
+	// IsMaster marks one that keeps rows which its source has lost, so that no refresh can bring them back.
+	IsMaster bool
 	// MadeByApply marks what no run loads: a view, a function or a seed.
 	MadeByApply bool
 	// Passed names the checks that found no row just now, and Offended has the warnings of those that found some.

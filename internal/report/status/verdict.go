@@ -154,7 +154,9 @@ func (f Facts) table(facts TableFacts, inputs []Table, now time.Time) Table {
 		return t
 	}
 	t.Warnings, t.RunID = runs.warnings(facts)
-	if edit := f.whyEdited(facts); edit != nil {
+	edit := f.whyEdited(facts)
+	isRefused := edit != nil && edit.Kind == outcome.RowGuard
+	if edit != nil && !isRefused {
 		t.Warnings = append(t.Warnings, *edit)
 	}
 	behind := f.whyBehind(facts.Name, inputs, now)
@@ -165,6 +167,9 @@ func (f Facts) table(facts TableFacts, inputs []Table, now time.Time) Table {
 		t.State = Failing
 		t.Error = runs.last.result.Error
 		t.RunID = runs.last.runID
+	case isRefused:
+		t.State = Failing
+		t.Error = edit
 	case facts.HasOtherOwner:
 		t.State = Failing
 		t.Error = otherOwner(f.Dataset)

@@ -2,7 +2,6 @@ package execute
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"time"
 
@@ -54,11 +53,6 @@ func (e Executor) checkMaster(ctx context.Context, n manifest.Node, t *outcome.T
 	return &outcome.Problem{
 		Kind:    outcome.RowGuard,
 		Message: "Someone has added rows to the master table " + n.Name + ", which no source can put right.",
-		Fix:     masterFix(n.Name),
+		Fix:     master.EditFix(n.Name),
 	}
-}
-
-func masterFix(table string) string {
-	return fmt.Sprintf("`bqflat restore %s --backup latest --in-place` undoes a change by hand; with --allow-loss, "+
-		"added keys go too. To accept the table as it is, run `bqflat run %[1]s --mode full`.", table)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
 	"github.com/bqflat/bqflat/internal/manifest"
+	"github.com/bqflat/bqflat/internal/manifest/master"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
 )
@@ -85,7 +86,7 @@ func (e Executor) refresh(
 		e.fail(tables, err, generatedSQL)
 		problem := tables[0].Error
 		if refused := refusedMaster.FindStringSubmatch(problem.Message); refused != nil && problem.Kind == outcome.RowGuard {
-			problem.Fix = masterFix(refused[1])
+			problem.Fix = master.EditFix(refused[1])
 		}
 		return false
 	}
