@@ -3,7 +3,6 @@ package compile
 import (
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/config"
-	"github.com/bqflat/bqflat/internal/config/ultracart"
 )
 
 // ResolveTyped completes and checks a table whose columns the config itself names and types.
@@ -12,9 +11,8 @@ func (t *Table) ResolveTyped(target config.Target, u config.Unit) (ms config.Mis
 		c := &t.Columns[i]
 		c.SQL = bqsql.Name(c.Name)
 		c.Described = c.Description != ""
-		c.Personal = ultracart.LooksPersonal(c.Name, c.Type)
 		if c.Personal && t.DenyPersonalData {
-			ms.Add(c.Pos, "column %s of %s would hold personal data, to judge by its name, and `personal_data` "+
+			ms.Add(c.Pos, "column %s of %s would hold personal data, to judge by its name or header, and `personal_data` "+
 				"is deny: leave it out, or give the %s `personal_data: warn`", c.Name, u.Name, u.Kind)
 		}
 		checkColumnName(c.Name, "it", c.Pos, &ms)

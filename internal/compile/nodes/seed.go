@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	"github.com/bqflat/bqflat/internal/bqsql/schema"
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/compile/sqlgen"
 	"github.com/bqflat/bqflat/internal/config"
+	"github.com/bqflat/bqflat/internal/config/ultracart"
 	"github.com/bqflat/bqflat/internal/manifest"
 )
 
@@ -36,7 +38,10 @@ func compileSeed(n manifest.Node, target config.Target, u config.Unit) (Compiled
 	definition := sha256.New()
 	for _, c := range u.Seed.Columns {
 		field := schema.Field{Name: c.Name.Value, Type: c.Type, Description: c.Description}
-		t.Columns = append(t.Columns, compile.Column{Field: field, Pos: c.Name.Pos})
+		isPersonal := slices.ContainsFunc(append([]string{field.Name, c.Header}, c.Aliases...), func(name string) bool {
+			return ultracart.LooksPersonal(name, c.Type)
+		})
+		t.Columns = append(t.Columns, compile.Column{Field: field, Pos: c.Name.Pos, Personal: isPersonal})
 		fmt.Fprintln(definition, field.Name, field.Type)
 	}
 	for _, row := range rows {

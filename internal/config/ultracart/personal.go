@@ -21,14 +21,17 @@ var (
 		`birthday|birth_date|date_of_birth|dob)$`)
 	flagName = regexp.MustCompile(`(^|_)(has|is|with|by)_`)
 	// wordEnd is where a word ends in a name such as firstName or IPAddress.
-	wordEnd  = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z])`)
-	hashName = regexp.MustCompile(`(?i)_hash(es)?$`)
+	wordEnd = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z])`)
+	// separator is between the words of a CSV file's header, such as E-mail address.
+	separator = regexp.MustCompile(`[^\pL\pN]+`)
+	hashName  = regexp.MustCompile(`(?i)_hash(es)?$`)
 )
 
 // LooksPersonal guesses from a field's name and type whether it holds personal
 // data or free text. The warehouse does not mark such fields.
 func LooksPersonal(name string, t schema.Type) bool {
 	name = strings.ToLower(wordEnd.ReplaceAllString(name, "${1}${3}_${2}${4}"))
+	name = strings.Trim(separator.ReplaceAllString(name, "_"), "_")
 	switch t {
 	case schema.Bool:
 		return false

@@ -170,3 +170,13 @@ func TestASeedIsLoadedOnceThoughItsUploadIsRepeated(t *testing.T) {
 		}
 	}
 }
+
+func TestASeedsColumnIsPersonalByItsHeaderToo(t *testing.T) {
+	r := newShop(t)
+	r.File("staff.csv", "E-mail address,Team\nann@example.com,web\n")
+	const seed = `seeds: {staff: {file: staff.csv, columns: {who: {type: STRING, header: E-mail address}, team: STRING}}}`
+	r.Config(orders + seed)
+	r.WantText(r.WantExit(0, "plan"), "would hold personal data, outside UltraCart's access control: who\n")
+	r.Config(orders + seed + "\npersonal_data: deny")
+	r.WantText(r.WantExit(outcome.ExitUsage, "plan"), "column who of staff would hold personal data")
+}
