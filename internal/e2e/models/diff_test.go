@@ -224,7 +224,7 @@ func TestDiffShowsWhatAChangedSeedMoves(t *testing.T) {
 	w.wantLines(w.WantExit(0, "diff"), "table fees: 0 added, 0 removed, 1 changed.", "fee 10 3 -7")
 
 	w.Config(seededConfig[:strings.Index(seededConfig, "seeds:")])
-	w.wantLines(w.WantExit(0, "diff"), "table fees: no longer in the config. Rows: 2 removed.")
+	w.wantLines(w.WantExit(0, "diff"), "table fees: no longer a table of the config. Rows: 2 removed.")
 }
 
 func TestDiffFindsThatARenameMovesNothing(t *testing.T) {
@@ -293,7 +293,7 @@ func TestDiffCountsTheRowsThatOnlyAMasterTableHas(t *testing.T) {
 	w.wantLines(diff("costs: {from", "spend: {renamed_from: costs, from", "}}.costs", "}}.spend",
 		"[cost]", "[{name: amount, path: cost, renamed_from: cost}]", "SUM(cost)", "SUM(amount)"), "No number would move.")
 	w.wantLines(diff("costs: {from", "spend: {from", "}}.costs", "}}.spend"),
-		"table spend: new. Rows: 1 added.", "table costs: no longer in the config. Rows: 4 removed.", "spent 10 4 -6")
+		"table spend: new. Rows: 1 added.", "table costs: no longer a table of the config. Rows: 4 removed.", "spent 10 4 -6")
 }
 
 func TestDiffSplitsOnlyMoneyByCurrency(t *testing.T) {
@@ -318,4 +318,12 @@ func TestDiffSaysWhyRowsDifferWhoseSumsDoNot(t *testing.T) {
 	w.Apply()
 	w.models(model("a", "SELECT CAST(total AS FLOAT64) AS total FROM @orders"))
 	w.wantLines(w.WantExit(0, "diff"), "Columns of another type: total. sum of")
+}
+
+func TestDiffCountsTheRowsOfATableThatBecomesAFunction(t *testing.T) {
+	w := newWorld(t)
+	w.models(model("a", "SELECT total FROM @orders"))
+	w.Apply()
+	w.models(model("a", "SELECT total FROM @orders", "materialized: function"))
+	w.wantLines(w.WantExit(0, "diff"), "table a: no longer a table of the config. Rows:")
 }

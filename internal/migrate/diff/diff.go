@@ -120,7 +120,8 @@ func (d *differ) prepare(ctx context.Context) (err error) {
 	d.views, d.keptBefore, d.keptAfter = map[schema.Ref]string{}, map[schema.Ref]string{}, map[schema.Ref]string{}
 	for i, n := range d.after.Nodes {
 		old, existed := d.before.Nodes.Find(n.Name)
-		hasSameRows := n.SQL != "" && old.SQL == n.SQL && old.Source.KeepsDeleted == n.Source.KeepsDeleted
+		hasSameRows := n.SQL != "" && old.SQL == n.SQL && old.Source.KeepsDeleted == n.Source.KeepsDeleted &&
+			old.Kind.IsRelation() == n.Kind.IsRelation()
 		isRedefined := !existed || (old.Definition != n.Definition && !hasSameRows)
 		readsAffected := slices.ContainsFunc(n.Reads, d.isAffected)
 		switch {

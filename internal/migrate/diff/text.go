@@ -82,7 +82,7 @@ func (t Table) section() section {
 	case Added:
 		s.text = "new. Rows: " + count(t.After) + " added."
 	case Removed:
-		s.text = "no longer in the config. Rows: " + count(t.Before) + " removed."
+		s.text = "no longer a table of the config. Rows: " + count(t.Before) + " removed."
 	default:
 		s.text = fmt.Sprintf("%s added, %s removed, %s changed. Rows: %s before, %s after.",
 			count(t.Added), count(t.Removed), count(t.Changed), count(t.Before), count(t.After))
