@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bqflat/bqflat/internal/migrate/diff"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
@@ -31,12 +30,7 @@ func (a *app) diffCommand() *cobra.Command {
 	}
 	return a.resolved(cmd, func(ctx context.Context, desired []plan.Desired) error {
 		datasets := make([]diff.Dataset, len(desired))
-		var group errgroup.Group
-		group.SetLimit(a.config.Parallel)
-		for i := range desired {
-			group.Go(func() error { datasets[i] = diff.Compare(ctx, a.bq, desired[i]); return nil })
-		}
-		_ = group.Wait() // each failure is in its dataset
+		a.config.InParallel(len(desired), func(i int) { datasets[i] = diff.Compare(ctx, a.bq, desired[i]) })
 		emitField(a, "datasets", datasets, write(datasets))
 		return failIf(slices.ContainsFunc(datasets, func(d diff.Dataset) bool { return !d.OK() }))
 	})

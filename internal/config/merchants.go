@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/bqflat/bqflat/internal/bqsql"
 	"github.com/bqflat/bqflat/internal/bqsql/suggest"
 	"github.com/bqflat/bqflat/internal/config/ultracart"
@@ -132,4 +134,14 @@ func (c *Config) addTargets(merchants []merchant, datasetAt Pos, ms *Mistakes) {
 				"choose another name", c.Branch, t.Dataset, owner)
 		}
 	}
+}
+
+// InParallel does some work for each of a number of datasets, at most Parallel at a time. Each fails on its own.
+func (s Settings) InParallel(datasets int, work func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(s.Parallel)
+	for i := range datasets {
+		group.Go(func() error { work(i); return nil })
+	}
+	_ = group.Wait() // work returns no error
 }

@@ -29,7 +29,7 @@ func (a Applier) Apply(ctx context.Context, datasets []Dataset, progress Progres
 }
 
 func (a Applier) applyEach(ctx context.Context, datasets []Dataset, progress Progress) {
-	a.each(len(datasets), func(i int) { a.applyAlone(ctx, &datasets[i], progress) })
+	a.Config.InParallel(len(datasets), func(i int) { a.applyAlone(ctx, &datasets[i], progress) })
 }
 
 // apply makes the changes that are left, and stops at the first failure. Only the last loads go on after one of

@@ -29,7 +29,7 @@ func (a Applier) survey(ctx context.Context) (survey, *outcome.Problem) {
 	s := survey{existing: existing, names: plan.CombinedNames(a.Config, existing)}
 	s.tables = make([]plan.TablesByName, len(targets))
 	errs := make([]error, len(targets))
-	a.each(len(targets), func(i int) {
+	a.Config.InParallel(len(targets), func(i int) {
 		s.tables[i], errs[i] = inspect.TablesByName(ctx, a.BQ, a.Config, targets[i], s.names)
 	})
 	for i, err := range errs {

@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/migrate/inspect"
 	"github.com/bqflat/bqflat/internal/migrate/plan"
@@ -59,7 +57,7 @@ func (a Applier) Plan(
 	ctx context.Context, targets []config.Target, options plan.Options, fresh bool,
 ) ([]Dataset, config.Mistakes) {
 	datasets, found := make([]Dataset, len(targets)), make([]config.Mistakes, len(targets))
-	a.each(len(targets), func(i int) {
+	a.Config.InParallel(len(targets), func(i int) {
 		target, d := targets[i], &datasets[i]
 		*d = Dataset{Plan: plan.Empty(target), target: target, options: options}
 		var err error
@@ -112,7 +110,7 @@ func (a Applier) Resolve(ctx context.Context, targets []config.Target) ([]plan.D
 	desired := make([]plan.Desired, len(targets))
 	found := make([]config.Mistakes, len(targets))
 	errs := make([]error, len(targets))
-	a.each(len(targets), func(i int) {
+	a.Config.InParallel(len(targets), func(i int) {
 		desired[i], found[i], errs[i] = inspect.Desired(ctx, a.BQ, a.Config, targets[i])
 	})
 	var all config.Mistakes
@@ -150,15 +148,6 @@ func (a Applier) checkLocation(e plan.Existing, target config.Target) error {
 		Fix: "A dataset must be where its sources are, which is US for UltraCart, and BigQuery cannot move one. " +
 			"Choose a new --dataset, or set --location.",
 	}
-}
-
-func (a Applier) each(n int, work func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(a.Config.Parallel)
-	for i := range n {
-		group.Go(func() error { work(i); return nil })
-	}
-	_ = group.Wait() // each failure is in its Dataset
 }
 
 func (a Applier) problem(err error, target config.Target) *outcome.Problem {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bqflat/bqflat/internal/compile"
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/manifest"
@@ -109,17 +107,12 @@ func (r *run) dataset(name string) *dataset {
 // forEach works on the datasets side by side. They fail separately.
 func (r *run) forEach(ctx context.Context, datasets []*dataset, work func(*dataset) error) {
 	c := r.runner.config
-	var group errgroup.Group
-	group.SetLimit(c.Parallel)
-	for _, d := range datasets {
-		group.Go(func() error {
-			if err := logging.Recover(ctx, r.runner.log, func() error { return work(d) }); err != nil {
-				d.problem = diagnose.Problem(err, diagnose.Subject{Settings: c.Settings, Dataset: d.target.Dataset})
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // each failure is in its dataset
+	c.InParallel(len(datasets), func(i int) {
+		d := datasets[i]
+		if err := logging.Recover(ctx, r.runner.log, func() error { return work(d) }); err != nil {
+			d.problem = diagnose.Problem(err, diagnose.Subject{Settings: c.Settings, Dataset: d.target.Dataset})
+		}
+	})
 }
 
 // runNodes runs the nodes that the request wants, of those given.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -49,16 +48,13 @@ func (d Doctor) Examine(ctx context.Context, targets []config.Target) Report {
 	answers := shared.connect(ctx)
 
 	exams := make([]*exam, len(targets))
-	var group errgroup.Group
-	group.SetLimit(d.Config.Parallel)
-	for i, target := range targets {
-		exams[i] = &exam{Doctor: d, bq: shared.bq, target: target}
-		exams[i].Config = d.Config.For(target)
+	d.Config.InParallel(len(targets), func(i int) {
+		exams[i] = &exam{Doctor: d, bq: shared.bq, target: targets[i]}
+		exams[i].Config = d.Config.For(targets[i])
 		if answers {
-			group.Go(func() error { exams[i].dataset(ctx); return nil })
+			exams[i].dataset(ctx)
 		}
-	}
-	_ = group.Wait() // each failure is a finding
+	})
 
 	all := shared.report
 	for _, e := range exams {

@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bqflat/bqflat/internal/config"
 	"github.com/bqflat/bqflat/internal/outcome"
 	"github.com/bqflat/bqflat/internal/warehouse"
@@ -77,18 +75,13 @@ func (r Reader) each(
 
 	r.Now = r.now()
 	var billed atomic.Int64
-	var group errgroup.Group
-	group.SetLimit(r.Config.Parallel)
-	for i, target := range targets {
-		group.Go(func() error {
-			ctx, cancel := context.WithTimeoutCause(ctx, readLimit, noAnswer(readLimit))
-			defer cancel()
-			d := &datasetReader{Reader: r, target: target, billed: &billed}
-			d.facts = Facts{Dataset: target.Dataset, Merchant: target.Merchant, WantsBackups: r.Config.Backup.Scheduled}
-			read(ctx, i, d)
-			return nil
-		})
-	}
-	_ = group.Wait() // each failure is in its dataset
+	r.Config.InParallel(len(targets), func(i int) {
+		ctx, cancel := context.WithTimeoutCause(ctx, readLimit, noAnswer(readLimit))
+		defer cancel()
+		target := targets[i]
+		d := &datasetReader{Reader: r, target: target, billed: &billed}
+		d.facts = Facts{Dataset: target.Dataset, Merchant: target.Merchant, WantsBackups: r.Config.Backup.Scheduled}
+		read(ctx, i, d)
+	})
 	return billed.Load()
 }
