@@ -81,9 +81,9 @@ func TestStatusFollowsATableThroughItsLife(t *testing.T) {
 	r.SQL("UPDATE ultracart_flat.items SET quantity = 9 WHERE order_id = 'B'")
 	verify(r)
 	r.WantStatuses(verify(r, "--counts-only"), "items matches")
-	r.Run()
 	wantTables(r, statusOf(r), "items differs rows=6 waiting=0", "totals stale")
-	r.Run("--mode", "repair")
+	r.Run() // it mends the edit, and warns of it
+	wantTables(r, statusOf(r), "items warning rows=6 waiting=0", "totals ok")
 
 	write(r, order("A", week(0), ago(40*time.Minute), "z"), order("C", week(2), ago(time.Minute), "q"), order("F", week(2), ago(-time.Hour), "f"))
 	r.Run()
