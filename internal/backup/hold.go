@@ -52,11 +52,13 @@ func (s *Store) holdForLostTables(ctx context.Context, t *taken, earlier Backups
 }
 
 // lostSince lists the master tables of which a backup has more rows than the new one, if the dataset's state table is
-// newer than that backup. Without a state table, any missing table counts. An older state tells of each loss by
-// itself: see keepGoodCopies.
+// newer than that backup, or has lost a master table's row. Without a state table, any missing table counts. A whole,
+// older state tells of each loss by itself: see keepGoodCopies.
 func (s *Store) lostSince(ctx context.Context, b Backup, t *taken) (lost []string, err error) {
 	state, isApplied := t.live.stateTable()
-	if !b.has(manifest.StateTable) || (isApplied && !state.Created.After(b.AsOf)) {
+	isUnrecorded := func(name string) bool { return t.live.table(name).IsUnrecorded() }
+	isStateLost := !isApplied || state.Created.After(b.AsOf)
+	if !b.has(manifest.StateTable) || (!isStateLost && !slices.ContainsFunc(b.clones, isUnrecorded)) {
 		return nil, nil
 	}
 	saved, err := s.readBackup(ctx, b)
@@ -72,7 +74,8 @@ func (s *Store) lostSince(ctx context.Context, b Backup, t *taken) (lost []strin
 	for _, name := range b.clones {
 		table := saved.table(name)
 		left, exists := rows[name]
-		if (table.IsMaster() && left < table.Rows) || (!isApplied && !exists && !manifest.IsRecord(name)) {
+		isShort := table.IsMaster() && left < table.Rows && (isStateLost || isUnrecorded(name))
+		if isShort || (!isApplied && !exists && !manifest.IsRecord(name)) {
 			lost = append(lost, name)
 		}
 	}

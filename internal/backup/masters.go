@@ -51,7 +51,7 @@ func (s *Store) newestCopy(
 func (s *Store) lastGoodCopy(ctx context.Context, all Backups, live contents, name string) (tableCopy, error) {
 	all = slices.DeleteFunc(slices.Clone(all), func(b Backup) bool { return b.Cause == ByRestore })
 	isComplete := func(t master.Table) bool {
-		return t.Rows > 0 && t.Rows >= t.RecordedRows() && len(t.LostColumns()) == 0
+		return t.Rows > 0 && t.Rows >= t.RecordedRows() && !t.IsUnrecorded() && len(t.LostColumns()) == 0
 	}
 	return s.newestCopy(ctx, all, live, name, isComplete)
 }

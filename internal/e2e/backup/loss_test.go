@@ -163,13 +163,16 @@ func TestAMasterTableThatHasLostRowsAndItsStateIsNotStartedAgain(t *testing.T) {
 	w.SQL("DELETE FROM ultracart_flat.load_state WHERE table_name = 'costs'")
 	for _, condition := range []string{"id = 1", "TRUE"} {
 		w.SQL("DELETE FROM ultracart_flat.costs WHERE " + condition)
+		w.WantText(w.WantExit(1, "run", "costs"), "has lost its row in load_state")
+		w.WantText(w.WantExit(1, "run", "--mode", "backup"), "bqflat restore costs")
 		w.WantText(w.WantExit(2, "apply"), "a backup has more", "`bqflat restore costs --backup latest --in-place`")
 	}
-	w.WantText(w.WantExit(1, "run", "costs"), "is empty, and load_state has lost its row")
 	w.WantExit(0, "restore", "costs", "--backup", "latest", "--in-place")
 
 	w.SQL("DELETE FROM ultracart_flat.load_state WHERE table_name = 'costs'") // which alone is no loss
+	w.backUp()
 	w.Apply()
+	w.Run()
 	w.wantCosts("1|10", "2|20", "3|30")
 }
 

@@ -57,6 +57,9 @@ func (t Table) RecordedRows() (rows int64) {
 // IsShort reports a master table from which rows have been deleted since its last refresh.
 func (t Table) IsShort() bool { return t.IsMaster() && t.Rows < t.RecordedRows() }
 
+// IsUnrecorded reports a master table that has lost its state row, so that only a backup can tell if it is short.
+func (t Table) IsUnrecorded() bool { return t.IsMaster() && len(t.State.Rows(t.Ref.Name)) == 0 }
+
 // LostColumns lists the columns that have been dropped from a master table by hand. A table with as many columns as
 // its definition has lost none: an apply is renaming one.
 func (t Table) LostColumns() schema.Fields {

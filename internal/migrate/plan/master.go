@@ -157,8 +157,7 @@ func (p *planner) refuseToStartAgain(t compile.Table) {
 	name := t.Ref.Name
 	have := p.held(name)
 	_, exists := p.existing.Tables[name]
-	isUnrecorded := have.IsMaster() && len(have.State.Rows(name)) == 0
-	if (exists && !isUnrecorded) || !p.wanted(t).IsMaster() || p.options.AllowLoss || p.isSwapping(name) {
+	if (exists && !have.IsUnrecorded()) || !p.wanted(t).IsMaster() || p.options.AllowLoss || p.isSwapping(name) {
 		return
 	}
 	if p.questions.Backups == nil {
