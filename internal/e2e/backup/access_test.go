@@ -220,8 +220,12 @@ func TestPruningLeavesOnlyTheLatestBackup(t *testing.T) {
 		t.Errorf("pruning left %v", left)
 	}
 
-	// Without its state row, the next backup cannot know that a master table is missing.
 	w.SQL("DROP TABLE ultracart_flat.tags; DELETE FROM ultracart_flat.load_state WHERE table_name = 'tags'")
+	w.WantText(w.WantExit(1, "run", "--mode", "backup"), "bqflat restore tags")
+	w.WantText(w.WantExit(0, "backups", "--prune"), "older backups dropped: 0", latest)
+
+	// Without its state row and its node, the next backup cannot know that a master table is missing.
+	w.SQL("DROP TABLE ultracart_flat.bqflat_manifest")
 	w.backUp()
 	w.WantText(w.WantExit(2, "backups", "--prune"), "the master table tags", latest)
 }
